@@ -1,0 +1,1 @@
+"""Readable rules and trees, corrected with extreme value distributions."""

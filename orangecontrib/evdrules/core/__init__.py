@@ -1,0 +1,1 @@
+"""The methods, on plain arrays. Nothing here knows Orange or Qt."""

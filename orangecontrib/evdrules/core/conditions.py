@@ -1,0 +1,95 @@
+"""Conditions and rules: the language that rule sets and trees share.
+
+Saved models hold these classes, so they never move, and a new field needs a default.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from .correction import Correction
+from .dataset import Features
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A test on one column, in real units.
+
+    With `categories`, a known value must be one of them. Without, it must lie in `(low, high]`.
+    `missing` says whether a missing or unseen value passes. So a test for a gap, on a column of
+    either kind, is an empty `categories` with `missing` set.
+    """
+
+    column: int
+    low: float = -math.inf
+    high: float = math.inf
+    categories: frozenset[int] | None = None
+    missing: bool = False
+
+    def matches(self, values: np.ndarray) -> np.ndarray:
+        """Which of a column's values pass; they come from `Features.column`."""
+        if self.categories is None:
+            passed = (values > self.low) & (values <= self.high)
+        else:
+            passed = np.isin(values, list(self.categories))
+        return passed | np.isnan(values) if self.missing else passed
+
+    def intersect(self, other: "Condition") -> "Condition":
+        """The one condition that passes what both do. They must share a column."""
+        missing = self.missing and other.missing
+        sets = [each.categories for each in (self, other) if each.categories is not None]
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        if sets or low >= high:
+            shared = sets[0] & sets[-1] if sets else frozenset()
+            return Condition(self.column, categories=shared, missing=missing)
+        return Condition(self.column, low, high, missing=missing)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A conjunction of conditions, at most one a column, and what it says of the class."""
+
+    conditions: tuple[Condition, ...]
+    target: int
+    counts: tuple[float, ...]  #: weight of each class among all the training rows it covers
+    rows: int  #: how many training rows those are
+    probabilities: tuple[float, ...]  #: what the model states for each class
+    steps: int = 0  #: length in the search, before merging; it decides which null applies
+    correction: Correction | None = None  #: the paper's chain, for one class and length
+    p_value: float = math.nan  #: against the whole search
+    weight: float = math.nan  #: what it adds to its class's log-odds, in a weighted model
+    turn_counts: tuple[float, ...] | None = None  #: `counts` of the rows left at its turn
+
+    @property
+    def covered(self) -> float:
+        return math.fsum(self.counts)
+
+    @property
+    def positives(self) -> float:
+        return self.counts[self.target]
+
+    @property
+    def probability(self) -> float:
+        return self.probabilities[self.target]
+
+
+def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """Intersect the conditions on each column, keeping the order of first mention."""
+    merged: dict[int, Condition] = {}
+    for condition in conditions:
+        earlier = merged.get(condition.column)
+        merged[condition.column] = earlier.intersect(condition) if earlier else condition
+    return tuple(merged.values())
+
+
+def coverage(conjunctions: Sequence[Sequence[Condition]], features: Features) -> np.ndarray:
+    """Which rows each conjunction covers: bool, rows × conjunctions."""
+    column = lru_cache(maxsize=16)(features.column)
+    covered = np.ones((len(conjunctions), features.n_rows), dtype=bool)
+    for mask, conditions in zip(covered, conjunctions, strict=True):
+        for condition in conditions:
+            mask &= condition.matches(column(condition.column))
+    return covered.T

@@ -1,0 +1,75 @@
+"""The learners' view of a table."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+
+@dataclass(frozen=True)
+class Features:
+    """A feature matrix, read a column at a time so that it is never copied whole."""
+
+    matrix: Any  #: a dense array in any layout, or a CSC matrix
+    n_values: np.ndarray  #: per column: the number of categories, or -1 for a number or time
+    is_time: np.ndarray  #: per column: whether it holds epoch seconds
+    rows: np.ndarray | None = None  #: the matrix rows in use; None for all
+
+    @property
+    def n_rows(self) -> int:
+        return self.matrix.shape[0] if self.rows is None else len(self.rows)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.n_values)
+
+    def is_categorical(self, column: int) -> bool:
+        return bool(self.n_values[column] >= 0)
+
+    def raw_column(self, column: int) -> np.ndarray:
+        """A fresh, contiguous float64 copy of the column, as it is stored."""
+        if sp.issparse(self.matrix):
+            span = slice(self.matrix.indptr[column], self.matrix.indptr[column + 1])
+            values = np.zeros(self.matrix.shape[0])
+            np.add.at(values, self.matrix.indices[span], self.matrix.data[span])
+        else:
+            values = np.array(self.matrix[:, column], dtype=np.float64)
+        return values if self.rows is None else values[self.rows]
+
+    def column(self, column: int) -> np.ndarray:
+        """The column, with NaN for infinities and for codes that name no category."""
+        values = self.raw_column(column)
+        if self.is_categorical(column):
+            values[~is_code(values, self.n_values[column])] = np.nan
+        else:
+            values[np.isinf(values)] = np.nan
+        return values
+
+    def subset(self, rows: np.ndarray) -> "Features":
+        """The same columns over the given row positions."""
+        return replace(self, rows=rows if self.rows is None else self.rows[rows])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Training rows. Each has a class and a positive weight, and the weights average 1."""
+
+    features: Features
+    classes: np.ndarray  #: int32, from 0 to n_classes - 1
+    weights: np.ndarray  #: float64
+    n_classes: int
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.classes)
+
+    def class_counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The weight of each class among `rows` (a mask or positions)."""
+        counts = np.bincount(self.classes[rows], self.weights[rows], minlength=self.n_classes)
+        return counts.astype(np.float64)
+
+
+def is_code(values: np.ndarray, n_values: int) -> np.ndarray:
+    """Which values name one of `n_values` categories."""
+    return (values >= 0) & (values < n_values) & (values == np.floor(values))

@@ -1,0 +1,1 @@
+"""Rule learning: search, null, covering, weighting and prediction, each on its own."""

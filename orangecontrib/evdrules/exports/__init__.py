@@ -1,0 +1,1 @@
+"""Rules in forms that people and other programs read."""

@@ -1,0 +1,1 @@
+"""Orange learners and models. Saved models name these modules, so classes never move."""

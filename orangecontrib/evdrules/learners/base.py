@@ -1,0 +1,121 @@
+"""What all our learners and models do that Orange's base classes do not."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from Orange.classification import Learner, Model
+from Orange.data import Domain, Table, Variable
+from Orange.data.table import DomainTransformationError
+
+from ..core.tasks import Progress, no_progress
+from .encoding import class_codes, target_problem
+
+#: Raise it, and migrate in `BaseModel.__setstate__`, when what a saved model holds changes.
+FORMAT_VERSION = 1
+
+
+class BaseModel(Model):
+    """A classifier that matches tables by name, and is saved without its training rows."""
+
+    #: The training table as it was given; None in a model that was saved or copied.
+    instances: Table | None = None
+
+    def data_to_model_domain(
+        self, data: Table, progress_callback: Callable[..., Any] = no_progress
+    ) -> Table:
+        """Convert `data`, matching columns and categories by name.
+
+        Orange skips this for equal domains, though their category lists may differ.
+        """
+        if data.domain is self.domain:
+            return data
+        if data.domain is not self.original_domain and (
+            data.domain.attributes != self.domain.attributes
+        ):
+            self._check_columns(data.domain)
+            data = data.transform(self.original_domain)
+        return data.transform(self.domain)
+
+    def _needed_features(self) -> Iterable[Variable]:
+        """The original features whose absence from a table deserves a warning."""
+        return self.original_domain.attributes
+
+    def _check_columns(self, domain: Domain) -> None:
+        def is_absent(variable: Variable) -> bool:
+            return variable not in domain and variable.compute_value is None
+
+        features = self.original_domain.attributes
+        if features and all(map(is_absent, features)):
+            raise DomainTransformationError("The data has none of the model's features.")
+        if absent := [each.name for each in self._needed_features() if is_absent(each)]:
+            warnings.warn(
+                "These features are absent from the data or have another type there, "
+                f"and count as missing: {', '.join(absent)}.",
+                stacklevel=4,
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**self.__dict__, "format_version": FORMAT_VERSION}
+        state.update(original_data=None, instances=None)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format_version"] > FORMAT_VERSION:
+            raise ValueError(
+                f"This model was saved in format {state['format_version']}, and this release of "
+                f"Orange3-EVDRules reads up to format {FORMAT_VERSION}. Upgrade the add-on."
+            )
+        self.__dict__.update(state)
+
+
+class BaseLearner(Learner):
+    """A learner that hands its progress callback on to fitting.
+
+    Subclasses keep each `__init__` argument in an attribute of that name, and define
+    `_check_arguments` and `_fit`.
+    """
+
+    supports_weights = True
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The arguments that rebuild this learner, as Orange's Parameter Fitter expects."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def incompatibility_reason(self, domain: Domain) -> str | None:
+        return target_problem(domain)
+
+    def __call__(self, data: Table, progress_callback: Progress | None = None) -> Any:
+        """Fit a model. `progress_callback` gets the share done, and may raise to cancel."""
+        if not isinstance(data, Table):
+            raise TypeError(f"Expected an Orange Table; got {type(data).__name__}.")
+        if reason := self.incompatibility_reason(data.domain):
+            raise ValueError(reason)
+        if not len(data):
+            raise ValueError("The data has no rows.")
+        self._check_arguments()  # attributes may have been set since __init__
+        progress = progress_callback or no_progress
+        progress(0.0)
+        prepared = self.preprocess(data)
+        model = self._fit(prepared, progress)
+        model.name = self.name
+        model.used_vals = [np.unique(np.nan_to_num(class_codes(prepared))).astype(int)]
+        model.original_domain = data.domain
+        model.original_data = model.instances = data
+        progress(1.0)
+        return model
+
+    def fit_storage(self, data: Table) -> Any:
+        self._check_arguments()
+        return self._fit(data, no_progress)
+
+    def _check_arguments(self) -> None:
+        """Raise ValueError, naming the argument, if one is invalid."""
+        raise NotImplementedError
+
+    def _fit(self, data: Table, progress: Progress) -> Any:
+        """Fit a model to preprocessed data."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Example workflows, listed under Help in the canvas."""
