@@ -1,0 +1,150 @@
+"""Columns sorted once, and kept sorted within every node as the tree grows.
+
+A column is a list of entries, ordered by node and then by value. An entry is a row number and
+four flags; values themselves stay in the table. The rows of a column's commonest value have no
+entries, since their counts are what the others leave over. That makes sparse tables cheap.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..dataset import Features
+from ..jit import kernel
+from ..tasks import Progress, no_progress, run_tasks
+
+NEW_NODE = 1 << 31
+NEW_VALUE = 1 << 30
+GAP = 1 << 29  #: gaps come last
+ABOVE = 1 << 28  #: above the commonest value, or a gap
+ROW = ABOVE - 1
+
+# Stored cells in a block, which bounds the memory and time of one task.
+_BLOCK_CELLS = 400_000
+
+#: For categorical columns: each category's rank by name, which settles ties.
+Ranks = Mapping[int, np.ndarray]
+
+
+class Block(NamedTuple):
+    """Neighbouring columns."""
+
+    first_column: int
+    entries: np.ndarray
+    starts: np.ndarray  #: per column, and one past the last: where its entries start
+    common: np.ndarray  #: per column: the value that has no entries
+    most_values: int  #: no column has more distinct values, counting the gap as one
+
+
+def sort_columns(
+    features: Features, ranks: Ranks, n_jobs: int | None = 1, progress: Progress = no_progress
+) -> list[Block]:
+    """All columns, with every row in one node."""
+    if sp.issparse(features.matrix):
+        matrix = features.matrix if features.rows is None else features.matrix[features.rows]
+        matrix = sp.csc_matrix(matrix, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+        features = replace(features, matrix=matrix, rows=None)
+        sizes = np.diff(matrix.indptr)
+    else:
+        sizes = np.full(features.n_columns, features.n_rows)
+    block = np.cumsum(sizes + 100) // _BLOCK_CELLS
+    starts = np.append(np.unique(block, return_index=True)[1], features.n_columns).tolist()
+    tasks = [(features, range(*span), ranks) for span in zip(starts, starts[1:], strict=False)]
+    return run_tasks(_sort_block, tasks, n_jobs if len(tasks) > 1 else 1, progress)
+
+
+def regroup(block: Block, node_of_row: np.ndarray, n_nodes: int) -> Block:
+    """Group the entries by their rows' new nodes, dropping those of node -1. `block` is spent."""
+    entries, starts = np.require(block.entries, requirements="W"), block.starts.copy()
+    longest = int(np.diff(starts).max())
+    scratch = np.empty(longest, np.uint32), np.empty(longest, np.int32)
+    _regroup(entries, starts, node_of_row, *scratch, np.zeros((3, n_nodes), np.int64))
+    return block._replace(entries=entries[: starts[-1]], starts=starts)
+
+
+def _sort_block(features: Features, columns: range, ranks: Ranks) -> Block:
+    parts = [_sort_column(features, column, ranks.get(column)) for column in columns]
+    entries, common, n_values = zip(*parts, strict=True)
+    starts = np.cumsum([0, *map(len, entries)], dtype=np.int64)
+    return Block(columns.start, np.concatenate(entries), starts, np.array(common), max(n_values))
+
+
+def _sort_column(
+    features: Features, column: int, rank: np.ndarray | None
+) -> tuple[np.ndarray, float, int]:
+    matrix, rows = features.matrix, None
+    if sp.issparse(matrix):
+        span = slice(matrix.indptr[column], matrix.indptr[column + 1])
+        rows, values = matrix.indices[span], matrix.data[span]
+    else:
+        values = features.raw_column(column)
+    known = np.isfinite(values)
+    keys = np.where(known, values, np.inf)
+    if rank is not None:
+        keys[known] = rank[values[known].astype(np.intp)]
+    order = np.argsort(keys)
+    keys = keys[order]
+    is_new = np.ones(len(keys), dtype=bool)
+    is_new[1:] = keys[1:] != keys[:-1]
+    firsts, n_known = np.flatnonzero(is_new), np.count_nonzero(known)
+
+    common, common_key = 0.0, rank[0] if rank is not None and len(rank) else 0.0
+    if rows is None and n_known:
+        commonest = firsts[np.argmax(np.diff(firsts[firsts < n_known], append=n_known))]
+        common, common_key = values[order[commonest]], keys[commonest]
+    below, above = np.searchsorted(keys, common_key), np.searchsorted(keys, common_key, "right")
+    entries = (order if rows is None else rows[order]).astype(np.uint32)
+    entries[firsts] |= np.uint32(NEW_VALUE)
+    entries[above:] |= np.uint32(ABOVE)
+    entries[n_known:] |= np.uint32(GAP)
+    entries = np.concatenate([entries[:below], entries[above:]])
+    entries[:1] |= np.uint32(NEW_NODE)
+    return entries, common, len(firsts) + 1
+
+
+@kernel
+def _regroup(
+    entries: np.ndarray,
+    starts: np.ndarray,
+    node_of_row: np.ndarray,
+    copied: np.ndarray,
+    nodes: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    """A stable counting sort of each column, in place. It visits only the nodes that occur."""
+    cursor, last_value, occurring = work[0], work[1], work[2]
+    written = 0
+    for column in range(len(starts) - 1):
+        start, size = starts[column], starts[column + 1] - starts[column]
+        starts[column] = written
+        n_occurring = 0
+        for i in range(size):
+            copied[i] = entries[start + i]
+            node = nodes[i] = node_of_row[copied[i] & ROW]
+            if node >= 0:
+                if cursor[node] == 0:
+                    occurring[n_occurring] = node
+                    n_occurring += 1
+                cursor[node] += 1
+        for i in range(n_occurring):
+            node = occurring[i]
+            count = cursor[node]
+            cursor[node] = written
+            last_value[node] = 0
+            written += count
+        value = 0
+        for i in range(size):
+            value += (copied[i] & NEW_VALUE) != 0
+            node = nodes[i]
+            if node >= 0:
+                flags = NEW_VALUE * (last_value[node] != value) + NEW_NODE * (last_value[node] == 0)
+                entries[cursor[node]] = copied[i] & (NEW_VALUE - 1) | flags
+                last_value[node] = value
+                cursor[node] += 1
+        for i in range(n_occurring):
+            cursor[occurring[i]] = 0
+    starts[-1] = written

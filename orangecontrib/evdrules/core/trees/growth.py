@@ -1,0 +1,125 @@
+"""Growing a tree a level at a time, within the pre-pruning limits."""
+
+import math
+from dataclasses import fields, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..tasks import Progress, no_progress, part, run_tasks
+from . import scan
+from .columns import ROW, Block, regroup, sort_columns
+from .impurity import information
+from .splitting import Found, Nodes, Search, Settings, combine, tally, to_splits
+from .tree import KEY_SHIFT, Tree, chunks
+
+#: With the correction, a branch is given up after this many weak splits in a row.
+PATIENCE = 6
+# Below this many entries in a level, starting threads costs more than it saves.
+_PARALLEL_ENTRIES = 2_000_000
+
+
+class Grown(NamedTuple):
+    """An unpruned tree, and per node what its split scored."""
+
+    tree: Tree
+    lrs: np.ndarray
+    penalty: np.ndarray  #: the LRS that its feature's number of possible splits accounts for
+
+
+def grow(
+    data: Dataset, settings: Settings, n_jobs: int | None = 1, progress: Progress = no_progress
+) -> Grown:
+    """Split until every leaf is pure, has no split left, or meets a limit."""
+    if data.n_rows > ROW:
+        raise ValueError(f"The table has {data.n_rows:,} rows, and a tree takes {ROW:,} at most.")
+    features, search = data.features, Search(data, settings)
+    blocks = sort_columns(features, settings.ranks, n_jobs, part(progress, 0, 0.15))
+    node_of_row = np.zeros(data.n_rows, dtype=np.int32)
+    rows = np.arange(data.n_rows, dtype=np.int32)
+    counts, sizes = data.class_counts()[None], np.array([data.n_rows])
+    position, weak_run = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
+    levels: list[Grown] = []
+    done = 0.15
+    while len(counts):
+        is_open = (np.count_nonzero(counts, axis=1) > 1) & (weak_run < PATIENCE)
+        is_open &= sizes >= max(settings.min_samples_split, 2 * settings.min_samples_leaf)
+        is_open &= len(levels) < settings.max_depth
+        nodes = search.nodes(node_of_row, counts, sizes, position)
+        discount = search.discount(node_of_row, len(counts))
+        rows = _keep(rows, node_of_row, is_open)
+        # The depth is unknown beforehand, so each level takes a share of what is left.
+        before, done = done, done + (1 - done) * 0.1 * len(rows) / data.n_rows
+        blocks, found = _search(search, blocks, nodes, n_jobs, part(progress, before, done))
+        splits = to_splits(found, features, blocks)
+
+        rows = _keep(rows, node_of_row, splits.column >= 0)
+        parents = np.repeat(np.arange(len(counts)), splits.n_children)
+        first_child = np.cumsum(splits.n_children) - splits.n_children
+        for some in chunks(rows):
+            at = node_of_row[some]
+            node_of_row[some] = first_child[at] + splits.branches(features, some, at)
+        child_counts = tally(data, rows, node_of_row[rows], len(parents))
+        child_sizes = np.bincount(node_of_row[rows], minlength=len(parents))
+
+        # Unless training rows showed where gaps belong, they follow the heaviest branch.
+        by_weight = np.lexsort((-child_counts.sum(axis=1).astype(np.float32), parents))
+        heaviest = np.append(by_weight, 0)[first_child] - first_child
+        fallback = np.where(splits.saw_gaps, splits.fallback, heaviest) * (splits.column >= 0)
+        remaining = np.bincount(parents, information(child_counts), len(counts))
+        lrs = np.maximum(information(counts) - remaining, 0) * discount * (splits.column >= 0)
+        level = Tree(**{**vars(splits), "fallback": fallback}, counts=counts, rows=sizes)
+        levels.append(Grown(level, lrs, found.best[:, scan.PENALTY]))
+
+        tier = found.best[parents, scan.TIER].astype(np.int64)
+        position = np.minimum(tier + 1, len(settings.feature_order))
+        if settings.corrected:
+            weak = lrs - found.best[:, scan.PENALTY] < chance_level(counts, features.n_columns) + 4
+            weak_run = (weak_run + 1)[parents] * (weak[parents] & (tier == position))
+        else:
+            weak_run = np.zeros_like(position)
+        counts, sizes = child_counts, child_sizes
+    return _stack(levels)
+
+
+def chance_level(counts: np.ndarray, n_columns: int) -> np.ndarray:
+    """Roughly what the best of so many columns scores by chance. It only saves work."""
+    return 2 * math.log(max(n_columns, 1)) + np.count_nonzero(counts, axis=1) - 2
+
+
+def _keep(rows: np.ndarray, node_of_row: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    """Those of `rows` that are in the marked `nodes`. The others leave `node_of_row`."""
+    if nodes.all():
+        return rows
+    kept = nodes[node_of_row[rows]]
+    node_of_row[rows[~kept]] = -1
+    return rows[kept]
+
+
+def _search(
+    search: Search, blocks: list[Block], nodes: Nodes, n_jobs: int | None, progress: Progress
+) -> tuple[list[Block], Found]:
+    if sum(len(block.entries) for block in blocks) >= _PARALLEL_ENTRIES:
+        results = run_tasks(_search_block, [(search, b, nodes) for b in blocks], n_jobs, progress)
+    else:
+        results = []
+        for block in blocks:
+            results.append(_search_block(search, block, nodes))
+            progress(len(results) / len(blocks))
+    return [block for block, _ in results], combine([f for _, f in results], len(nodes.totals))
+
+
+def _search_block(search: Search, block: Block, nodes: Nodes) -> tuple[Block, Found]:
+    block = regroup(block, nodes.node_of_row, len(nodes.totals))
+    return block, search.run(block, nodes)
+
+
+def _stack(levels: list[Grown]) -> Grown:
+    trees, start = [], 0
+    for level in levels:
+        trees.append(replace(level.tree, keys=level.tree.keys + (start << KEY_SHIFT)))
+        start += level.tree.n_nodes
+    arrays = [np.concatenate([getattr(tree, f.name) for tree in trees]) for f in fields(Tree)]
+    _, lrs, penalty = zip(*levels, strict=True)
+    return Grown(Tree(*arrays), np.concatenate(lrs), np.concatenate(penalty))

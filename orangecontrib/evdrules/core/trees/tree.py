@@ -1,0 +1,220 @@
+"""A tree as flat arrays, and how rows find their way down it. Nothing here recurses.
+
+Saved models hold these classes, so they never move, and a new field needs a default.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..conditions import Condition, merge
+from ..dataset import Dataset, Features, is_code
+from ..tasks import Progress, no_progress
+
+#: A key is `node << KEY_SHIFT | category`.
+KEY_SHIFT = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """The splits of some nodes. Each sends a row down exactly one branch, counted from 0."""
+
+    column: np.ndarray  #: per node; -1 in a leaf
+    threshold: np.ndarray  #: branch 0 takes numbers up to this; NaN unless the split is numeric
+    fallback: np.ndarray  #: the branch for gaps, and for categories that the node never saw
+    saw_gaps: np.ndarray  #: whether training rows with a gap chose `fallback`
+    n_children: np.ndarray
+    keys: np.ndarray  #: sorted: each categorical split with each category that it saw
+    key_branch: np.ndarray
+
+    def branches(self, features: Features, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """The branch that each of `rows` takes in its node."""
+        columns = self.column[nodes]
+        values = cells(features, rows, columns)
+        threshold = self.threshold[nodes]
+        branch = np.where(np.isfinite(values), values > threshold, self.fallback[nodes])
+        listed = np.flatnonzero(np.isnan(threshold))
+        if len(listed):
+            branch[listed] = self.fallback[nodes[listed]]
+            listed = listed[is_code(values[listed], features.n_values[columns[listed]])]
+            keys = nodes[listed].astype(np.int64) << KEY_SHIFT | values[listed].astype(np.int64)
+            at = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
+            seen = self.keys[at] == keys
+            branch[listed[seen]] = self.key_branch[at[seen]]
+        return branch
+
+    def categories(self, node: int) -> list[list[int]]:
+        """Per branch of a categorical split: the categories that training rows took there."""
+        start, end = np.searchsorted(
+            self.keys, [int(node) << KEY_SHIFT, int(node) + 1 << KEY_SHIFT]
+        )
+        result: list[list[int]] = [[] for _ in range(self.n_children[node])]
+        for key, branch in zip(self.keys[start:end], self.key_branch[start:end], strict=True):
+            result[branch].append(int(key) - (int(node) << KEY_SHIFT))
+        return result
+
+    def conditions(self, node: int, n_values: np.ndarray) -> list[Condition]:
+        """Per branch: the exact test that a row passes to take it."""
+        column, threshold = int(self.column[node]), float(self.threshold[node])
+        if threshold == math.inf:
+            tests = [Condition(column), Condition(column, categories=frozenset())]
+        elif not math.isnan(threshold):
+            tests = [Condition(column, high=threshold), Condition(column, low=threshold)]
+        else:
+            groups = self.categories(node)
+            groups[self.fallback[node]] += set(range(n_values[column])).difference(*groups)
+            tests = [Condition(column, categories=frozenset(group)) for group in groups]
+        tests[self.fallback[node]] = replace(tests[self.fallback[node]], missing=True)
+        return tests
+
+
+@dataclass(frozen=True, eq=False)
+class Tree(Splits):
+    """Nodes are numbered level by level from the root, 0, so siblings are neighbours."""
+
+    counts: np.ndarray  #: nodes × classes: the weight of the training rows
+    rows: np.ndarray  #: per node: how many rows those are
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.column)
+
+    @property
+    def leaves(self) -> np.ndarray:
+        """The leaves, from left to right."""
+        order = self.preorder()
+        return order[self.column[order] < 0]
+
+    @property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.column < 0))
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        return self.counts / self.counts.sum(axis=1, keepdims=True)
+
+    def first_children(self) -> np.ndarray:
+        return 1 + np.cumsum(self.n_children) - self.n_children
+
+    def parents(self) -> np.ndarray:
+        """Per node; -1 for the root."""
+        return np.append(-1, np.repeat(np.arange(self.n_nodes), self.n_children))
+
+    def levels(self) -> list[slice]:
+        """The nodes at each depth."""
+        ends = 1 + np.cumsum(self.n_children)
+        levels = [slice(0, 1)]
+        while (start := levels[-1].stop) < self.n_nodes:
+            levels.append(slice(start, int(ends[start - 1])))
+        return levels
+
+    def depths(self) -> np.ndarray:
+        sizes = [level.stop - level.start for level in self.levels()]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    def sum_children(self, values: np.ndarray) -> np.ndarray:
+        """Per node: the sum of its children's `values`."""
+        return np.bincount(self.parents()[1:], values[1:], self.n_nodes).astype(np.float64)
+
+    def sum_up(self, values: np.ndarray) -> np.ndarray:
+        """Per node: the sum of `values` over its whole subtree."""
+        sums, parents = values.copy(), self.parents()
+        for level in self.levels()[:0:-1]:
+            np.add.at(sums, parents[level], sums[level])
+        return sums
+
+    def spans(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each subtree starts and ends when nodes of `sizes` are laid out depth first."""
+        totals, parents = self.sum_up(sizes), self.parents()
+        before = np.cumsum(totals) - totals
+        starts = np.zeros_like(totals)
+        starts[1:] = sizes[parents[1:]] + before[1:] - before[self.first_children()[parents[1:]]]
+        for level in self.levels()[1:]:
+            starts[level] += starts[parents[level]]
+        return starts, starts + totals
+
+    def preorder(self) -> np.ndarray:
+        """The nodes in the order of an indented listing."""
+        return np.argsort(self.spans(np.ones(self.n_nodes, dtype=np.int64))[0])
+
+    def route(self, features: Features, progress: Progress = no_progress) -> np.ndarray:
+        """The leaf that each row reaches."""
+        first_child = self.first_children()
+        reached = np.zeros(features.n_rows, dtype=np.int64)
+        for rows in chunks(np.arange(features.n_rows)):
+            done = rows[-1] / features.n_rows
+            while len(rows := rows[self.column[reached[rows]] >= 0]):
+                nodes = reached[rows]
+                reached[rows] = first_child[nodes] + self.branches(features, rows, nodes)
+            progress(done)
+        return reached
+
+    def members(self, reached: np.ndarray) -> list[np.ndarray]:
+        """Per node: the rows that pass through it, given `route`'s result. They share one array."""
+        starts, ends = self.spans(np.bincount(reached, minlength=self.n_nodes))
+        order = np.argsort(starts[reached], kind="stable")
+        return [order[start:end] for start, end in zip(starts, ends, strict=True)]
+
+    def recount(self, data: Dataset, progress: Progress = no_progress) -> "Tree":
+        """The same splits, with the counts of `data`."""
+        reached = self.route(data.features, progress)
+        counts = count_classes(reached, self.n_nodes, data.classes, data.weights, data.n_classes)
+        rows = np.bincount(reached, minlength=self.n_nodes)
+        return replace(self, counts=self.sum_up(counts), rows=self.sum_up(rows))
+
+    def reachable(self, splits: np.ndarray) -> np.ndarray:
+        """Which nodes remain if only those marked in `splits` stay split."""
+        remains, parents = np.ones(self.n_nodes, dtype=bool), self.parents()
+        for level in self.levels()[1:]:
+            remains[level] = remains[parents[level]] & splits[parents[level]]
+        return remains
+
+    def pruned(self, splits: np.ndarray) -> "Tree":
+        """The tree of the `reachable` nodes, in the same order."""
+        remains = self.reachable(splits)
+        stays = splits[remains] & (self.column[remains] >= 0)
+        owners = self.keys >> KEY_SHIFT
+        kept = (remains & splits)[owners]
+        shift = owners - (np.cumsum(remains) - 1)[owners]
+        return Tree(
+            column=np.where(stays, self.column[remains], -1),
+            threshold=np.where(stays, self.threshold[remains], np.nan),
+            fallback=self.fallback[remains] * stays,
+            saw_gaps=self.saw_gaps[remains] & stays,
+            n_children=self.n_children[remains] * stays,
+            keys=(self.keys - (shift << KEY_SHIFT))[kept],
+            key_branch=self.key_branch[kept],
+            counts=self.counts[remains],
+            rows=self.rows[remains],
+        )
+
+    def paths(self, n_values: np.ndarray) -> list[tuple[Condition, ...]]:
+        """Per node: the merged conditions that lead to it."""
+        paths: list[tuple[Condition, ...]] = [()]
+        for node in np.flatnonzero(self.column >= 0):
+            paths += [merge([*paths[node], test]) for test in self.conditions(node, n_values)]
+        return paths
+
+
+def cells(features: Features, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """One stored value for each pair of a row and a column."""
+    if not len(rows):
+        return np.zeros(0)
+    values = features.matrix[rows if features.rows is None else features.rows[rows], columns]
+    return np.asarray(values.toarray() if sp.issparse(values) else values, np.float64).ravel()
+
+
+def chunks(rows: np.ndarray, size: int = 1 << 15) -> Iterator[np.ndarray]:
+    """Views of `rows` that keep temporary arrays small and in the processor's cache."""
+    return (rows[start : start + size] for start in range(0, len(rows), size))
+
+
+def count_classes(
+    nodes: np.ndarray, n_nodes: int, classes: np.ndarray, weights: np.ndarray, n_classes: int
+) -> np.ndarray:
+    """Nodes × classes: the weight of the rows, given each row's node."""
+    flat = np.bincount(nodes * np.int64(n_classes) + classes, weights, n_nodes * n_classes)
+    return flat.astype(np.float64).reshape(n_nodes, n_classes)

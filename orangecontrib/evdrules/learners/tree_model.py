@@ -1,0 +1,110 @@
+"""A fitted impurity tree, as an Orange model."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from Orange.data import Domain, Table
+from Orange.tree import Node, TreeModel
+
+from ..core.conditions import Condition, Rule
+from ..core.trees.induction import FittedTree
+from ..exports.tree_text import branch_texts, tree_summary, tree_text
+from ..exports.wording import condition_text
+from .base import BaseModel
+from .encoding import class_codes
+from .readable import ReadableModel
+from .tree_viewer import viewer_nodes
+
+
+class ImpurityTreeModel(ReadableModel, TreeModel):
+    """A decision tree. `print` it to read it; its `rules` are its leaves, from left to right."""
+
+    def __init__(self, domain: Domain, fitted: FittedTree) -> None:
+        BaseModel.__init__(self, domain)  # `TreeModel` would recurse through linked nodes
+        self.fitted = fitted
+
+    @cached_property
+    def rules(self) -> Sequence[Rule]:
+        return self.fitted.to_rules(self._n_values())
+
+    @property
+    def p_value(self) -> float:
+        """The test of the whole tree, which `alpha` gates; NaN unless the pruning was "evd"."""
+        return self.fitted.p_value
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.fitted.probabilities[self.fitted.tree.route(self._features(X))]
+
+    def coverage(self, data: Table) -> np.ndarray:
+        """Which leaf each row reaches: bool, rows × leaves, in `to_frame()`'s order."""
+        tree = self.fitted.tree
+        return tree.route(self._features(data))[:, None] == tree.leaves
+
+    def summary(self) -> str:
+        """What was found, in a sentence."""
+        return tree_summary(self.fitted)
+
+    def branch_texts(self) -> list[str]:
+        """Per node of `fitted.tree`: the test that leads to it from its parent."""
+        return branch_texts(self.fitted.tree, self.domain)
+
+    def node_count(self) -> int:
+        return self.fitted.tree.n_nodes
+
+    def leaf_count(self) -> int:
+        return self.fitted.tree.n_leaves
+
+    def depth(self) -> int:
+        return len(self.fitted.tree.levels()) - 1
+
+    def print_tree(self) -> str:
+        return str(self)
+
+    def __str__(self) -> str:
+        return tree_text(self.fitted, self.domain)
+
+    def __repr__(self) -> str:
+        return f"<ImpurityTreeModel: {self.summary()}>"
+
+    # What Orange's viewers read.
+
+    @property
+    def root(self) -> Node:
+        cached = self.__dict__.get("_viewed")
+        if cached is None or cached[0] is not self.instances:  # Orange's widgets replace them
+            nodes = viewer_nodes(self.fitted.tree, self.domain, self._members())
+            cached = self._viewed = self.instances, nodes[0]
+        return cached[1]
+
+    def rule(self, node: Node) -> list[str]:
+        return [condition_text(each, self.domain) for each in self._paths[node.index]]
+
+    def get_indices(self, nodes: Iterable[Node]) -> np.ndarray | None:
+        return super().get_indices(nodes) if self.instances else None
+
+    @cached_property
+    def _paths(self) -> list[tuple[Condition, ...]]:
+        return self.fitted.tree.paths(self._n_values())
+
+    def _members(self) -> list[np.ndarray]:
+        """Per node: its rows in `instances`, less those that took no part in fitting."""
+        tree, data = self.fitted.tree, self.instances
+        if not data:  # the viewers need only the numbers of rows
+            return [np.broadcast_to(0, rows) for rows in tree.rows]
+        used = ~np.isnan(class_codes(self.data_to_model_domain(data)))
+        rows = np.flatnonzero(used & (data.W.ravel() > 0) if data.has_weights() else used)
+        reached = tree.route(self._features(data).subset(rows))
+        return [rows[members] for members in tree.members(reached)]
+
+    def _n_values(self) -> np.ndarray:
+        return self._features(np.zeros((0, len(self.domain.attributes)))).n_values
+
+    def _used_columns(self) -> list[int]:
+        column = self.fitted.tree.column
+        return np.unique(column[column >= 0]).tolist()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return {key: state[key] for key in state.keys() - {"rules", "_paths", "_viewed"}}
