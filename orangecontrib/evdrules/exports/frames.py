@@ -38,3 +38,21 @@ def rules_frame(rules: Sequence[Rule], domain: Domain) -> pd.DataFrame:
         frame["covered_at_turn"] = counts([math.fsum(turn) for turn, _ in turns])
         frame["positives_at_turn"] = counts([turn[target] for turn, target in turns])
     return frame
+
+
+def explanation_frame(
+    rules: Sequence[Rule], fired: Sequence[tuple[np.ndarray, np.ndarray]], domain: Domain
+) -> pd.DataFrame:
+    """One line per row and rule that fires; `fired` comes from `RuleSet.contributions`."""
+    indices = np.repeat(np.arange(len(rules)), [len(rows) for rows, _ in fired])
+    worded = rules_frame(rules, domain)
+    frame = pd.DataFrame(
+        {
+            "row": np.concatenate([np.empty(0, int), *(rows for rows, _ in fired)]),
+            "rule_index": indices,
+            "rule": worded["rule"].to_numpy()[indices],
+            "class": worded["class"].to_numpy()[indices],
+            "contribution": np.concatenate([np.empty(0), *(added for _, added in fired)]),
+        }
+    )
+    return frame.sort_values("row", kind="stable", ignore_index=True)

@@ -1,0 +1,164 @@
+"""Columns as bins, laid out for the search. The class plays no part, so permutations share them.
+
+Each column's bins are its values or value ranges in order, then one bin for its gaps. The rows of
+its commonest value are not stored: their sums are what the other bins leave over. That makes
+sparse tables cheap, and most dense ones cheaper.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..dataset import Features
+from ..jit import kernel
+from ..tasks import Progress, no_progress, run_tasks
+
+#: Marks, in `Bins.order`, the last row of a run of equal values: a threshold may follow it.
+RUN_END = 1 << 31
+#: A column with more categories is tested only on its commonest ones.
+MAX_CATEGORIES = 1024
+_MAX_QUANTILES = 32
+# Columns are binned in groups of about this many cells, which bounds memory and time per task.
+_CELLS_PER_TASK = 200_000
+
+
+class Bins(NamedTuple):
+    """All columns' bins, numbered through. A tuple of arrays, so that kernels can take it."""
+
+    first_bin: np.ndarray  #: per column, and one past the last
+    common_bin: np.ndarray  #: per column: the bin whose rows are not stored
+    categorical: np.ndarray  #: per column
+    value: np.ndarray  #: per bin: its category or its largest number; NaN if it has no name
+    mixed: np.ndarray  #: per bin: whether it holds several numbers
+    bin_start: np.ndarray  #: per bin, and one past the last: where its rows start in `order`
+    order: np.ndarray  #: row numbers, by column and then by value
+    row_start: np.ndarray  #: per row, and one past the last: where its bins start in `row_bins`
+    row_bins: np.ndarray
+
+
+class _Column(NamedTuple):
+    value: np.ndarray
+    mixed: np.ndarray
+    sizes: np.ndarray  # stored rows per bin
+    common: int
+    order: np.ndarray
+
+
+def bin_features(
+    features: Features, n_jobs: int | None = 1, progress: Progress = no_progress
+) -> Bins:
+    """Bin every column. There must be at least one."""
+    step = max(1, _CELLS_PER_TASK // features.n_rows)
+    groups = [
+        (features, range(start, min(start + step, features.n_columns)))
+        for start in range(0, features.n_columns, step)
+    ]
+    columns = [
+        column for group in run_tasks(_bin_columns, groups, n_jobs, progress) for column in group
+    ]
+    first_bin = _starts([len(column.value) for column in columns])
+    common_bin = first_bin[:-1] + [column.common for column in columns]
+    value = np.concatenate([column.value for column in columns])
+    mixed = np.concatenate([column.mixed for column in columns])
+    bin_start = _starts(np.concatenate([column.sizes for column in columns]))
+    order = np.concatenate([column.order for column in columns])
+    del columns
+    row_start = np.zeros(features.n_rows + 2, dtype=np.uint32)
+    row_bins = np.empty(len(order), dtype=np.uint32)
+    _index_rows(bin_start, order, row_start, row_bins)
+    categorical = features.n_values >= 0
+    return Bins(
+        first_bin, common_bin, categorical, value, mixed, bin_start, order, row_start[:-1], row_bins
+    )
+
+
+def _starts(sizes: list[int] | np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+
+
+def _bin_columns(features: Features, columns: range) -> list[_Column]:
+    return [_bin_column(features.column(j), features.is_categorical(j)) for j in columns]
+
+
+def _bin_column(values: np.ndarray, categorical: bool) -> _Column:
+    if categorical:
+        values, codes = _rank_categories(values)
+    order = np.argsort(values).astype(np.uint32)  # gaps sort last
+    n_known = len(values) - np.count_nonzero(np.isnan(values))
+    known = values[order[:n_known]]
+    run_ends = np.flatnonzero(np.append(known[1:] != known[:-1], n_known > 0)) + 1
+    order[run_ends - 1] |= np.uint32(RUN_END)
+    if not n_known:
+        return _Column(np.array([np.nan]), np.array([False]), np.array([0]), 0, order[:0])
+
+    run_sizes = np.diff(run_ends, prepend=0)
+    commonest = np.flatnonzero(run_sizes == run_sizes.max())
+    common = commonest[len(commonest) // 2]  # a central one halves the cost of applying a cut
+    last_runs = np.arange(len(run_ends)) if categorical else _last_runs(run_ends, common)
+    ends = run_ends[last_runs]
+    sizes = np.diff(ends, prepend=0, append=len(values))
+    common_bin = int(np.searchsorted(last_runs, common))
+    sizes[common_bin] = 0
+    return _Column(
+        value=np.append(codes if categorical else known[ends - 1], np.nan),
+        mixed=np.append(np.diff(last_runs, prepend=-1) > 1, False),
+        sizes=sizes,
+        common=common_bin,
+        order=np.delete(order, slice(run_ends[common] - run_sizes[common], run_ends[common])),
+    )
+
+
+def _rank_categories(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's rank of its category, and each rank's code (NaN for the pooled rare ones).
+
+    Ranks go by frequency and then first occurrence, so the order of a category list is moot.
+    """
+    rows = np.flatnonzero(~np.isnan(values))
+    codes = values[rows].astype(np.intp)
+    counts = np.bincount(codes)
+    first = np.full(len(counts), len(values))
+    np.minimum.at(first, codes, rows)
+    ranked = np.lexsort((first, -counts))[: np.count_nonzero(counts)]
+    names = ranked.astype(np.float64)
+    if len(ranked) > MAX_CATEGORIES:
+        ranked = ranked[: min(MAX_CATEGORIES, np.count_nonzero(counts > 1))]
+        names = np.append(ranked, np.nan)
+    rank = np.full(len(counts), len(ranked))
+    rank[ranked] = np.arange(len(ranked))
+    values[rows] = rank[codes]
+    return values, names
+
+
+def _last_runs(run_ends: np.ndarray, common: int) -> np.ndarray:
+    """The runs of equal numbers after which a bin ends.
+
+    Bins hold equal shares of the rows, but halve towards either end so that no tail is hidden.
+    """
+    n_runs, n_rows = len(run_ends), int(run_ends[-1])
+    n_quantiles = min(_MAX_QUANTILES, max(4, math.isqrt(n_rows) // 2))
+    if n_runs <= n_quantiles + 8:
+        return np.arange(n_runs)
+    width = n_rows / n_quantiles
+    tail = width / 2 ** np.arange(1, max(1, math.floor(math.log2(width))))
+    ranks = np.concatenate([width * np.arange(1, n_quantiles), tail, n_rows - tail])
+    runs = np.searchsorted(run_ends, ranks)
+    # A long run gets a bin to itself, lest it swallow the few rows beside it.
+    long = np.append(np.flatnonzero(np.diff(run_ends, prepend=0) >= width), common)
+    return np.unique(np.clip(np.concatenate([runs, long - 1, long, [n_runs - 1]]), 0, n_runs - 1))
+
+
+@kernel
+def _index_rows(
+    bin_start: np.ndarray, order: np.ndarray, row_start: np.ndarray, row_bins: np.ndarray
+) -> None:
+    """Transpose `order` by a counting sort. `row_start` has one spare slot, as its cursor."""
+    for entry in order:
+        row_start[(entry & (RUN_END - 1)) + 2] += 1
+    for row in range(2, len(row_start)):
+        row_start[row] += row_start[row - 1]
+    for bin_ in range(len(bin_start) - 1):
+        for position in range(bin_start[bin_], bin_start[bin_ + 1]):
+            cursor = (order[position] & (RUN_END - 1)) + 1
+            row_bins[row_start[cursor]] = bin_
+            row_start[cursor] += 1

@@ -1,0 +1,78 @@
+"""Separate and conquer: find a rule, remove or down-weight its rows, and repeat."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..tasks import Progress
+from .quality import Quality
+from .search import Search, pack
+
+# Weighted covering: what a covered positive keeps of its weight, and how often it may count.
+_DECAY = 0.7
+_MAX_TIMES_COVERED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A rule as the search returns it."""
+
+    target: int
+    steps: np.ndarray
+    #: Class counts of its rows, and of all rows, that were left at its turn; None if none left.
+    turn: tuple[np.ndarray, np.ndarray] | None = field(default=None)
+
+
+def is_richer(counts: np.ndarray, totals: np.ndarray, target: int) -> bool:
+    """Whether `counts` hold a larger share of `target` than `totals` do."""
+    return bool(counts[target] * totals.sum() > totals[target] * counts.sum() * (1 + 1e-9))
+
+
+def cover_by_removing(
+    search: Search, data: Dataset, quality: Quality, target: int, progress: Progress
+) -> Iterator[Found]:
+    """The paper's covering. Each rule is judged on the rows that earlier ones left."""
+    positive = data.classes == target
+    left = np.ones(data.n_rows, dtype=bool)
+    while (totals := data.class_counts(left))[target] > 0:
+        progress(1 - np.count_nonzero(left & positive) / np.count_nonzero(positive))
+        weights = data.weights * left
+        beams = quality.search(search, target, pack(weights * positive, weights), None, left)
+        for index, place in beams.ranked():
+            mask = search.mask(beams.covers[index, place])
+            counts = data.class_counts(mask)
+            if is_richer(counts, totals, target) and search.is_large_enough(counts):
+                yield Found(target, beams.rule_steps(index, place), (counts, totals))
+                left &= ~mask
+                break
+        else:
+            return
+
+
+def cover_by_weighting(
+    search: Search, data: Dataset, quality: Quality, target: int, progress: Progress
+) -> Iterator[Found]:
+    """Weighted CN2's covering: each time a positive is covered, it counts for less."""
+    positive, totals = data.classes == target, data.class_counts()
+    times = np.zeros(data.n_rows, dtype=np.int64)
+    sizes = pack(data.weights * positive, data.weights)
+    everything = np.ones(data.n_rows, dtype=bool)
+    seen = set()
+    while (active := times < _MAX_TIMES_COVERED)[positive].any():
+        progress(times[positive].mean() / _MAX_TIMES_COVERED)
+        weights = data.weights * _DECAY**times * active
+        beams = quality.search(search, target, pack(weights * positive, weights), sizes, everything)
+        for index, place in beams.ranked():
+            mask = search.mask(beams.covers[index, place])
+            counts = data.class_counts(mask)
+            useful = is_richer(counts, totals, target) and (mask & positive & active).any()
+            if useful and search.is_large_enough(counts):
+                if (key := beams.covers[index, place].tobytes()) not in seen:
+                    seen.add(key)
+                    yield Found(target, beams.rule_steps(index, place))
+                times[mask & positive & active] += 1
+                break
+        else:
+            return

@@ -1,0 +1,108 @@
+"""What the search finds in shuffled classes (the paper's Figure 4), and p-values against that."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..correction import PAPER_BETA, fit_gumbel
+from ..dataset import Dataset
+from ..tasks import Progress, no_progress, run_tasks
+from . import beam
+from .search import Beams, Pairs, Search, pack
+
+# Stored cells searched in one task: enough to hide joblib's cost, few enough to cancel promptly.
+_CELLS_PER_TASK = 3_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Null:
+    """The best LRS that chance gives, by class and length."""
+
+    classes: tuple[int, ...]
+    maxima: np.ndarray  #: [permutation, position in `classes`, length - 1]; at most that length
+    mu: np.ndarray  #: [position in `classes`, length - 1]; with `beta`, fitted to the maxima
+    beta: np.ndarray
+
+    @cached_property
+    def paper_mu(self) -> np.ndarray:
+        """μ if β is 2. Probabilities use this: a fitted β over-corrects strong rules."""
+        return fit_gumbel(self.maxima, PAPER_BETA)[0]
+
+    def parameters(self, target: int, steps: int) -> tuple[float, float]:
+        """The fitted μ and β for a rule of class `target` that was found in `steps` steps."""
+        cell = self.classes.index(target), steps - 1
+        return float(self.mu[cell]), float(self.beta[cell])
+
+    def p_value(self, lrs: float, target: int, steps: int) -> float:
+        """How often shuffled classes give a rule this unusual, of any class and length."""
+        mu, beta = self.parameters(target, steps)
+        standardised = (lrs - mu) / beta
+        chance = self._search_maxima
+        as_good = np.count_nonzero(chance >= standardised - 1e-6)
+        p_value = (1 + as_good) / (1 + len(chance))
+        if as_good:
+            return p_value
+        # Past the best permutation, follow a Gumbel tail: at least as heavy as one cell's.
+        scale = max(1.0, chance.std() * math.sqrt(6) / math.pi)
+        return p_value * math.exp((chance.max() - standardised) / scale)
+
+    @cached_property
+    def _search_maxima(self) -> np.ndarray:
+        return ((self.maxima - self.mu) / self.beta).max(axis=(1, 2))
+
+
+def fit_null(
+    search: Search,
+    data: Dataset,
+    targets: Sequence[int],
+    n_permutations: int,
+    seed: int,
+    n_jobs: int | None = 1,
+    progress: Progress = no_progress,
+) -> Null:
+    """Search `n_permutations` shuffles of the class. All of `targets` share the shuffles."""
+    searches = max(1, _CELLS_PER_TASK // (len(search.bins.order) + 50 * len(search.bins.value)))
+    shuffles = max(1, min(searches // len(targets), 25))
+    tasks = [
+        (search, data.classes, data.weights, targets[first : first + searches], seed, numbers)
+        for start in range(0, n_permutations, shuffles)
+        for numbers in [range(start, min(start + shuffles, n_permutations))]
+        for first in range(0, len(targets), searches)
+    ]
+    best = np.concatenate(run_tasks(_search_shuffles, tasks, n_jobs, progress))
+    maxima = np.maximum.accumulate(np.maximum(best, 0), axis=1)
+    maxima = maxima.reshape(n_permutations, len(targets), search.max_length)
+    return Null(tuple(targets), maxima, *fit_gumbel(maxima))
+
+
+def search_by_lrs(search: Search, weights: Pairs, positive: np.ndarray) -> Beams:
+    """The null's search. `weights` holds each row's weight twice."""
+    return search.run(beam.LRS, weights.where(positive))
+
+
+def _search_shuffles(
+    search: Search,
+    classes: np.ndarray,
+    weights: np.ndarray,
+    targets: Sequence[int],
+    seed: int,
+    numbers: range,
+) -> np.ndarray:
+    """The best LRS by length, for each shuffle and then each target."""
+    # Weights that balance the classes belong to the class and move with it; the rest stays put.
+    class_weight = np.bincount(classes, weights) / np.maximum(np.bincount(classes), 1)
+    balanced = np.ptp(class_weight[class_weight > 0]) > 0
+    row_weight = weights / class_weight[classes] if balanced else weights
+    pairs = pack(weights, weights)
+    best = []
+    for number in numbers:
+        shuffled = np.random.default_rng([seed, number]).permutation(classes)
+        if balanced:
+            moved = row_weight * class_weight[shuffled]
+            pairs = pack(*[moved / moved.mean()] * 2)
+        for target in targets:
+            best.append(search_by_lrs(search, pairs, shuffled == target).scores.max(axis=1))
+    return np.array(best)
