@@ -108,6 +108,8 @@ def induce(data: Dataset, options: Options, progress: Progress = no_progress) ->
     intercepts[model.present] = model.parameters[: model.n_classes]
     weighted = zip(rules, model.rule_weights.tolist(), strict=True)
     rules = [replace(rule, weight=weight) for rule, weight in weighted]
+    if null is not None:  # the best attested first
+        rules.sort(key=lambda rule: -round(rule.correction.corrected_lrs, 6) if rule.correction else 0)
     return replace(empty, rules=tuple(rules), intercepts=intercepts)
 
 

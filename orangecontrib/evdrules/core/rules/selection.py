@@ -22,10 +22,11 @@ from .weighting import WeightedRules
 _BASE_PRICE = 0.15  # in log-likelihood
 _SHARE_PRICE = 0.0008  # as a share of the prior's loss; it keeps models of large tables short
 _SHARE_PER_STEP = 0.1  # what each further condition adds to that
-_LENGTH_PRICE = 0.6  # times what the null's μ grows by, from one condition to the rule's length
-_CHANCE_PRICE = 0.15  # times μ, times the paper's P
+_LENGTH_PRICE = 0.5  # times what the null's μ grows by, from one condition to the rule's length
+_CHANCE_PRICE = 0.3  # times μ, times the paper's P
+_BREADTH_PRICE = 0.1  # times the share of rows covered: of a test and its opposite, the narrow one
 _OPTIMISM_PENALTY = 0.6  # per unit of weight: times optimism, times the unexplained share
-_RIDGE = 0.2
+_RIDGE = 0.3
 _MAX_OVERLAP = 0.8  # Jaccard index above which two rules say the same
 _MAX_TRIES = 3
 # Below this many rows, a search is over before another thread would have started.
@@ -57,6 +58,8 @@ class Selection:
         self._min_covered, self._totals = min_covered, data.class_counts()
         self.model = WeightedRules(data)
         self._prior_loss = self.model.loss
+        self._share_price = _SHARE_PRICE * self.model.loss / math.sqrt(self.model.n_classes - 1)
+        self._tolerance = (_BASE_PRICE + self._share_price) / 20
         self.rules: list[Found] = []
         self._prices: list[float] = []
         if anchor:
@@ -85,9 +88,9 @@ class Selection:
             while len(self.rules) < (max_rules or math.inf) and self._add(profits, apply, tick):
                 self._drop()
                 most = max(most, len(self.rules))
-        self.model.fit(tolerance=1e-9)
+        self.model.fit()
         while idle := [i for i, w in enumerate(self.model.rule_weights) if not w > 1e-9]:
-            self._remove(idle[0], self.model.without_rule(idle[0]).fit(tolerance=1e-9))
+            self._remove(idle[0], self.model.without_rule(idle[0]).fit())
         return self
 
     def _add(
@@ -119,7 +122,8 @@ class Selection:
             if not self._is_new(found.target, mask):
                 continue
             tick()
-            model = self.model.with_rule(found.target, mask, offer.penalty, _RIDGE).fit()
+            model = self.model.with_rule(found.target, mask, offer.penalty, _RIDGE)
+            model.fit(self._tolerance)
             # Whether to have rules at all is for `alpha` to say, so the first one is free.
             if self.model.loss - model.loss > (offer.price if self.rules else 0):
                 self.model = model
@@ -140,12 +144,12 @@ class Selection:
             rules.positives, rules.covered, self._totals, target, rules.steps
         )
         penalty = _OPTIMISM_PENALTY * self.unexplained * np.maximum(optimism, 0)
-        share = _SHARE_PRICE * self._prior_loss / math.sqrt(self.model.n_classes - 1)
         price = (
             _BASE_PRICE
-            + share * (1 + _SHARE_PER_STEP * (rules.steps - 1))
+            + self._share_price * (1 + _SHARE_PER_STEP * (rules.steps - 1))
             + _LENGTH_PRICE * (mu - first_mu)
             + _CHANCE_PRICE * np.maximum(mu, 0) * paper_p
+            + _BREADTH_PRICE * rules.covered / self._data.n_rows
         )
         believed = np.clip(1 - penalty / np.maximum(rules.excess, 1e-12), 0, 1)
         gain = rules.lrs / 2 * believed**2 * rules.variance / (rules.variance + _RIDGE)
@@ -181,7 +185,7 @@ class Selection:
             rule = int(np.argmin(margins))
             if margins[rule] > 0:
                 return
-            model = self.model.without_rule(rule).fit()
+            model = self.model.without_rule(rule).fit(self._tolerance)
             if model.loss - self.model.loss >= self._prices[rule]:
                 return
             self._remove(rule, model)

@@ -33,6 +33,7 @@ class WeightedRules:
         self.counts = totals[None, self.present]  # pattern × class
         self.columns = np.arange(n_classes)
         self.parameters = np.log(self.counts[0] / totals.sum())
+        self._negligible = 0.01 * np.exp(self.parameters) * (n_classes > 4)
         self.linear = np.zeros(n_classes)
         self.ridge = np.full(n_classes, 1e-6)  # intercepts are defined only up to a constant
         self._sizes = np.zeros(0, dtype=int)  # rows per rule
@@ -75,7 +76,7 @@ class WeightedRules:
             setattr(new, name, np.delete(getattr(self, name), index))
         return new
 
-    def fit(self, tolerance: float = 1e-2) -> "WeightedRules":
+    def fit(self, tolerance: float = 1e-9) -> "WeightedRules":
         """Projected Newton steps, until one promises less than `tolerance` of `loss`."""
         is_weight = np.arange(len(self.parameters)) >= self.n_classes
         lowest = np.where(is_weight, 0.0, -np.inf)
@@ -131,8 +132,9 @@ class WeightedRules:
         hessian = np.zeros((len(gradient),) * 2)
         active = np.empty(len(gradient), dtype=np.uint64)
         _add_derivatives(
-            self.fires, self.columns, self.counts, self.probabilities, active, gradient, hessian
-        )
+            self.fires, self.columns, self.counts, self.probabilities,
+            self._negligible, active, gradient, hessian,
+        )  # fmt: skip
         return gradient, hessian + np.tril(hessian, -1).T + np.diag(self.ridge)
 
 
@@ -171,22 +173,33 @@ def _add_derivatives(
     columns: np.ndarray,
     counts: np.ndarray,
     probabilities: np.ndarray,
+    negligible: np.ndarray,
     active: np.ndarray,
     gradient: np.ndarray,
     hessian: np.ndarray,
 ) -> None:
-    """Add the loss's gradient, and the lower triangle of its Hessian. `active` is scratch."""
+    """Add the loss's gradient, and the lower triangle of its Hessian. `active` is scratch.
+
+    A class whose probability is `negligible` adds to the diagonal alone. With many classes that
+    is most of them, and Newton's method needs only the gradient to be exact.
+    """
     for pattern in range(len(counts)):
-        n_active, rows = 0, 0.0
+        n_firing, n_active, rows = 0, 0, 0.0
         for j in range(len(columns)):
-            active[n_active] = j
-            n_active += fires[pattern, j]
+            active[n_firing] = j
+            n_firing += fires[pattern, j]
         for k in range(counts.shape[1]):
             rows += counts[pattern, k]
-        for a in range(n_active):
+        for a in range(n_firing):
             j = active[a]
-            expected = rows * probabilities[pattern, columns[j]]
+            probability = probabilities[pattern, columns[j]]
+            expected = rows * probability
             gradient[j] += expected - counts[pattern, columns[j]]
-            for b in range(a + 1):
-                k = columns[active[b]]
-                hessian[j, active[b]] += expected * ((k == columns[j]) - probabilities[pattern, k])
+            hessian[j, j] += expected * (1 - probability)
+            if probability > negligible[columns[j]]:
+                for b in range(n_active):
+                    k = columns[active[b]]
+                    same = k == columns[j]
+                    hessian[j, active[b]] += expected * (same - probabilities[pattern, k])
+                active[n_active] = j
+                n_active += 1

@@ -1,0 +1,241 @@
+"""The widget "CN2 EVD"."""
+
+from typing import Any
+
+from AnyQt.QtCore import Qt
+from AnyQt.QtWidgets import QFormLayout, QWidget
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
+from Orange.widgets.widget import Msg
+
+from ..learners import rules
+from ..learners.rules import CN2EVDLearner, CN2EVDModel
+from .background import BackgroundLearnerWidget
+
+# Each choice is stored as the learner's own argument, so that reordering a list breaks nothing.
+CHOICES = {
+    "quality": {
+        "evd": "EVD correction",
+        "m-estimate": "m-estimate",
+        "laplace": "Laplace",
+        "relative-frequency": "Relative frequency",
+    },
+    "covering": {"keep": "Keep them", "weighted": "Weigh them less", "remove": "Remove them"},
+    "combine": {"weights": "Fitted weights", "first": "First rule per class"},
+}
+PRESETS = {"Recommended": CN2EVDLearner, "As in the paper": CN2EVDLearner.paper}
+# What a preset sets. The class, the limit on rules and the seed stay the user's.
+PRESET_ARGUMENTS = (
+    "quality", "covering", "combine", "alpha", "beam_width", "max_rule_length", "min_covered",
+    "restrict_equality", "n_permutations",
+)  # fmt: skip
+
+
+class OWCN2EVD(BackgroundLearnerWidget):
+    name = "CN2 EVD"
+    description = "Learn a few rules whose probabilities hold on new data."
+    icon = "icons/CN2EVD.svg"
+    priority = 10
+    keywords = "cn2, evd, rules, rule induction, extreme value"
+
+    LEARNER = CN2EVDLearner
+
+    class Warning(BackgroundLearnerWidget.Warning):
+        no_rules = Msg("{}")
+
+    settings_version = 1
+    target_class = Setting("", schema_only=True)  # a value's name; empty for all classes
+    limit_rules = Setting(False)
+    max_rules = Setting(10)
+    max_rule_length = Setting(6)
+    min_covered = Setting(1)
+    use_alpha = Setting(True)
+    alpha = Setting(0.05)
+    restrict_equality = Setting(False)
+    quality = Setting("evd")
+    m = Setting(2.0)
+    covering = Setting("keep")
+    combine = Setting("weights")
+    beam_width = Setting(5)
+    n_permutations = Setting(100)
+    random_state = Setting(0)
+
+    def add_main_layout(self) -> None:
+        self.combos = {}
+        form = self._form("Rules")
+        self.preset_combo = gui.comboBox(None, self, None, items=[*PRESETS, "Custom"])
+        self.preset_combo.model().item(len(PRESETS)).setEnabled(False)
+        self.preset_combo.activated.connect(self._apply_preset)
+        self._row(form, "Preset:", self.preset_combo, "Our default, or the paper's method.")
+        self.target_combo = gui.comboBox(None, self, None, contentsLength=14)
+        self.target_combo.activated.connect(self._choose_target)
+        self._row(form, "Find rules for:", self.target_combo, "One class, such as a rare one.")
+        self._spin(
+            form, "max_rule_length", "Conditions per rule, at most:", 1, rules.MAX_RULE_LENGTH,
+            "An interval counts as two conditions.",
+        )  # fmt: skip
+        self._spin(
+            form, "min_covered", "Rows per rule, at least:", 1, 10**7,
+            "A rule must cover this many training rows.",
+        )  # fmt: skip
+        self._spin(
+            form, "max_rules", self._check("limit_rules", "Rules, at most:"), 1, 10_000,
+            "Without a limit, rules are added for as long as they help.",
+        )  # fmt: skip
+        self._spin(
+            form, "alpha", self._check("use_alpha", "Must beat chance at level:"), 0.001, 0.5,
+            "Give no rules unless the best one is this unusual among shuffled classes.",
+        )  # fmt: skip
+        equality = self._check("restrict_equality", "Leave out ≠ conditions")
+        equality.setToolTip("Test a category only for being equal to a value.")
+        form.addRow(equality)
+
+        form = self._form("Method")
+        self._combo(form, "quality", "Probability estimate:", "Guides the search; rules state it.")
+        self._spin(form, "m", "m:", 0.0, 10_000.0, "How hard the m-estimate pulls to the prior.")
+        self._combo(form, "covering", "Covered rows:", "What happens to the rows a rule covers.")
+        self._combo(form, "combine", "Combine rules by:", "How the rules that fire predict a row.")
+        self._spin(
+            form, "beam_width", "Beam width:", 1, rules.MAX_BEAM_WIDTH,
+            "How many partial rules the search keeps.",
+        )  # fmt: skip
+        self._spin(
+            form, "n_permutations", "Shuffles:", rules.MIN_PERMUTATIONS, rules.MAX_PERMUTATIONS,
+            "How often the class is shuffled, to see what chance alone finds.",
+        )  # fmt: skip
+        self._spin(form, "random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
+        self._list_targets()
+        self._update_controls()
+
+    @OWBaseLearner.Inputs.data
+    def set_data(self, data: Table | None) -> None:
+        super().set_data(data)
+        self._list_targets()
+
+    def create_learner(self) -> CN2EVDLearner:
+        return CN2EVDLearner(self.preprocessors, n_jobs=-1, **self._arguments())
+
+    def update_model(self) -> None:
+        self.Warning.no_rules.clear()
+        super().update_model()
+
+    def describe_model(self, model: CN2EVDModel) -> str:
+        return model.summary()
+
+    def on_done(self, model: CN2EVDModel) -> None:
+        self.Warning.no_rules(model.summary(), shown=not model.rules)
+        super().on_done(model)
+
+    def get_learner_parameters(self) -> list[tuple[str, Any]]:
+        items = [
+            ("Rules for", self.target_class or "all classes"),
+            ("Conditions per rule, at most", self.max_rule_length),
+            ("Rows per rule, at least", self.min_covered),
+            ("Rules, at most", self.max_rules if self.limit_rules else "no limit"),
+            ("≠ conditions", "left out" if self.restrict_equality else "allowed"),
+            ("Probability estimate", CHOICES["quality"][self.quality]),
+            ("Covered rows", CHOICES["covering"][self.covering]),
+            ("Combine rules by", CHOICES["combine"][self.combine]),
+            ("Beam width", self.beam_width),
+        ]
+        if self.quality == "m-estimate":
+            items.append(("m", self.m))
+        if self.quality == "evd":
+            items.append(("Level", self.alpha if self.use_alpha else "not tested"))
+            items += [("Shuffles", self.n_permutations), ("Seed", self.random_state)]
+        return items
+
+    def settings_changed(self, *_args: Any) -> None:
+        self._update_controls()
+        super().settings_changed()
+
+    def _arguments(self) -> dict[str, Any]:
+        arguments = {name: getattr(self, name) for name in (*PRESET_ARGUMENTS, "m", "random_state")}
+        return arguments | {
+            "alpha": self.alpha if self.use_alpha else None,
+            "max_rules": self.max_rules if self.limit_rules else None,
+            "target_class": self.target_class or None,
+        }
+
+    def _apply_preset(self, index: int) -> None:
+        preset = list(PRESETS.values())[index]().params
+        self.use_alpha = preset["alpha"] is not None
+        for name in PRESET_ARGUMENTS:
+            if preset[name] is not None and getattr(self, name) != preset[name]:
+                self._set_quietly(name, preset[name])
+        self.settings_changed()
+
+    def _set_quietly(self, name: str, value: Any) -> None:
+        """Change a setting and its control, without a fit for each."""
+        control = self.combos.get(name) or getattr(self.controls, name)
+        blocked = control.blockSignals(True)
+        setattr(self, name, value)
+        control.blockSignals(blocked)
+
+    def _update_controls(self) -> None:
+        for name, combo in self.combos.items():
+            combo.setCurrentIndex(list(CHOICES[name]).index(getattr(self, name)))
+        evd = self.quality == "evd"
+        for name in ("use_alpha", "n_permutations", "random_state"):
+            getattr(self.controls, name).setEnabled(evd)
+        self.controls.alpha.setEnabled(evd and self.use_alpha)
+        self.controls.m.setEnabled(self.quality == "m-estimate")
+        self.controls.max_rules.setEnabled(self.limit_rules)
+        arguments = self._arguments()
+        matches = [
+            all(arguments[name] == preset().params[name] for name in PRESET_ARGUMENTS)
+            for preset in PRESETS.values()
+        ]
+        self.preset_combo.setCurrentIndex([*matches, True].index(True))
+
+    def _list_targets(self) -> None:
+        """Offer the data's classes. With no data, a saved choice waits for it."""
+        values = [self.target_class] if self.target_class else []
+        if self.data is not None and self.data.domain.has_discrete_class:
+            values = list(self.data.domain.class_var.values)
+        if self.target_class not in values and self.target_class:
+            self.target_class = ""
+            self.learner = None  # so that it is built anew
+        self.target_combo.clear()
+        self.target_combo.addItems(["All classes", *values])
+        self.target_combo.setCurrentIndex(["", *values].index(self.target_class))
+
+    def _choose_target(self, index: int) -> None:
+        self.target_class = self.target_combo.itemText(index) if index else ""
+        self.settings_changed()
+
+    def _form(self, title: str) -> QFormLayout:
+        form = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
+        form.setVerticalSpacing(3)
+        gui.widgetBox(self.controlArea, title, orientation=form)
+        return form
+
+    def _row(self, form: QFormLayout, label: str | QWidget, control: QWidget, tip: str) -> None:
+        form.addRow(label, control)
+        for widget in (control, form.labelForField(control)):
+            widget.setToolTip(tip)
+
+    def _check(self, name: str, label: str) -> QWidget:
+        return gui.checkBox(None, self, name, label, callback=self.settings_changed)
+
+    def _spin(
+        self, form: QFormLayout, name: str, label: str | QWidget, low: float, high: float, tip: str
+    ) -> None:
+        decimals = {"alpha": 3, "m": 1}.get(name)
+        spin = gui.spin(
+            None, self, name, low, high, step=0.01 if name == "alpha" else 1, decimals=decimals,
+            spinType=int if decimals is None else float, alignment=Qt.AlignRight,
+            callback=self.settings_changed, keyboardTracking=False,
+        )  # fmt: skip
+        self._row(form, label, spin, tip)
+
+    def _combo(self, form: QFormLayout, name: str, label: str, tip: str) -> None:
+        def choose(index: int) -> None:
+            setattr(self, name, list(CHOICES[name])[index])
+            self.settings_changed()
+
+        self.combos[name] = gui.comboBox(None, self, None, items=list(CHOICES[name].values()))
+        self.combos[name].activated.connect(choose)
+        self._row(form, label, self.combos[name], tip)

@@ -1,0 +1,95 @@
+"""Runs a workflow file as the canvas does, without a screen."""
+
+import time
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from AnyQt.QtCore import QEventLoop
+from AnyQt.QtWidgets import QApplication
+from Orange.canvas.config import Config
+from orangecanvas.registry import WidgetRegistry
+from orangecanvas.scheme.readwrite import PickleFallback
+
+from orangecontrib.evdrules import tutorials
+
+TUTORIALS = Path(tutorials.__file__).parent
+
+
+@cache
+def application():
+    return QApplication.instance() or QApplication(["tests"])
+
+
+@cache
+def registry():
+    """Every installed widget, found the way the canvas finds them."""
+    application()
+    found = WidgetRegistry()
+    config = Config()
+    config.widget_discovery(found).run(config.widgets_entry_points())
+    return found
+
+
+class Workflow:
+    def __init__(self, scheme):
+        self.scheme = scheme
+
+    def node(self, title):
+        (node,) = (node for node in self.scheme.nodes if node.title == title)
+        return node
+
+    def widget(self, title):
+        return self.scheme.widget_for_node(self.node(title))
+
+    def output(self, title, channel):
+        """What a node last sent on a channel, whether or not anything is connected."""
+        node = self.node(title)
+        sent = self.scheme.signal_manager._SignalManager__node_outputs[node]
+        return next(iter(sent[node.output_channel(channel)].outputs.values()), None)
+
+    def errors(self):
+        """The error messages that the widgets show."""
+        return [
+            f"{node.title}: {message}"
+            for node in self.scheme.nodes
+            for message in self.scheme.widget_for_node(node).Error.active
+        ]
+
+    def settle(self, timeout=180):
+        """Process events until no widget has work left."""
+        manager = self.scheme.signal_manager
+        deadline, quiet = time.monotonic() + timeout, 0
+        while quiet < 15:  # some widgets start their work from a timer
+            assert time.monotonic() < deadline, "the workflow did not settle"
+            application().processEvents(QEventLoop.AllEvents, 50)
+            busy = manager.has_pending() or manager.active_nodes() or manager.invalidated_nodes()
+            quiet = 0 if busy else quiet + 1
+            time.sleep(0.01)
+
+
+@contextmanager
+def run_workflow(path):
+    """Open and run a workflow, given by its path or by its name among the tutorials."""
+    path = TUTORIALS / path
+    widgets, problems = registry(), []
+    scheme = Config().workflow_constructor()
+    scheme.set_runtime_env("basedir", str(path.parent))
+    try:
+        with open(path, "rb") as file:
+            scheme.load_from(
+                file,
+                registry=widgets,
+                error_handler=problems.append,
+                pickle_fallback=PickleFallback.RESTRICTED,
+            )
+        assert not problems
+        for node in scheme.nodes:
+            scheme.widget_for_node(node)
+        workflow = Workflow(scheme)
+        workflow.settle()
+        yield workflow
+    finally:
+        scheme.clear()
+        application().processEvents()
+        scheme.deleteLater()
