@@ -3,13 +3,33 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from Orange.data import Domain, Variable
 
 from ..core.trees.induction import FittedTree
+from ..core.trees.significance import split_levels
 from ..core.trees.tree import Splits
 from .wording import count_text, p_value_text, plural, threshold_text
 
+IMPURITY_TITLES = {
+    "entropy": "Entropy",
+    "gini": "Gini",
+    "minority": "Minority class",
+    "gain-ratio": "Gain ratio",
+}
 _MAX_NAMES = 8
+_COSTS: dict[str | None, str] = {
+    "reduced-error": "errors on the pruning rows",
+    "error-based": "pessimistic errors",
+    "cost-complexity": "errors plus the price of leaves",
+}
+_GAINS = {
+    "entropy": "information gain",
+    "gain-ratio": "gain ratio",
+    "gini": "the gain in Gini",
+    "minority": "the gain in minority class",
+    "custom": "the gain in a custom impurity",
+}
 
 
 def branch_labels(splits: Splits, node: int, domain: Domain) -> list[str]:
@@ -71,6 +91,47 @@ def tree_text(fitted: FittedTree, domain: Domain) -> str:
             line += f"{count_text(counts[best])} of {count_text(counts.sum())})"
         lines.append(line)
     return "\n".join(lines)
+
+
+def fate_text(fitted: FittedTree, node: int) -> str:
+    """Why a node of the grown tree was not split, or lost its split; empty if it is split."""
+    grown, settings, pruning = fitted.grown, fitted.settings, fitted.pruning
+    if fitted.stays[node]:
+        return ""
+    if not fitted.remains[node]:
+        return "Pruned with a split above it."
+    if grown.column[node] < 0:
+        if np.count_nonzero(grown.counts[node]) == 1:
+            return "Not split: the node is pure."
+        if grown.depths()[node] >= settings.max_depth:
+            return "Not split: the depth limit is reached."
+        if grown.rows[node] < max(settings.min_samples_split, 2 * settings.min_samples_leaf):
+            return "Not split: the node has too few rows."
+        limit = " within the limits" * (settings.min_gain > 0 or settings.min_samples_leaf > 1)
+        weak = ", or too many weak splits lead to it" * settings.corrected
+        return f"Not split: no feature parts its rows{limit}{weak}."
+    assert fitted.verdict is not None
+    if pruning.method == "evd":
+        if pruning.alpha is not None and fitted.p_value > pruning.alpha:
+            return f"Pruned: the whole tree fails its test (p {p_value_text(fitted.p_value)})."
+        test, level = fitted.grown_tests.get(node), split_levels(grown, pruning.split_alpha)[node]
+        found = f"p {p_value_text(test.p_value)}" if test else "too weak to be worth testing"
+        return f"Pruned: {found}, where p < {level:.2g} is needed, and no split below makes up."
+    costs = fitted.verdict.as_leaf[node], fitted.verdict.as_subtree[node]
+    as_leaf, as_subtree = (f"{cost:,.2f}".rstrip("0").rstrip(".") for cost in costs)
+    return f"Pruned: {_COSTS[pruning.method]} are {as_leaf} as a leaf, {as_subtree} as a subtree."
+
+
+def choice_text(fitted: FittedTree, node: int, domain: Domain) -> str:
+    """How the split of a node of the grown tree was chosen."""
+    settings, name = fitted.settings, domain.attributes[fitted.grown.column[node]].name
+    if node in fitted.partners:
+        partner = domain.attributes[fitted.partners[node]].name
+        return f"{name} was chosen by looking ahead: it splits well within a half of {partner}."
+    if fitted.grown.column[node] in settings.feature_order:
+        return f"{name} is in the fixed feature order, which comes before any gain."
+    how = ", less what its number of possible splits gains by chance" * settings.corrected
+    return f"{name} was chosen by {_GAINS[str(settings.impurity)]}{how}."
 
 
 def _group_text(names: list[str]) -> str:

@@ -57,7 +57,10 @@ class ImpurityTreeLearner(BaseLearner):
     alpha : float or None
         "evd": return one leaf unless the whole tree's p-value is at most this. None: no test.
     split_alpha : float
-        "evd": keep a subtree if the geometric mean of its splits' p-values is below this.
+        "evd": how lenient pruning is. A split stays if its p-value is below this times the
+        square root of its share of the rows, or if stronger splits below it make up for it.
+    lookahead : bool
+        "evd": where the best split is weak, seek two features that matter only together.
     n_permutations : int
         "evd": how many shuffles of the class make up each split's null.
     holdout : float
@@ -92,7 +95,8 @@ class ImpurityTreeLearner(BaseLearner):
         min_gain: float = 0.0,
         pruning: str | None = "evd",
         alpha: float | None = 0.05,
-        split_alpha: float = 0.2,
+        split_alpha: float = 0.7,
+        lookahead: bool = True,
         n_permutations: int = 40,
         holdout: float = 1 / 3,
         pruning_data: Table | None = None,
@@ -112,6 +116,7 @@ class ImpurityTreeLearner(BaseLearner):
         self.pruning = pruning
         self.alpha = alpha
         self.split_alpha = split_alpha
+        self.lookahead = lookahead
         self.n_permutations = n_permutations
         self.holdout = holdout
         self.pruning_data = pruning_data
@@ -159,6 +164,7 @@ class ImpurityTreeLearner(BaseLearner):
         check_choice("pruning", self.pruning, PRUNINGS)
         check_number("alpha", self.alpha, 0, 1, optional=True, strict=True)
         check_number("split_alpha", self.split_alpha, 0, 1, strict=True)
+        check_choice("lookahead", self.lookahead, (False, True))
         check_integer("n_permutations", self.n_permutations, MIN_PERMUTATIONS, MAX_PERMUTATIONS)
         check_number("holdout", self.holdout, 0, 1, strict=True)
         if self.pruning_data is not None and not isinstance(self.pruning_data, Table):
@@ -200,6 +206,7 @@ class ImpurityTreeLearner(BaseLearner):
             min_samples_leaf=self.min_samples_leaf,
             max_depth=math.inf if self.max_depth is None else self.max_depth,
             min_gain=self.min_gain,
+            lookahead=self.lookahead,
             ranks={
                 column: np.argsort(_by_name(variable))
                 for column, variable in enumerate(domain.attributes)

@@ -2,20 +2,27 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from Orange.data import Domain, Table
 from Orange.tree import Node, TreeModel
 
+from ..core.arguments import check_integer
 from ..core.conditions import Condition, Rule
+from ..core.tasks import Progress, no_progress
+from ..core.trees.candidates import NodeSplits, explore
 from ..core.trees.induction import FittedTree
+from ..exports.tree_candidates import candidates_frame
 from ..exports.tree_text import branch_texts, tree_summary, tree_text
 from ..exports.wording import condition_text
 from .base import BaseModel
-from .encoding import class_codes
+from .encoding import class_codes, encode
 from .readable import ReadableModel
 from .tree_viewer import viewer_nodes
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class ImpurityTreeModel(ReadableModel, TreeModel):
@@ -49,6 +56,18 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
     def branch_texts(self) -> list[str]:
         """Per node of `fitted.tree`: the test that leads to it from its parent."""
         return branch_texts(self.fitted.tree, self.domain)
+
+    def candidates(self, data: Table, node: int = 0) -> "pd.DataFrame":
+        """Every way to split a node on the rows of `data`, worked out for all impurities.
+
+        Nodes are numbered level by level in the tree as it was grown, from the root's 0.
+        """
+        return candidates_frame(self.explore(data, node), self.domain)
+
+    def explore(self, data: Table, node: int = 0, progress: Progress = no_progress) -> NodeSplits:
+        """What `candidates` tabulates, with the positions of the node's rows in `data`."""
+        check_integer("node", node, 0, self.fitted.grown.n_nodes - 1)
+        return explore(self.fitted, encode(self.data_to_model_domain(data)), node, progress)
 
     def node_count(self) -> int:
         return self.fitted.tree.n_nodes
@@ -100,10 +119,6 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
 
     def _n_values(self) -> np.ndarray:
         return self._features(np.zeros((0, len(self.domain.attributes)))).n_values
-
-    def _used_columns(self) -> list[int]:
-        column = self.fitted.tree.column
-        return np.unique(column[column >= 0]).tolist()
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

@@ -15,6 +15,7 @@ import scipy.sparse as sp
 from ..dataset import Features
 from ..jit import kernel
 from ..tasks import Progress, no_progress, run_tasks
+from .tree import cells
 
 NEW_NODE = 1 << 31
 NEW_VALUE = 1 << 30
@@ -66,6 +67,19 @@ def regroup(block: Block, node_of_row: np.ndarray, n_nodes: int) -> Block:
     return block._replace(entries=entries[: starts[-1]], starts=starts)
 
 
+def sort_keys(features: Features, rows: np.ndarray, column: int, ranks: Ranks) -> np.ndarray:
+    """What the rows are sorted by: a number, a category's rank, or infinity for a gap."""
+    return _keys(cells(features, rows, np.full(len(rows), column)), ranks.get(column))
+
+
+def _keys(values: np.ndarray, rank: np.ndarray | None) -> np.ndarray:
+    known = np.isfinite(values)
+    keys = np.where(known, values, np.inf)
+    if rank is not None:
+        keys[known] = rank[values[known].astype(np.intp)]
+    return keys
+
+
 def _sort_block(features: Features, columns: range, ranks: Ranks) -> Block:
     parts = [_sort_column(features, column, ranks.get(column)) for column in columns]
     entries, common, n_values = zip(*parts, strict=True)
@@ -82,28 +96,32 @@ def _sort_column(
         rows, values = matrix.indices[span], matrix.data[span]
     else:
         values = features.raw_column(column)
-    known = np.isfinite(values)
-    keys = np.where(known, values, np.inf)
-    if rank is not None:
-        keys[known] = rank[values[known].astype(np.intp)]
-    order = np.argsort(keys)
-    keys = keys[order]
-    is_new = np.ones(len(keys), dtype=bool)
-    is_new[1:] = keys[1:] != keys[:-1]
-    firsts, n_known = np.flatnonzero(is_new), np.count_nonzero(known)
-
+    keys = _keys(values, rank)
     common, common_key = 0.0, rank[0] if rank is not None and len(rank) else 0.0
-    if rows is None and n_known:
-        commonest = firsts[np.argmax(np.diff(firsts[firsts < n_known], append=n_known))]
-        common, common_key = values[order[commonest]], keys[commonest]
-    below, above = np.searchsorted(keys, common_key), np.searchsorted(keys, common_key, "right")
-    entries = (order if rows is None else rows[order]).astype(np.uint32)
+    if rows is None:
+        rows = np.arange(len(keys))
+        if (known := keys < np.inf).any():
+            distinct, counts = np.unique(keys[known], return_counts=True)
+            common_key = distinct[counts.argmax()]
+            common = values[np.argmax(keys == common_key)]
+    stored = keys != common_key
+    rows, keys = rows[stored], keys[stored]
+    order = _argsort(keys)
+    entries, keys = rows[order].astype(np.uint32), keys[order]
+    firsts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
     entries[firsts] |= np.uint32(NEW_VALUE)
-    entries[above:] |= np.uint32(ABOVE)
-    entries[n_known:] |= np.uint32(GAP)
-    entries = np.concatenate([entries[:below], entries[above:]])
+    entries[np.searchsorted(keys, common_key) :] |= np.uint32(ABOVE)
+    entries[np.searchsorted(keys, np.inf) :] |= np.uint32(GAP)
     entries[:1] |= np.uint32(NEW_NODE)
     return entries, common, len(firsts) + 1
+
+
+def _argsort(keys: np.ndarray) -> np.ndarray:
+    """Small whole numbers take a radix sort, many times faster than NumPy's sort of many ties."""
+    small = np.clip(keys, -32767, 32767).astype(np.int16)
+    if np.array_equal(np.where(small == 32767, np.inf, small), keys):
+        return np.argsort(small, kind="stable")
+    return np.argsort(keys)
 
 
 @kernel

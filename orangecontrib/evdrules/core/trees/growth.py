@@ -1,6 +1,5 @@
 """Growing a tree a level at a time, within the pre-pruning limits."""
 
-import math
 from dataclasses import fields, replace
 from typing import NamedTuple
 
@@ -11,11 +10,12 @@ from ..tasks import Progress, no_progress, part, run_tasks
 from . import scan
 from .columns import ROW, Block, regroup, sort_columns
 from .impurity import information
-from .splitting import Found, Nodes, Search, Settings, combine, tally, to_splits
+from .lookahead import look_ahead
+from .splitting import Found, Nodes, Search, Settings, chance_level, combine, tally, to_splits
 from .tree import KEY_SHIFT, Tree, chunks
 
 #: With the correction, a branch is given up after this many weak splits in a row.
-PATIENCE = 6
+PATIENCE = 8
 # Below this many entries in a level, starting threads costs more than it saves.
 _PARALLEL_ENTRIES = 2_000_000
 
@@ -26,6 +26,7 @@ class Grown(NamedTuple):
     tree: Tree
     lrs: np.ndarray
     penalty: np.ndarray  #: the LRS that its feature's number of possible splits accounts for
+    partners: np.ndarray  #: the column whose halves suggested it, or -1; see `lookahead`
 
 
 def grow(
@@ -41,6 +42,7 @@ def grow(
     counts, sizes = data.class_counts()[None], np.array([data.n_rows])
     position, weak_run = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
     levels: list[Grown] = []
+    may_look_ahead = settings.corrected and settings.lookahead and not settings.min_gain
     done = 0.15
     while len(counts):
         is_open = (np.count_nonzero(counts, axis=1) > 1) & (weak_run < PATIENCE)
@@ -51,7 +53,11 @@ def grow(
         rows = _keep(rows, node_of_row, is_open)
         # The depth is unknown beforehand, so each level takes a share of what is left.
         before, done = done, done + (1 - done) * 0.1 * len(rows) / data.n_rows
-        blocks, found = _search(search, blocks, nodes, n_jobs, part(progress, before, done))
+        step = part(progress, before, done)
+        blocks, found = _search(search, blocks, nodes, n_jobs, part(step, 0, 0.8))
+        partners = np.full(len(counts), -1)
+        if may_look_ahead and len(levels) + 2 <= settings.max_depth:
+            found, partners = look_ahead(data, search, blocks, nodes, found, part(step, 0.8, 1))
         splits = to_splits(found, features, blocks)
 
         rows = _keep(rows, node_of_row, splits.column >= 0)
@@ -70,22 +76,19 @@ def grow(
         remaining = np.bincount(parents, information(child_counts), len(counts))
         lrs = np.maximum(information(counts) - remaining, 0) * discount * (splits.column >= 0)
         level = Tree(**{**vars(splits), "fallback": fallback}, counts=counts, rows=sizes)
-        levels.append(Grown(level, lrs, found.best[:, scan.PENALTY]))
+        levels.append(Grown(level, lrs, found.best[:, scan.PENALTY], partners))
 
         tier = found.best[parents, scan.TIER].astype(np.int64)
         position = np.minimum(tier + 1, len(settings.feature_order))
         if settings.corrected:
-            weak = lrs - found.best[:, scan.PENALTY] < chance_level(counts, features.n_columns) + 4
+            # As in pruning, a split of fewer rows has to be more significant.
+            needed = chance_level(counts, features.n_columns) + np.log(data.n_rows / sizes) + 3
+            weak = lrs - found.best[:, scan.PENALTY] < needed
             weak_run = (weak_run + 1)[parents] * (weak[parents] & (tier == position))
         else:
             weak_run = np.zeros_like(position)
         counts, sizes = child_counts, child_sizes
     return _stack(levels)
-
-
-def chance_level(counts: np.ndarray, n_columns: int) -> np.ndarray:
-    """Roughly what the best of so many columns scores by chance. It only saves work."""
-    return 2 * math.log(max(n_columns, 1)) + np.count_nonzero(counts, axis=1) - 2
 
 
 def _keep(rows: np.ndarray, node_of_row: np.ndarray, nodes: np.ndarray) -> np.ndarray:
@@ -121,5 +124,5 @@ def _stack(levels: list[Grown]) -> Grown:
         trees.append(replace(level.tree, keys=level.tree.keys + (start << KEY_SHIFT)))
         start += level.tree.n_nodes
     arrays = [np.concatenate([getattr(tree, f.name) for tree in trees]) for f in fields(Tree)]
-    _, lrs, penalty = zip(*levels, strict=True)
-    return Grown(Tree(*arrays), np.concatenate(lrs), np.concatenate(penalty))
+    _, *scores = zip(*levels, strict=True)
+    return Grown(Tree(*arrays), *map(np.concatenate, scores))

@@ -13,6 +13,7 @@ import numpy as np
 from ..conditions import Rule
 from ..correction import Correction
 from ..dataset import Dataset
+from ..folds import stratified_holdout
 from ..tasks import Progress, no_progress, part
 from . import pruning, significance
 from .growth import grow
@@ -47,6 +48,7 @@ class FittedTree:
     pruning: Pruning
     verdict: Verdict | None = None  #: None if nothing was pruned
     grown_tests: dict[int, SplitTest] = field(default_factory=dict)
+    partners: dict[int, int] = field(default_factory=dict)  #: the splits found by looking ahead
 
     @cached_property
     def stays(self) -> np.ndarray:
@@ -57,6 +59,11 @@ class FittedTree:
         return stays & self.grown.reachable(stays)
 
     @cached_property
+    def remains(self) -> np.ndarray:
+        """Per node of `grown`: whether it is in `tree`."""
+        return self.grown.reachable(self.stays)
+
+    @cached_property
     def tree(self) -> Tree:
         """The tree that predicts."""
         return self.grown.pruned(self.stays)
@@ -64,7 +71,7 @@ class FittedTree:
     @cached_property
     def origins(self) -> np.ndarray:
         """Per node of `tree`: its number in `grown`."""
-        return np.flatnonzero(self.grown.reachable(self.stays))
+        return np.flatnonzero(self.remains)
 
     @cached_property
     def tests(self) -> dict[int, SplitTest]:
@@ -122,17 +129,25 @@ def induce(
     def grow_tree(rows: Dataset, step: Progress) -> Tree:
         return grow(rows, settings, n_jobs, step).tree
 
-    verdict, tests = None, {}
+    verdict, tests, partners = None, {}, {}
     if options.method == "evd":
         settings = replace(settings, corrected=True)
         grown = grow(data, settings, n_jobs, part(progress, 0, 0.6))
         tree, step = grown.tree, part(progress, 0.6, 1)
         tests = significance.judge_splits(
-            grown, data, settings, options.n_permutations, options.seed, n_jobs, step
+            grown,
+            data,
+            settings,
+            options.split_alpha,
+            options.n_permutations,
+            options.seed,
+            n_jobs,
+            step,
         )
         verdict = significance.prune(tree, tests, options.split_alpha)
+        partners = {node: at for node, at in enumerate(grown.partners.tolist()) if at >= 0}
     elif options.method == "reduced-error" and held_out is None:
-        held = pruning.hold_out(data, options.holdout, options.seed)
+        held = stratified_holdout(data.classes, options.holdout, options.seed)
         tree = grow_tree(pruning.take(data, ~held), part(progress, 0, 0.8))
         verdict = pruning.reduced_error(tree, pruning.take(data, held), part(progress, 0.8, 0.9))
         tree = tree.recount(data, part(progress, 0.9, 1))
@@ -150,4 +165,4 @@ def induce(
             verdict = pruning.reduced_error(tree, held_out, part(progress, 0.9, 1))
     if callable(settings.impurity):
         settings = replace(settings, impurity="custom")
-    return FittedTree(tree, settings, options, verdict, tests)
+    return FittedTree(tree, settings, options, verdict, tests, partners)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from ..dataset import Dataset
+from ..folds import stratified_folds
 from ..tasks import Progress, no_progress, part
 from .tree import Tree
 
@@ -59,7 +60,7 @@ def cost_complexity(
     prices = np.append(np.sqrt(steps[:-1] * steps[1:]), np.inf)  # one for each nested subtree
     saved = np.zeros(len(prices))
     n_folds = min(n_folds, data.n_rows) if len(prices) > 1 else 0
-    folds = np.argsort(_stratified_order(data, seed)) % max(n_folds, 1)
+    folds = stratified_folds(data.classes, max(n_folds, 1), seed)
     for fold in range(n_folds):
         step = part(progress, fold / n_folds, (fold + 1) / n_folds)
         other = grow(take(data, folds != fold), step)
@@ -97,27 +98,10 @@ def weakest_links(tree: Tree) -> np.ndarray:
     return np.round(prices, 9) / tree.counts[0].sum()
 
 
-def hold_out(data: Dataset, share: float, seed: int) -> np.ndarray:
-    """A mask of `share` of each class's rows. Every class keeps a row to grow on."""
-    order = _stratified_order(data, seed)
-    sizes = np.bincount(data.classes)
-    classes = data.classes[order]
-    place = np.arange(data.n_rows) - (np.cumsum(sizes) - sizes)[classes]
-    held = np.zeros(data.n_rows, dtype=bool)
-    held[order] = place < np.minimum(np.round(share * sizes), sizes - 1)[classes]
-    return held
-
-
 def take(data: Dataset, mask: np.ndarray) -> Dataset:
     """The marked rows."""
     features = data.features.subset(np.flatnonzero(mask))
     return Dataset(features, data.classes[mask], data.weights[mask], data.n_classes)
-
-
-def _stratified_order(data: Dataset, seed: int) -> np.ndarray:
-    """The rows by class, and shuffled within each."""
-    shuffled = np.random.default_rng(seed).permutation(data.n_rows)
-    return shuffled[np.argsort(data.classes[shuffled], kind="stable")]
 
 
 def _errors(tree: Tree, counts: np.ndarray) -> np.ndarray:

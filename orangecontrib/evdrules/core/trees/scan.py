@@ -15,7 +15,7 @@ from .columns import ABOVE, GAP, NEW_NODE, NEW_VALUE, ROW
 # RECORD writes their counts on a tape, and REPLAY reads their costs from it.
 ENTROPY, GAIN_RATIO, GINI, MINORITY, RECORD, REPLAY = range(6)
 # The fields of a node's best split. A row of -1 stands for the column's commonest value.
-TIER, MERIT, COLUMN, PENALTY, BRANCHES, GAP_BRANCH, ROW_BELOW, ROW_ABOVE = range(8)
+TIER, MERIT, SCORE, COLUMN, PENALTY, BRANCHES, GAP_BRANCH, ROW_BELOW, ROW_ABOVE = range(9)
 #: `ROW_ABOVE` of a split that parts the known numbers from the gaps.
 NO_ROW = -2
 #: Gains closer than this are tied.
@@ -72,11 +72,12 @@ def scan(
             if n < 2:
                 continue
             has_gap = (entries[at - 1] & GAP) != 0
-            weight = 0.0
+            weight, n_classes = 0.0, 0
             for c in range(k):
                 weight += total[c]
+                n_classes += total[c] > 0
             tolerance = TOLERANCE * weight
-            cost, penalty, n_branches = np.inf, 0.0, 2
+            cost, n_branches = np.inf, 2
             cut, gap_branch, left_weight = 0, -1, 0.0
 
             if not categorical[column]:
@@ -93,10 +94,8 @@ def scan(
                     if i >= 0 and costs[i] < cost - tolerance:
                         cost, cut, left_weight = costs[i], i, _weight(table, i)
                         gap_branch = 1 - attempt if has_gap else -1
-                # Neighbouring thresholds part almost the same rows, so m count as 1 + ln² m.
-                penalty = 2 * math.log((1 + math.log(n - 1) ** 2) * (1 + (has_gap and n > 2)))
-            elif exchange[node] > 0 and n > 4 and 2 * n > total[k]:
-                continue  # an identifier: it parts shuffled classes just as well
+            elif exchange[node] > 0 and is_identifier(n, total[k]):
+                continue
             elif binarize or n == 2:
                 exhaustive = n <= MAX_EXHAUSTIVE and (leading[node, 2] >= 0 or min_leaf > 1)
                 for attempt in range(1 if exhaustive or leading[node, 2] < 0 else MAX_ORDERINGS):
@@ -117,7 +116,6 @@ def scan(
                                 branch[order[j]] = j > i
                 for j in range(n - 1, -1, -1):
                     branch[j] ^= branch[0]
-                penalty = 2 * ((n - 1) * math.log(2) + math.log1p(-(0.5 ** (n - 1))))
             else:
                 n_branches = _pool_rare(table, n, min_leaf, branch, lefts)
                 if n_branches < 2:
@@ -126,15 +124,12 @@ def scan(
                 cost = 0.0
                 for j in range(n_branches):
                     cost += costs[j]
-                # Each further branch adds a degree of freedom for every class but one.
-                freedom = -1
-                for c in range(k):
-                    freedom += total[c] > 0
-                penalty = 2 * math.log(2) * (n_branches - 2) * freedom
 
             gain = impurities[node] - cost / weight
             if cost == np.inf or (min_gain > 0 and gain < min_gain - TOLERANCE):
                 continue
+            pooled = n if binarize or not categorical[column] else n_branches
+            penalty = split_penalty(categorical[column], pooled, has_gap, n_branches, n_classes)
             merit = gain - penalty * exchange[node]
             if measure == GAIN_RATIO:
                 spread = _xlogx(weight)
@@ -158,10 +153,30 @@ def scan(
                     routes[n_routes, 2], routes[n_routes, 3] = example[j], branch[j]
                     n_routes += 1
             best[node, TIER], best[node, MERIT], best[node, COLUMN] = tier, merit, column
+            best[node, SCORE] = gain / exchange[node] - penalty if exchange[node] else 0.0
             best[node, PENALTY], best[node, BRANCHES] = penalty, n_branches
             best[node, GAP_BRANCH], best[node, ROW_BELOW] = gap_branch, example[cut]
             best[node, ROW_ABOVE] = NO_ROW if has_gap and cut == n - 2 else example[cut + 1]
     return n_routes
+
+
+@kernel
+def split_penalty(
+    categorical: bool, n_values: int, has_gap: bool, n_branches: int, n_classes: int
+) -> float:
+    """The LRS that a feature's choice of splits gains by chance: 2 ln of their effective number."""
+    if not categorical:  # neighbouring thresholds part almost the same rows: m count as 1 + ln² m
+        return 2 * math.log((1 + math.log(n_values - 1) ** 2) * (1 + (has_gap and n_values > 2)))
+    if n_branches == 2:  # 2^(v - 1) - 1 groupings
+        return 2 * ((n_values - 1) * math.log(2) + math.log1p(-(0.5 ** (n_values - 1.0))))
+    # There is one split, but each further branch adds degrees of freedom.
+    return 2 * math.log(2) * (n_branches - 2) * (n_classes - 1)
+
+
+@kernel
+def is_identifier(n_values: int, n_rows: float) -> bool:
+    """Whether categories have so few rows each that they part shuffled classes just as well."""
+    return n_values > 4 and 2 * n_values > n_rows
 
 
 @helper

@@ -11,15 +11,18 @@ from scipy.special import chdtri
 from ..correction import fit_gumbel, log_gumbel_tail
 from ..dataset import Dataset
 from ..tasks import Progress, no_progress, part, run_tasks
-from . import scan
-from .columns import regroup, sort_columns
-from .growth import Grown, chance_level
+from .growth import Grown
 from .pruning import Verdict, cheapest_subtree
-from .splitting import Search, Settings, combine, tally
+from .sampling import Sample, density, sample_rows
+from .splitting import Settings, chance_level
 from .tree import Tree
 
 #: A larger node is shuffled on a sample of about this many rows; in a sparse table, on more.
-SAMPLE_ROWS = 400
+SAMPLE_ROWS = 300
+#: The root's sample is this many times larger, as the test of the whole tree leans on it.
+ROOT_SAMPLES = 10
+# A split goes untested only if it would be pruned even with ln P lower by this than estimated.
+_DOUBT = 1.5
 # Cells scanned in one task: enough to hide joblib's cost, few enough to cancel promptly.
 _CELLS_PER_TASK = 3_000_000
 
@@ -43,7 +46,9 @@ class SplitTest:
     @property
     def shrinkage(self) -> float:
         """λ: the weight of a child's own frequencies against its parent's probabilities."""
-        return math.sqrt(self.corrected_lrs / self.lrs) if self.lrs > 0 else 0.0
+        # The power 1/2 would be the paper's step 4, which leaves trees overconfident, and 1 the
+        # share of the LRS that is not chance, which leaves them timid.
+        return (self.corrected_lrs / self.lrs) ** (2 / 3) if self.lrs > 0 else 0.0
 
 
 def judge(lrs: float, penalty: float, maxima: np.ndarray, freedom: int) -> SplitTest:
@@ -60,6 +65,7 @@ def judge_splits(
     grown: Grown,
     data: Dataset,
     settings: Settings,
+    split_alpha: float,
     n_permutations: int,
     seed: int,
     n_jobs: int | None = 1,
@@ -68,7 +74,7 @@ def judge_splits(
     """Test the root, and every split that has a chance to survive pruning."""
     tree = grown.tree
     margin = grown.lrs - grown.penalty - chance_level(tree.counts, data.features.n_columns)
-    hopeful = cheapest_subtree(tree, np.zeros(tree.n_nodes), -margin - HOPE).stays
+    hopeful = _prune(tree, -np.logaddexp(0, margin / 2 + _DOUBT), split_alpha).stays
     hopeful[0] = tree.column[0] >= 0
     nodes = np.flatnonzero(hopeful & tree.reachable(hopeful))
     upper = tree.pruned(hopeful)
@@ -76,14 +82,14 @@ def judge_splits(
     groups = [members[node] for node in np.flatnonzero(upper.column >= 0)]
     step = part(progress, 0.1, 1)
     maxima = shuffled_maxima(data, groups, settings, n_permutations, seed, n_jobs, step)
-    freedom = (np.count_nonzero(tree.counts, axis=1) - 1) * (tree.n_children > 0)
+    # Below a split found by looking ahead, the halving was chosen too: each child pays half.
+    looked = (grown.partners[tree.parents()[nodes]] >= 0) & (nodes > 0)
+    maxima[looked] += math.log(max(data.features.n_columns, 1))
+    freedom = np.count_nonzero(tree.counts, axis=1) - 1
     return {
         node: judge(float(grown.lrs[node]), float(grown.penalty[node]), each, freedom[node])
         for node, each in zip(nodes.tolist(), maxima, strict=True)
     }
-
-
-HOPE = 2.0
 
 
 def shuffled_maxima(
@@ -96,72 +102,45 @@ def shuffled_maxima(
     progress: Progress = no_progress,
 ) -> np.ndarray:
     """Groups × shuffles: the best LRS less penalty, with the classes shuffled within the group."""
-    features, matrix = data.features, data.features.matrix
-    settings = replace(settings, impurity="entropy", feature_order=(), min_gain=0, corrected=True)
-    if sp.issparse(matrix):
-        matrix = matrix.tocsr()
-        density = max(matrix.nnz, 1) / max(math.prod(matrix.shape), 1)
-    else:
-        density = 1.0
-    rng = np.random.default_rng(seed)
-    samples = [_sample(rows, data.classes, SAMPLE_ROWS / density, rng) for rows in groups]
-    work = np.cumsum([len(rows) for rows in samples]) * features.n_columns * density
-    batch_of = work * n_permutations // _CELLS_PER_TASK
-    tasks = []
-    for batch in np.unique(batch_of):
-        members = [samples[index] for index in np.flatnonzero(batch_of == batch)]
-        rows = np.concatenate(members)
-        cut = matrix[rows if features.rows is None else features.rows[rows]]
-        sample = replace(features, matrix=cut.tocsc() if sp.issparse(cut) else cut, rows=None)
-        subset = Dataset(sample, data.classes[rows], data.weights[rows], data.n_classes)
-        step = max(1, int(10 * _CELLS_PER_TASK // max(cut.size, 1)))
+    features, rng = data.features, np.random.default_rng(seed)
+    size = SAMPLE_ROWS / density(features)
+    samples = [
+        sample_rows(rows, data.classes, size * ROOT_SAMPLES ** (len(rows) == data.n_rows), rng)
+        for rows in groups
+    ]
+    if sp.issparse(features.matrix):  # every task picks rows
+        data = replace(data, features=replace(features, matrix=features.matrix.tocsr()))
+    cells = np.array([len(rows) for rows in samples]) * features.n_columns * density(features)
+    batches = np.cumsum(cells) * n_permutations // _CELLS_PER_TASK
+    tasks, places = [], []
+    for batch in np.unique(batches):
+        members = np.flatnonzero(batches == batch)
+        step = max(1, int(4 * _CELLS_PER_TASK / (cells[members].sum() + 1)))
         for start in range(0, n_permutations, step):
-            count = min(step, n_permutations - start)
-            key = [seed, int(batch), start]
-            tasks.append((subset, list(map(len, members)), settings, count, key))
-    results = run_tasks(_search_shuffles, tasks, n_jobs, progress)
-    flat = np.concatenate([np.zeros(0), *(result.ravel() for result in results)])
-    return np.concatenate(
-        [np.zeros((0, n_permutations))]
-        + [
-            each.reshape(n_permutations, -1).T
-            for each in np.split(flat, n_permutations * (np.flatnonzero(np.diff(batch_of)) + 1))
-            if len(each)
-        ]
-    )
-
-
-def _sample(
-    rows: np.ndarray, classes: np.ndarray, size: float, rng: np.random.Generator
-) -> np.ndarray:
-    """About `size` of the rows, in which rare classes stay represented."""
-    if len(rows) <= size:
-        return rows
-    labels = classes[rows]
-    counts = np.maximum(np.bincount(labels), 1)
-    chance = np.maximum(size / len(rows), size / 10 / counts)
-    return rows[rng.random(len(rows)) < chance[labels]]
+            count, key = min(step, n_permutations - start), [seed, len(tasks)]
+            tasks.append((data, [samples[index] for index in members], settings, count, key))
+            places.append((members, slice(start, start + count)))
+    maxima = np.zeros((len(groups), n_permutations))
+    results = run_tasks(_search_shuffles, tasks, n_jobs if len(tasks) > 1 else 1, progress)
+    for place, result in zip(places, results, strict=True):
+        maxima[place] = result.T
+    return maxima
 
 
 def _search_shuffles(
-    data: Dataset, sizes: list[int], settings: Settings, count: int, key: list[int]
+    data: Dataset, groups: list[np.ndarray], settings: Settings, count: int, key: list[int]
 ) -> np.ndarray:
-    """Shuffles × groups, for groups of consecutive rows."""
-    search, n_groups = Search(data, settings), len(sizes)
-    group = np.repeat(np.arange(n_groups, dtype=np.int32), sizes)
-    blocks = [regroup(b, group, n_groups) for b in sort_columns(data.features, settings.ranks)]
-    counts = tally(data, np.arange(data.n_rows), group, n_groups)
-    nodes = search.nodes(group, counts, np.array(sizes), np.zeros(n_groups, dtype=np.int64))
+    """Shuffles × groups."""
+    sample, rng = Sample(data, groups, settings), np.random.default_rng(key)
+    arranged, search = sample.arrange(sample.group, len(groups)), sample.search
     classes, weights = search.classes, search.weights
-    maxima = np.zeros((count, n_groups))
-    rng = np.random.default_rng(key)
+    maxima = np.zeros((count, len(groups)))
     for result in maxima:
         # A weight moves with its class, so that each group's totals hold.
-        order = np.argsort(group + rng.random(data.n_rows))
+        order = np.argsort(sample.group + rng.random(len(classes)))
         search.classes, search.weights = classes[order], weights[order] if len(weights) else weights
-        found = combine([search.run(block, nodes, False) for block in blocks], n_groups)
-        result[:] = found.best[:, scan.MERIT] / nodes.exchange
-    return np.where(np.isfinite(maxima), maxima, 0.0)
+        result[:] = sample.scores(*arranged)
+    return maxima
 
 
 def tree_log_p(tree: Tree, tests: dict[int, SplitTest]) -> np.ndarray:
@@ -187,10 +166,21 @@ def shrink(tree: Tree, tests: dict[int, SplitTest]) -> np.ndarray:
 
 
 def prune(tree: Tree, tests: dict[int, SplitTest], split_alpha: float) -> Verdict:
-    """Keep the subtrees whose splits' p-values have a geometric mean below `split_alpha`.
+    """Keep the subtrees whose splits' p-values are, multiplied together, below their levels'.
 
-    So a weak split stays if strong ones below it pay for it, as in XOR.
+    So a weak split stays if strong ones below it pay for it, as in XOR. A split's level is
+    `split_alpha` times the root of its share of the rows: small nodes are many and matter little.
     """
-    cost = np.full(tree.n_nodes, np.inf)
-    cost[list(tests)] = [test.log_p - math.log(split_alpha) for test in tests.values()]
-    return cheapest_subtree(tree, np.zeros(tree.n_nodes), cost)
+    log_p = np.full(tree.n_nodes, np.inf)
+    log_p[list(tests)] = [test.log_p for test in tests.values()]
+    return _prune(tree, log_p, split_alpha)
+
+
+def split_levels(tree: Tree, split_alpha: float) -> np.ndarray:
+    """Per node: the p-value below which its split stays without help."""
+    return split_alpha * np.sqrt(tree.rows / tree.rows[0])
+
+
+def _prune(tree: Tree, log_p: np.ndarray, split_alpha: float) -> Verdict:
+    costs = log_p - np.log(split_levels(tree, split_alpha))
+    return cheapest_subtree(tree, np.zeros(tree.n_nodes), costs)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ _MEASURES = {
 }
 #: The scan tabulates one column at a time: its distinct values times the classes.
 MAX_TABLE_CELLS = 200_000_000
+_short_threshold = lru_cache(maxsize=4096)(short_threshold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class Settings:
     max_depth: float = math.inf
     min_gain: float = 0.0
     corrected: bool = False  #: whether a feature pays for its number of possible splits
+    lookahead: bool = False  #: whether a corrected tree seeks pairs of features at weak nodes
     ranks: Ranks = field(default_factory=dict)
     class_order: np.ndarray | None = None  #: the classes by name, which settles ties
 
@@ -55,6 +58,11 @@ class Found(NamedTuple):
 
     best: np.ndarray  #: nodes × the fields named in `scan`
     routes: np.ndarray
+
+    @property
+    def scores(self) -> np.ndarray:
+        """Per node, with the correction: the gain in units of LRS, less the penalty."""
+        return self.best[:, scan.SCORE]
 
 
 class Search:
@@ -98,7 +106,7 @@ class Search:
         if not len(self.weights):
             return np.ones(n_nodes)
         sums = [np.bincount(node_of_row + 1, self.weights**p, n_nodes + 1)[1:] for p in (1, 2)]
-        return sums[0] / sums[1]
+        return sums[0] / np.maximum(sums[1], 1e-300)
 
     def run(self, block: Block, nodes: Nodes, with_routes: bool = True) -> Found:
         """Each node's best split among the block's columns."""
@@ -189,13 +197,21 @@ def to_splits(found: Found, features: Features, blocks: list[Block]) -> Splits:
     threshold[numeric] = np.inf
     numeric = numeric[above[numeric] != scan.NO_ROW]
     ends = [values(rows[numeric], column[numeric]).tolist() for rows in (below, above)]
-    threshold[numeric] = list(map(short_threshold, *ends, features.is_time[column[numeric]]))
+    threshold[numeric] = list(map(_short_threshold, *ends, features.is_time[column[numeric]]))
 
     nodes, columns, rows, branches = found.routes.astype(np.int64).T
     keys = nodes << KEY_SHIFT | values(rows, columns).astype(np.int64)
     order = np.argsort(keys)
     saw_gaps = (gap_branch >= 0) & (column >= 0)
     return Splits(column, threshold, gap_branch, saw_gaps, n_children, keys[order], branches[order])
+
+
+def chance_level(counts: np.ndarray, n_columns: int) -> np.ndarray:
+    """Per node: roughly the LRS less penalty that the best of so many columns gets by chance.
+
+    It guides growth and saves work. No p-value comes from it.
+    """
+    return 2 * math.log(max(n_columns, 1)) + np.count_nonzero(counts, axis=1) - 2
 
 
 def tally(data: Dataset, rows: np.ndarray, nodes: np.ndarray, n_nodes: int) -> np.ndarray:

@@ -1,0 +1,250 @@
+"""Every split that growth weighs at one node, with the arithmetic kept for people to read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..correction import log_gumbel_tail
+from ..dataset import Dataset
+from ..tasks import Progress, no_progress, part
+from ..thresholds import short_threshold
+from . import scan
+from .columns import sort_keys
+from .impurity import NAMES, impurity_of, information
+from .induction import FittedTree
+from .significance import SplitTest, judge, shuffled_maxima
+from .splitting import Settings, tally
+from .tree import cells
+
+#: Beyond this many candidates in a node, each feature lists its best and an even selection.
+MAX_LISTED = 10_000
+_TIE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One way to split a node."""
+
+    column: int
+    threshold: float  #: NaN for a categorical feature
+    groups: list[list[int]]  #: per branch: its categories
+    gap_branch: int  #: -1 if no row has a gap
+    counts: np.ndarray  #: branches × classes
+    impurities: dict[str, np.ndarray]  #: by measure: each branch's
+    gains: dict[str, float]  #: by measure
+    feature_best: frozenset[str]  #: the measures by which its feature would offer this split
+    lrs: float
+    penalty: float  #: NaN for an identifier, which is never tested
+    is_chosen: bool  #: whether the tree split the node this way
+
+    def average(self, measure: str) -> float:
+        """The branches' impurities, weighted by their sizes."""
+        return float(np.average(self.impurities[measure], weights=self.counts.sum(axis=1)))
+
+
+@dataclass(frozen=True, eq=False)
+class NodeSplits:
+    """A node's rows and candidates."""
+
+    rows: np.ndarray  #: positions in the table
+    counts: np.ndarray
+    candidates: list[Candidate]
+    n_candidates: int  #: more than are listed, if they exceed `MAX_LISTED`
+    null: SplitTest | None  #: it serves every candidate; None if there is none
+
+    @cached_property
+    def winners(self) -> dict[str, list[Candidate]]:
+        """By measure: the candidates of highest gain. More than one is a tie."""
+        winners = {}
+        for measure in NAMES:
+            offered = [each for each in self.candidates if measure in each.feature_best]
+            best = max((each.gains[measure] for each in offered), default=0)
+            winners[measure] = [each for each in offered if each.gains[measure] >= best - _TIE]
+        return winners
+
+    def p_value(self, candidate: Candidate) -> float:
+        """How often the best split of shuffled classes is as good, net of penalties."""
+        if self.null is None:
+            return np.nan
+        lrs = candidate.lrs - candidate.penalty + self.null.penalty
+        return float(np.exp(log_gumbel_tail((lrs - self.null.mu) / self.null.beta)))
+
+
+def explore(
+    fitted: FittedTree, data: Dataset, node: int, progress: Progress = no_progress
+) -> NodeSplits:
+    """The candidates at a node of the grown tree, for the rows of `data` that reach it."""
+    grown, features = fitted.grown, data.features
+    above = grown.depths() < grown.depths()[node]  # pruning below a level renumbers nothing above
+    rows = np.flatnonzero(grown.pruned(above).route(features, part(progress, 0, 0.1)) == node)
+    counts = data.class_counts(rows)
+    candidates, n_candidates = [], 0
+    for column in range(features.n_columns if len(rows) > 1 else 0):
+        feature = _Feature(data, rows, column, fitted.settings)
+        chosen = None
+        if grown.column[node] == column:
+            chosen = grown.branches(features, feature.examples, np.full(len(feature.table), node))
+        n_candidates += len(feature.counts)
+        candidates += feature.candidates(max(MAX_LISTED // features.n_columns, 2), chosen)
+        progress(0.1 + 0.7 * (column + 1) / features.n_columns)
+
+    null = fitted.grown_tests.get(node) if np.allclose(counts, grown.counts[node]) else None
+    if null is None and candidates and np.count_nonzero(counts) > 1:
+        shuffles, seed = fitted.pruning.n_permutations, fitted.pruning.seed
+        step = part(progress, 0.8, 1)
+        [maxima] = shuffled_maxima(data, [rows], fitted.settings, shuffles, seed, 1, step)
+        null = judge(0.0, 0.0, maxima, 1)
+    positions = rows if features.rows is None else features.rows[rows]
+    return NodeSplits(positions, counts, candidates, n_candidates, null)
+
+
+class _Feature:
+    """One column in one node. A split gives a branch to each of its distinct values, gap last."""
+
+    def __init__(self, data: Dataset, rows: np.ndarray, column: int, settings: Settings) -> None:
+        features, weights = data.features, data.weights[rows]
+        keys = sort_keys(features, rows, column, settings.ranks)
+        keys, first, value, sizes = np.unique(keys, True, True, True)
+        self.column, self.settings, self.is_time = column, settings, features.is_time[column]
+        self.categorical, self.has_gap = features.is_categorical(column), bool(keys[-1] == np.inf)
+        self.examples = rows[first]
+        self.values = cells(features, self.examples, np.full(len(keys), column))
+        self.table, self.sizes = tally(data, rows, value, len(keys)), sizes
+        self.discount = weights.sum() / (weights**2).sum()
+        # A family is an order of the values and where to cut it, or a table of branches.
+        self.splits: list[tuple[np.ndarray, np.ndarray | None]] = list(self._families())
+        lines = np.column_stack([self.table, sizes])
+        branches = np.concatenate([self._sum(lines, *family) for family in self.splits])
+        allowed = branches[:, :, -1].min(axis=1) >= settings.min_samples_leaf
+        self.numbers = np.flatnonzero(allowed & (branches.shape[1] > 1))
+        self.counts = np.maximum(branches[self.numbers, :, :-1], 0)
+
+    def candidates(self, limit: int, chosen: np.ndarray | None) -> list[Candidate]:
+        """Up to about `limit` splits, among them the best by each measure and the `chosen` one."""
+        if not len(self.counts):
+            return []
+        total, shares = self.table.sum(axis=0), self.counts.sum(axis=2) / self.table.sum()
+        impurities = {name: impurity_of(self.counts, name) for name in NAMES[:3]}
+        gains = {
+            name: np.maximum(impurity_of(total, name) - (shares * each).sum(axis=1), 0)
+            for name, each in impurities.items()
+        }
+        is_best = {name: gain >= gain.max() - _TIE for name, gain in gains.items()}
+        gains["gain-ratio"] = gains["entropy"] / (impurity_of(shares, "entropy") + 1e-300)
+        is_best["gain-ratio"] = is_best["entropy"]  # as in C4.5, the gain picks the threshold
+        lrs = (information(total) - information(self.counts).sum(axis=1)) * self.discount
+
+        match = -1 if chosen is None else self._find(chosen)
+        listed = {match, *np.linspace(0, len(lrs) - 1, min(limit, len(lrs))).round().astype(int)}
+        for best in is_best.values():
+            listed.update(np.flatnonzero(best)[:limit])
+        penalty, result = self._penalty(), {}
+        for index in sorted(listed - {-1}):
+            threshold, groups, gap_branch, order = self._describe(self.numbers[index])
+            # Sorting by several classes can find one grouping twice.
+            key = repr((threshold, groups, gap_branch))
+            if key not in result:
+                result[key] = Candidate(
+                    self.column,
+                    threshold,
+                    groups,
+                    gap_branch,
+                    self.counts[index, order],
+                    {name: each[index, order] for name, each in impurities.items()},
+                    {name: float(gain[index]) for name, gain in gains.items()},
+                    frozenset(name for name, best in is_best.items() if best[index]),
+                    max(float(lrs[index]), 0.0),
+                    penalty,
+                    False,
+                )
+            if index == match:
+                result[key] = replace(result[key], is_chosen=True)
+        return list(result.values())
+
+    def _families(self) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        """The same splits as the compiled scan tries, each with its reason there."""
+        n, min_leaf, total = len(self.table), self.settings.min_samples_leaf, self.table.sum(axis=0)
+        values, n_classes = np.arange(n), np.count_nonzero(total)
+        if not self.categorical:
+            yield values, values[1:]
+            if self.has_gap:
+                yield np.roll(values, 1), values[2:]
+        elif not self.settings.binarize:
+            common = self.sizes >= min_leaf
+            branch = np.cumsum(common) - 1
+            pooled = self.sizes[~common].sum() >= min_leaf
+            branch[~common] = common.sum() if pooled else max(branch[self.sizes.argmax()], 0)
+            yield branch[None], None
+        elif 1 < n <= scan.MAX_EXHAUSTIVE:  # a superset of the scan's, with the same best
+            yield np.arange(1, 2 ** (n - 1))[:, None] >> values & 1, None
+        else:
+            order = self.settings.class_order
+            order = np.arange(len(total)) if order is None else order
+            leading = order[np.argsort(-total[order].astype(np.float32), kind="stable")]
+            for target in leading[: min(n_classes, scan.MAX_ORDERINGS) if n_classes > 2 else 1]:
+                shares = (self.table[:, target] / self.table.sum(axis=1)).astype(np.float32)
+                yield np.argsort(shares, kind="stable"), values[1:]
+
+    @staticmethod
+    def _sum(lines: np.ndarray, values: np.ndarray, cuts: np.ndarray | None) -> np.ndarray:
+        """Splits × branches × fields, for a family."""
+        if cuts is not None:
+            left = np.cumsum(lines[values], axis=0)[cuts - 1]
+            return np.stack([left, lines.sum(axis=0) - left], axis=1)
+        sums = np.zeros((len(values), values.max() + 1, lines.shape[1]))
+        np.add.at(sums, (np.arange(len(values))[:, None], values), lines)
+        return sums
+
+    def _locate(self, number: int) -> tuple[np.ndarray, int | None]:
+        """A split as an order of the values and a cut, or as each value's branch and None."""
+        for values, cuts in self.splits:
+            if number < (size := len(values if cuts is None else cuts)):
+                return (values[number], None) if cuts is None else (values, int(cuts[number]))
+            number -= size
+        raise IndexError(number)
+
+    def _branches(self, number: int) -> np.ndarray:
+        values, cut = self._locate(number)
+        return values if cut is None else (np.argsort(values) >= cut).astype(np.int64)
+
+    def _find(self, chosen: np.ndarray) -> int:
+        """The split that parts the values as `chosen` does, or -1."""
+        weights = np.bincount(chosen, self.table.sum(axis=1))
+        if len(weights) != self.counts.shape[1]:
+            return -1
+        alike = np.isclose(np.sort(self.counts.sum(axis=2)), np.sort(weights), 1e-9).all(axis=1)
+        for index in np.flatnonzero(alike):
+            pairs = self._branches(self.numbers[index]) * len(weights) + chosen
+            if len(np.unique(pairs)) == len(weights):
+                return int(index)
+        return -1
+
+    def _describe(self, number: int) -> tuple[float, list[list[int]], int, np.ndarray]:
+        """A split's threshold, groups and gap branch, and the order that its branches take."""
+        n_known, order = len(self.table) - self.has_gap, np.arange(self.counts.shape[1])
+        if self.categorical:
+            branch = self._branches(number)
+            if len(order) == 2 and branch[0]:
+                branch, order = 1 - branch, order[::-1]
+            groups: list[list[int]] = [[] for _ in order]
+            for code, each in zip(self.values[:n_known].tolist(), branch.tolist(), strict=False):
+                groups[each].append(int(code))
+            return np.nan, groups, int(branch[-1]) if self.has_gap else -1, order
+        values, cut = self._locate(number)
+        assert cut is not None
+        gap_branch = int(values[0] == 0) if self.has_gap else -1
+        if (below := values[cut - 1]) == n_known - 1:
+            return np.inf, [], gap_branch, order
+        threshold = short_threshold(self.values[below], self.values[below + 1], self.is_time)
+        return threshold, [], gap_branch, order
+
+    def _penalty(self) -> float:
+        n_values, n_branches = len(self.table), self.counts.shape[1]
+        if self.categorical and scan.is_identifier(n_values, float(self.sizes.sum())):
+            return np.nan
+        if self.categorical and not self.settings.binarize:
+            n_values = n_branches
+        n_classes = np.count_nonzero(self.table.sum(axis=0))
+        return scan.split_penalty(self.categorical, n_values, self.has_gap, n_branches, n_classes)

@@ -1,0 +1,58 @@
+"""Samples of nodes' rows, sorted apart from the tree so that they can be searched many times."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..dataset import Dataset, Features
+from .columns import Block, regroup, sort_columns
+from .splitting import Nodes, Search, Settings, combine, tally
+
+
+def density(features: Features) -> float:
+    """The share of cells that are stored."""
+    return max(features.matrix.size, 1) / max(math.prod(features.matrix.shape), 1)
+
+
+def sample_rows(
+    rows: np.ndarray, classes: np.ndarray, size: float, rng: np.random.Generator
+) -> np.ndarray:
+    """About `size` of the rows, in which rare classes stay represented."""
+    if len(rows) <= size:
+        return rows
+    labels = classes[rows]
+    counts = np.maximum(np.bincount(labels), 1)
+    chance = np.maximum(size / len(rows), size / 10 / counts)
+    return rows[rng.random(len(rows)) < chance[labels]]
+
+
+class Sample:
+    """Groups of rows, copied one after another. Its search goes by LRS less penalty."""
+
+    def __init__(self, data: Dataset, groups: Sequence[np.ndarray], settings: Settings) -> None:
+        rows, features = np.concatenate(groups), data.features
+        matrix = features.matrix[rows if features.rows is None else features.rows[rows]]
+        matrix = matrix.tocsc() if sp.issparse(matrix) else matrix
+        features = replace(features, matrix=matrix, rows=None)
+        self.data = Dataset(features, data.classes[rows], data.weights[rows], data.n_classes)
+        self.group = np.repeat(np.arange(len(groups), dtype=np.int32), list(map(len, groups)))
+        by_lrs = replace(settings, impurity="entropy", feature_order=(), min_gain=0, corrected=True)
+        self.search = Search(self.data, by_lrs)
+        self._blocks = sort_columns(features, settings.ranks)
+
+    def arrange(self, node_of_row: np.ndarray, n_nodes: int) -> tuple[list[Block], Nodes]:
+        """The columns and the nodes, with the rows divided as given."""
+        copies = [block._replace(entries=block.entries.copy()) for block in self._blocks]
+        counts = tally(self.data, np.arange(self.data.n_rows), node_of_row, n_nodes)
+        sizes = np.bincount(node_of_row, minlength=n_nodes)
+        nodes = self.search.nodes(node_of_row, counts, sizes, np.zeros(n_nodes, dtype=np.int64))
+        return [regroup(block, node_of_row, n_nodes) for block in copies], nodes
+
+    def scores(self, blocks: list[Block], nodes: Nodes) -> np.ndarray:
+        """Per node: its best split's LRS less penalty; 0 if it has no split."""
+        findings = [self.search.run(block, nodes, with_routes=False) for block in blocks]
+        found = findings[0] if len(findings) == 1 else combine(findings, len(nodes.totals))
+        return found.scores

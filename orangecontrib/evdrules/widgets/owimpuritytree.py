@@ -1,0 +1,207 @@
+"""The widget "Impurity Tree"."""
+
+import csv
+from typing import Any
+
+from AnyQt.QtWidgets import QLineEdit
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.widget import Input, Msg
+
+from ..exports.tree_text import IMPURITY_TITLES
+from ..learners.tree import (
+    MAX_PERMUTATIONS,
+    MIN_PERMUTATIONS,
+    ImpurityTreeLearner,
+    ImpurityTreeModel,
+)
+from .background import BackgroundLearnerWidget
+from .form import Form
+
+PRUNINGS = {
+    "evd": "EVD: against shuffled classes",
+    "reduced-error": "Reduced-error",
+    "error-based": "Error-based (C4.5)",
+    "cost-complexity": "Cost-complexity (CART)",
+    None: "None",
+}
+PRESETS = {
+    "Recommended": ImpurityTreeLearner,
+    "ID3": ImpurityTreeLearner.id3,
+    "C4.5": ImpurityTreeLearner.c45,
+    "CART": ImpurityTreeLearner.cart,
+}
+# What a preset sets. The feature order, the depth limit and the seed stay the user's.
+PRESET_ARGUMENTS = (
+    "impurity", "binarize", "min_samples_split", "min_samples_leaf", "min_gain", "pruning",
+    "alpha", "split_alpha", "lookahead", "n_permutations", "holdout", "confidence", "n_folds",
+)  # fmt: skip
+# The settings that each pruning method heeds, with their names in a report.
+PRUNING_SETTINGS: dict[str | None, dict[str, str]] = {
+    "evd": {
+        "alpha": "Level",
+        "split_alpha": "Leniency",
+        "lookahead": "Look ahead",
+        "n_permutations": "Shuffles",
+        "random_state": "Seed",
+    },
+    "reduced-error": {"holdout": "Share held out", "random_state": "Seed"},
+    "error-based": {"confidence": "Confidence factor"},
+    "cost-complexity": {"n_folds": "Folds", "random_state": "Seed"},
+    None: {},
+}
+
+
+class OWImpurityTree(BackgroundLearnerWidget):
+    name = "Impurity Tree"
+    description = "Learn a decision tree, with a choice of impurity and of pruning."
+    icon = "icons/ImpurityTree.svg"
+    priority = 50
+    keywords = "impurity tree, decision tree, id3, c4.5, cart, gini, entropy, pruning, evd"
+
+    LEARNER = ImpurityTreeLearner
+
+    class Inputs(BackgroundLearnerWidget.Inputs):
+        pruning_data = Input("Pruning Data", Table, explicit=True)
+
+    class Warning(BackgroundLearnerWidget.Warning):
+        unused_pruning_data = Msg("Pruning Data is used only by reduced-error pruning.")
+
+    settings_version = 1
+    impurity = Setting("entropy")
+    binarize = Setting(True)
+    feature_order = Setting("", schema_only=True)  # names, as a line of CSV
+    min_samples_split = Setting(2)
+    min_samples_leaf = Setting(1)
+    limit_depth = Setting(False)
+    max_depth = Setting(5)
+    min_gain = Setting(0.0)
+    pruning = Setting("evd")
+    use_alpha = Setting(True)
+    alpha = Setting(0.05)
+    split_alpha = Setting(0.7)
+    lookahead = Setting(True)
+    n_permutations = Setting(40)
+    holdout = Setting(1 / 3)
+    confidence = Setting(0.25)
+    n_folds = Setting(10)
+    random_state = Setting(0)
+
+    pruning_data: Table | None = None
+
+    def add_main_layout(self) -> None:
+        form = Form(self.controlArea, self, "Splits", self.settings_changed)
+        self.preset_combo = gui.comboBox(None, self, None, items=[*PRESETS, "Custom"])
+        self.preset_combo.model().item(len(PRESETS)).setEnabled(False)
+        self.preset_combo.activated.connect(self._apply_preset)
+        form.add("Preset:", self.preset_combo, "Our default, or a classic algorithm.")
+        self.impurity_combo = form.combo(
+            "impurity", "Impurity:", IMPURITY_TITLES, "What a split should reduce."
+        )
+        self.order_edit = QLineEdit(self.feature_order, placeholderText="by gain")
+        self.order_edit.editingFinished.connect(self._set_order)
+        tip = 'Features to split on from the root down, with commas between. Quote "a, b".'
+        form.add("Feature order:", self.order_edit, tip)
+        tip = "Group a feature's categories in two, rather than give each a branch."
+        form.add(None, form.check_box("binarize", "Binary splits"), tip)
+
+        form = Form(self.controlArea, self, "Pre-pruning", self.settings_changed)
+        tip = "A smaller node is not split."
+        form.spin("min_samples_split", "Rows to split, at least:", 2, 10**7, tip)
+        tip = "No split may leave a smaller child."
+        form.spin("min_samples_leaf", "Rows in a leaf, at least:", 1, 10**7, tip)
+        label = form.check_box("limit_depth", "Depth, at most:")
+        form.spin("max_depth", label, 1, 10**4, "The most splits on a path.")
+        tip = "A split must lower its node's impurity by this much."
+        form.spin("min_gain", "Gain, at least:", 0, 10, tip, step=0.01)
+
+        form = self.pruning_form = Form(self.controlArea, self, "Pruning", self.settings_changed)
+        self.pruning_combo = form.combo("pruning", "Method:", PRUNINGS, "How the tree is cut back.")
+        label = form.check_box("use_alpha", "Must beat chance at level:")
+        tip = "Give a single leaf unless the tree is this unusual among shuffled classes."
+        form.spin("alpha", label, 0.001, 0.5, tip, step=0.01)
+        tip = "A lower value prunes more. It is the p-value that the root's split needs."
+        form.spin("split_alpha", "Leniency:", 0.001, 0.999, tip, step=0.05)
+        tip = "How often each node's classes are shuffled, to see what chance alone finds."
+        form.spin("n_permutations", "Shuffles:", MIN_PERMUTATIONS, MAX_PERMUTATIONS, tip)
+        tip = "Where the best split is weak, seek two features that matter only together."
+        form.add(None, form.check_box("lookahead", "Look ahead for pairs of features"), tip)
+        tip = "These rows prune the tree that the others grow. Pruning Data replaces them."
+        form.spin("holdout", "Share held out:", 0.01, 0.99, tip, step=0.05)
+        form.spin("confidence", "Confidence factor:", 0.001, 0.5, "Lower prunes more.", step=0.05)
+        form.spin("n_folds", "Folds:", 2, 100, "Cross-validation chooses the price of a leaf.")
+        form.spin("random_state", "Seed:", 0, 2**31 - 1, "Seeds the shuffles, hold-out or folds.")
+        self._update_controls()
+
+    @Inputs.pruning_data
+    def set_pruning_data(self, data: Table | None) -> None:
+        self.pruning_data = data
+        self.learner = self.model = None  # so that both are built anew
+        self._update_controls()
+
+    def create_learner(self) -> ImpurityTreeLearner:
+        return ImpurityTreeLearner(self.preprocessors, n_jobs=-1, **self._arguments())
+
+    def describe_model(self, model: ImpurityTreeModel) -> str:
+        return model.summary()
+
+    def get_learner_parameters(self) -> list[tuple[str, Any]]:
+        arguments = self._arguments()
+        items = [
+            ("Impurity", IMPURITY_TITLES[self.impurity]),
+            ("Feature order", self.feature_order or "by gain"),
+            ("Splits", "binary" if self.binarize else "a branch per value"),
+            ("Rows to split, at least", self.min_samples_split),
+            ("Rows in a leaf, at least", self.min_samples_leaf),
+            ("Depth, at most", self.max_depth if self.limit_depth else "no limit"),
+            ("Gain, at least", self.min_gain),
+            ("Pruning", PRUNINGS[self.pruning]),
+        ]
+        if arguments["pruning_data"] is not None:
+            return [*items, ("Rows of Pruning Data", len(arguments["pruning_data"]))]
+        for name, label in PRUNING_SETTINGS[self.pruning].items():
+            value = arguments[name]
+            words = {None: "not tested", True: "yes", False: "no"}
+            items.append((label, round(value, 3) if type(value) in (int, float) else words[value]))
+        return items
+
+    def settings_changed(self, *_args: Any) -> None:
+        self._update_controls()
+        super().settings_changed()
+
+    def _arguments(self) -> dict[str, Any]:
+        names = next(csv.reader([self.feature_order.replace("\n", " ")], skipinitialspace=True))
+        return {name: getattr(self, name) for name in (*PRESET_ARGUMENTS, "random_state")} | {
+            "feature_order": [name.strip() for name in names if name.strip()] or None,
+            "alpha": self.alpha if self.use_alpha else None,
+            "max_depth": self.max_depth if self.limit_depth else None,
+            "pruning_data": self.pruning_data if self.pruning == "reduced-error" else None,
+        }
+
+    def _set_order(self) -> None:
+        if self.order_edit.text() != self.feature_order:
+            self.feature_order = self.order_edit.text()
+            self.settings_changed()
+
+    def _apply_preset(self, index: int) -> None:
+        preset = list(PRESETS.values())[index]().params
+        for name, value in [("use_alpha", True), *((n, preset[n]) for n in PRESET_ARGUMENTS)]:
+            setattr(self, name, value)
+        self.settings_changed()
+
+    def _update_controls(self) -> None:
+        for name in set().union(*PRUNING_SETTINGS.values()):
+            shown = name in PRUNING_SETTINGS[self.pruning]
+            self.pruning_form.show_row(getattr(self.controls, name), shown)
+        arguments = self._arguments()
+        self.controls.alpha.setEnabled(self.use_alpha)
+        self.controls.max_depth.setEnabled(self.limit_depth)
+        for control in self.controls.holdout, self.controls.random_state:
+            control.setEnabled(arguments["pruning_data"] is None)
+        self.Warning.unused_pruning_data(shown=arguments["pruning_data"] is not self.pruning_data)
+        matches = [
+            all(arguments[name] == preset().params[name] for name in PRESET_ARGUMENTS)
+            for preset in PRESETS.values()
+        ]
+        self.preset_combo.setCurrentIndex([*matches, True].index(True))
