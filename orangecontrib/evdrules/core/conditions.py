@@ -33,8 +33,13 @@ class Condition:
         """Which of a column's values pass; they come from `Features.column`."""
         if self.categories is None:
             passed = (values > self.low) & (values <= self.high)
+        elif not self.categories:
+            passed = np.zeros(len(values), dtype=bool)
         else:
-            passed = np.isin(values, list(self.categories))
+            top = max(self.categories) + 1  # stands for gaps and all higher codes
+            table = np.zeros(top + 1, dtype=bool)
+            table[list(self.categories)] = True
+            passed = table[np.fmin(values, top).astype(np.intp)]
         return passed | np.isnan(values) if self.missing else passed
 
     def intersect(self, other: "Condition") -> "Condition":

@@ -1,6 +1,7 @@
 """The learners' view of a table."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -64,8 +65,15 @@ class Dataset:
     def n_rows(self) -> int:
         return len(self.classes)
 
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """The weight of each class."""
+        return self.class_counts()
+
     def class_counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The weight of each class among `rows` (a mask or positions)."""
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)  # much faster than masking twice
         counts = np.bincount(self.classes[rows], self.weights[rows], minlength=self.n_classes)
         return counts.astype(np.float64)
 

@@ -1,15 +1,20 @@
 """Progress, cancelling and parallel work."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 
 T = TypeVar("T")
 
 #: Is told the share of work done, from 0 to 1. It may raise, which cancels the work.
 Progress = Callable[[float], Any]
+
+#: Works like the built-in `map`.
+Mapper = Callable[..., Iterator[Any]]
 
 
 def no_progress(_done: float) -> None:
@@ -34,13 +39,34 @@ def run_tasks(
     """
     pool = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
     pending = pool(delayed(function)(*task) for task in tasks)
-    results = []
     try:
-        for result in pending:
-            results.append(result)
-            progress(len(results) / len(tasks))
+        return collect(pending, len(tasks), progress)
     except BaseException:
         with warnings.catch_warnings(action="ignore"):  # joblib warns of the abandoned tasks
             pending.close()
         raise
-    return results
+
+
+@contextmanager
+def thread_map(n_jobs: int | None) -> Iterator[Mapper]:
+    """A `map` over threads, for steps too short to send anywhere or to wait for joblib's polling."""
+    threads = n_jobs or 1
+    if threads < 0:
+        threads += cpu_count() + 1
+    if threads <= 1:
+        yield map
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def collect(results: Iterator[T], count: int, progress: Progress) -> list[T]:
+    """Draw `count` results, reporting progress after each."""
+    collected = []
+    for result in results:
+        collected.append(result)
+        progress(len(collected) / count)
+    return collected

@@ -216,7 +216,7 @@ class CN2EVDLearner(BaseLearner):
             arguments["random_state"] = np.random.SeedSequence().entropy
         if self.target_class is not None:
             target = arguments["target_class"] = self._target_index(data.domain.class_var)
-            if not dataset.class_counts()[target]:
+            if not dataset.totals[target]:
                 name = data.domain.class_var.values[target]
                 raise ValueError(f"target_class is '{name}', but no training row has that class.")
         rule_set = induce(dataset, Options(**arguments), progress)

@@ -99,6 +99,7 @@ class BackgroundLearnerWidget(OWBaseLearner, ConcurrentWidgetMixin, openclass=Tr
             self.report_items("Data", [*shape, ("Target", html.escape(target))])
 
     def onDeleteWidget(self) -> None:
+        self.data: Any = None  # an apply that is already queued must not start a fit
         self.shutdown()
         super().onDeleteWidget()
 

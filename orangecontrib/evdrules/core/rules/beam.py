@@ -9,13 +9,14 @@ The kernels stay in one file, as a cached kernel would miss edits to those in an
 """
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
 
 from ..correction import PAPER_BETA, chi2_of_log_tail, log_gumbel_tail
-from ..jit import helper, kernel
+from ..intrinsics import popcount, prefetch
+from ..jit import helper, lean_helper, lean_kernel
 from .binning import RUN_END, Bins
 
 # What a search maximises.
@@ -28,12 +29,12 @@ _COLUMN, _TEST, _BIN, _CUT, _PARENT, _STAT, _SIZE = range(7)
 _LOW = (1 << 32) - 1
 _ROW = RUN_END - 1
 _ONE = np.uint64(1)
+# Scattered rows of a table with more cells miss the cache, so they are fetched this far ahead.
+_CACHED_CELLS, _AHEAD = 3_000_000, 12
 
 # Steps 2 and 3 of the correction depend on (LRS - μ) / β alone, so they are tabulated.
 _GRID_START, _GRID_END, _GRID_DENSITY = -4, 60, 32
-_CHI2 = chi2_of_log_tail(
-    log_gumbel_tail(np.arange(_GRID_START, _GRID_END + 1, 1 / _GRID_DENSITY))
-)
+_CHI2 = chi2_of_log_tail(log_gumbel_tail(np.arange(_GRID_START, _GRID_END + 1, 1 / _GRID_DENSITY)))
 
 
 class Goal(NamedTuple):
@@ -44,18 +45,16 @@ class Goal(NamedTuple):
     size_unit: float
     total_stat: int
     total_size: int
+    total: float  #: of the second number of `stats`
+    prior: float  #: the first number's total over that
+    spread: float  #: the variance that one unit of the second number stands for
     min_covered: float
     m: float
     m_prior: float
     allow_unequal: bool
 
 
-@intrinsic
-def _popcount(_typing: Any, word: Any) -> Any:
-    return word(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
-
-
-@helper
+@lean_helper
 def _deviance(excess: float, variance: float, room: float) -> float:
     """One row of a 2×2 table's LRS: the positives exceed their expectation by `excess`.
 
@@ -71,14 +70,14 @@ def _deviance(excess: float, variance: float, room: float) -> float:
     return 2 * result
 
 
-@helper
+@lean_helper
 def _lrs(excess: float, covered: float, total: float, prior: float) -> float:
     spread, rest = prior * (1 - prior), total - covered
     inside = _deviance(excess, covered * spread, covered * (1 - prior))
     return inside + _deviance(excess, rest * spread, rest * prior)
 
 
-@helper
+@lean_helper
 def _corrected_excess(
     excess: float, covered: float, total: float, prior: float, lrs: float, standardised: float
 ) -> float:
@@ -92,32 +91,51 @@ def _corrected_excess(
         target = _CHI2[index] + (place - index) * (_CHI2[index + 1] - _CHI2[index])
     if target >= lrs:
         return excess
-    # √LRS is nearly linear in the excess, so rescaling converges in a few rounds.
-    for _ in range(3):
-        excess *= math.sqrt(target / lrs)
-        lrs = _lrs(excess, covered, total, prior)
-        if lrs <= 1e-12:
+    # √LRS is nearly linear in the excess, which gives Newton's method a close start.
+    observed, rest = excess, total - covered
+    excess *= math.sqrt(target / lrs)
+    for _ in range(4 if target > 1e-6 else 0):
+        odds_inside = (covered * prior + excess) / (covered * (1 - prior) - excess)
+        odds_outside = (rest * prior - excess) / (rest * (1 - prior) + excess)
+        slope = 2 * math.log(odds_inside / odds_outside)
+        step = (target - _lrs(excess, covered, total, prior)) / slope
+        if not abs(step) > 1e-6 * covered:
             break
+        excess += min(step, 0.9 * (observed - excess))
     return excess
 
 
-@helper
+@partial(helper, forceinline=True)
 def _score(stat: int, size: int, floor: float, goal: Goal, mu: float) -> float:
     """A rule's quality. If it cannot exceed `floor`, any value that does not either."""
     first, second = (stat >> 32) * goal.stat_unit, (stat & _LOW) * goal.stat_unit
-    total_first = (goal.total_stat >> 32) * goal.stat_unit
-    total = (goal.total_stat & _LOW) * goal.stat_unit
-    covered = (size & _LOW) * goal.size_unit
-    if covered < goal.min_covered or second <= 0 or second >= total:
-        return -math.inf
-    prior = total_first / total
-    if goal.measure == M_ESTIMATE:  # of equal rules, the more general wins
-        return (first + goal.m * goal.m_prior) / (second + goal.m) + 1e-10 * second / total
+    if goal.measure <= RESIDUAL and floor >= 0:
+        # Most candidates end here, with no logarithm: LRS is at most twice Pearson's χ².
+        excess = first - second * goal.prior
+        if 2 * excess * abs(excess) * goal.total <= floor * _variance(second, goal):
+            return -math.inf
     if goal.measure == EVD and first <= (floor - 1e-10) * second:
         return -math.inf
+    return _full_score(first, second, size, floor, goal, mu)
+
+
+@lean_helper
+def _variance(second: float, goal: Goal) -> float:
+    """The variance of a rule's excess, times the total."""
+    return second * (goal.total - second) * goal.spread
+
+
+@lean_helper
+def _full_score(
+    first: float, second: float, size: int, floor: float, goal: Goal, mu: float
+) -> float:
+    total, prior, rest = goal.total, goal.prior, goal.total - second
+    covered = (size & _LOW) * goal.size_unit
+    if covered < goal.min_covered or second <= 0 or rest <= 0:
+        return -math.inf
+    if goal.measure == M_ESTIMATE:  # of equal rules, the more general wins
+        return (first + goal.m * goal.m_prior) / (second + goal.m) + 1e-10 * second / total
     excess = first - second * prior
-    spread = 1.0 if goal.measure == RESIDUAL else prior * (1 - prior)
-    variance = second * (total - second) * spread
     if goal.measure == EVD:
         if excess <= 0:
             return first / second
@@ -125,36 +143,52 @@ def _score(stat: int, size: int, floor: float, goal: Goal, mu: float) -> float:
         excess = _corrected_excess(excess, second, total, prior, lrs, (lrs - mu) / PAPER_BETA)
         return prior + excess / second + 1e-10 * lrs / (1 + lrs)
     if excess <= 0:  # no rule yet, but it may lead to one
-        return -excess * excess * total / variance if floor < 0 else -math.inf
-    if 2 * excess * excess * total <= floor * variance:  # LRS is at most twice Pearson's χ²
-        return -math.inf
+        return -excess * excess * total / _variance(second, goal)
     if goal.measure == LRS:
+        # A tighter bound: χ² with, on each side, the least variance between prior and share.
+        others = rest * prior - excess
+        inside = min(second * goal.spread, first * (second - first) / second)
+        outside = min(rest * goal.spread, others * (rest - others) / rest)
+        if outside > 0 and excess * excess * (inside + outside) < floor * inside * outside:
+            return -math.inf
         return _lrs(excess, second, total, prior)
     positives = (size >> 32) * goal.size_unit
     all_positives = (goal.total_size >> 32) * goal.size_unit
     if positives * (goal.total_size & _LOW) <= all_positives * (size & _LOW):
         return 0.0  # it helps the model, but taken alone it speaks against its class
     inside = _deviance(excess, second, covered - positives + excess)
-    return inside + _deviance(excess, total - second, all_positives - positives + excess)
+    return inside + _deviance(excess, rest, all_positives - positives + excess)
 
 
-@helper
-def _histogram(bins: Bins, pairs: np.ndarray, rows: np.ndarray, sums: np.ndarray) -> None:
-    """Sum `pairs` over the bitset `rows` into each stored bin."""
+@lean_helper
+def _histogram(
+    bins: Bins, pairs: np.ndarray, bitset: np.ndarray, rows: np.ndarray, sums: np.ndarray
+) -> None:
+    """Sum `pairs` over the rows of `bitset` into each stored bin. `rows` is scratch."""
     row_start, row_bins = bins.row_start, bins.row_bins
     for bin_ in range(len(sums)):
         sums[bin_] = 0
-    for index in range(len(rows)):
-        word = rows[index]
+    n_rows = 0
+    for index in range(len(bitset)):
+        word = bitset[index]
         while word:
-            row = np.uint64(64 * index) + _popcount((word - _ONE) & ~word)
+            rows[n_rows] = np.uint64(64 * index) + popcount((word - _ONE) & ~word)
             word &= word - _ONE
-            pair = pairs[row]
-            for entry in range(np.uint64(row_start[row]), np.uint64(row_start[row + _ONE])):
-                sums[row_bins[entry]] += pair
+            n_rows += 1
+    n_prefetched = n_rows - 2 * _AHEAD if len(row_bins) > _CACHED_CELLS else 0
+    for index in range(n_rows):
+        if index < n_prefetched:
+            prefetch(row_start, rows[index + 2 * _AHEAD])
+            prefetch(pairs, rows[index + _AHEAD])
+            prefetch(row_bins, row_start[rows[index + _AHEAD]])
+            prefetch(row_bins, row_start[rows[index + _AHEAD] + _ONE])
+        row = rows[index]
+        pair = pairs[row]
+        for entry in range(np.uint64(row_start[row]), np.uint64(row_start[row + _ONE])):
+            sums[row_bins[entry]] += pair
 
 
-@kernel
+@lean_kernel
 def apply_step(bins: Bins, step: np.ndarray, parent: np.ndarray, child: np.ndarray) -> None:
     """Write to the bitset `child` the rows of `parent` that pass `step`."""
     column, test, bin_, cut = step[_COLUMN], step[_TEST], step[_BIN], step[_CUT]
@@ -180,7 +214,7 @@ def apply_step(bins: Bins, step: np.ndarray, parent: np.ndarray, child: np.ndarr
         child[index] = parent[index] & (~child[index] if marked_fail else child[index])
 
 
-@helper
+@lean_helper
 def _offer(scores: np.ndarray, candidates: np.ndarray, score: float, fields: Any) -> float:
     """Insert a candidate into the sorted shortlist, after its equals. Returns the new floor."""
     place = len(scores) - 1
@@ -195,7 +229,7 @@ def _offer(scores: np.ndarray, candidates: np.ndarray, score: float, fields: Any
     return scores[len(scores) - 1]
 
 
-@helper
+@lean_helper
 def _scan(
     bins: Bins,
     stat_sums: np.ndarray,
@@ -271,7 +305,7 @@ def _scan(
                     floor = _offer(scores, candidates, score, fields)
 
 
-@helper
+@lean_helper
 def _sharpen(
     bins: Bins,
     stats: np.ndarray,
@@ -295,6 +329,8 @@ def _sharpen(
         stat, size, moved = bin_stat, bin_size, False
         for offset in range(end - start - 1):
             position = end - 1 - offset if direction < 0 else start + offset
+            if offset + 4 * _AHEAD < end - start:
+                prefetch(stats, bins.order[position + 4 * _AHEAD * direction] & _ROW)
             row = bins.order[position] & _ROW
             if (rows[row >> 6] >> np.uint64(row & 63)) & _ONE:
                 stat, size, moved = stat + sign * stats[row], size + sign * sizes[row], True
@@ -309,7 +345,7 @@ def _sharpen(
     return score
 
 
-@kernel
+@lean_kernel
 def beam_search(
     bins: Bins,
     stats: np.ndarray,
@@ -318,7 +354,7 @@ def beam_search(
     mu: np.ndarray,
     covers: np.ndarray,
     sums: np.ndarray,
-    shortlist: Any,
+    scratch: Any,
     steps: np.ndarray,
     scores: np.ndarray,
 ) -> None:
@@ -327,12 +363,12 @@ def beam_search(
     `covers` [length, place] are the rules' bitsets, with the rows to search in [0, 0] and a spare
     one at the end. `sums` [parity of length, place, stats or sizes] is room for histograms.
     """
-    shortlist_scores, candidates, totals = shortlist
+    shortlist_scores, candidates, totals, rows = scratch
     max_length, width = scores.shape
     last = sums.shape[2] - 1  # 0 if `sizes` is `stats`
     n_rules = 1
     for kind in range(last + 1):
-        _histogram(bins, sizes if kind else stats, covers[0, 0], sums[0, 0, kind])
+        _histogram(bins, sizes if kind else stats, covers[0, 0], rows, sums[0, 0, kind])
     totals[0, 0, 0], totals[0, 0, 1] = goal.total_stat, goal.total_size
 
     for length in range(max_length):
@@ -355,28 +391,28 @@ def beam_search(
             parent = candidate[_PARENT]
             old, new = covers[length, parent], covers[length + 1, n_rules]
             if candidate[_TEST] <= ABOVE:
-                score = _sharpen(
-                    bins, stats, sizes, old, candidate, score, goal, mu[length]
-                )
+                score = _sharpen(bins, stats, sizes, old, candidate, score, goal, mu[length])
             apply_step(bins, candidate, old, new)
             if _is_repeat(covers[length + 1], n_rules):
                 continue
             scores[length, n_rules] = score
             for field in range(4):
                 for earlier in range(length):
-                    steps[length, n_rules, earlier, field] = steps[length - 1, parent, earlier, field]
+                    steps[length, n_rules, earlier, field] = steps[
+                        length - 1, parent, earlier, field
+                    ]
                 steps[length, n_rules, length, field] = candidate[field]
             totals[length + 1, n_rules, 0] = candidate[_STAT]
             totals[length + 1, n_rules, 1] = candidate[_SIZE]
             for kind in range(last + 1 if length + 1 < max_length else 0):
                 _child_histogram(
-                    bins, sizes if kind else stats, old, new, covers[0, width],
+                    bins, sizes if kind else stats, old, new, covers[0, width], rows,
                     sums[now, parent, kind], sums[then, n_rules, kind],
                 )  # fmt: skip
             n_rules += 1
 
 
-@helper
+@lean_helper
 def _is_repeat(covers: np.ndarray, place: int) -> bool:
     """Whether an earlier rule in the beam covers the same rows as the one at `place`."""
     for other in range(place):
@@ -388,13 +424,14 @@ def _is_repeat(covers: np.ndarray, place: int) -> bool:
     return False
 
 
-@helper
+@lean_helper
 def _child_histogram(
     bins: Bins,
     pairs: np.ndarray,
     parent: np.ndarray,
     child: np.ndarray,
     dropped: np.ndarray,
+    rows: np.ndarray,
     parent_sums: np.ndarray,
     sums: np.ndarray,
 ) -> None:
@@ -402,8 +439,8 @@ def _child_histogram(
     balance = 0
     for index in range(len(child)):
         dropped[index] = parent[index] ^ child[index]
-        balance += np.int64(_popcount(child[index])) - np.int64(_popcount(dropped[index]))
-    _histogram(bins, pairs, dropped if balance > 0 else child, sums)
+        balance += np.int64(popcount(child[index])) - np.int64(popcount(dropped[index]))
+    _histogram(bins, pairs, dropped if balance > 0 else child, rows, sums)
     if balance > 0:
         for bin_ in range(len(sums)):
             sums[bin_] = parent_sums[bin_] - sums[bin_]

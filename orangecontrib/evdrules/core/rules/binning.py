@@ -11,16 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..dataset import Features
-from ..jit import kernel
-from ..tasks import Progress, no_progress, run_tasks
+from ..jit import lean_kernel
+from ..tasks import Mapper, Progress, collect, no_progress
 
 #: Marks, in `Bins.order`, the last row of a run of equal values: a threshold may follow it.
 RUN_END = 1 << 31
 #: A column with more categories is tested only on its commonest ones.
 MAX_CATEGORIES = 1024
 _MAX_QUANTILES = 32
-# Columns are binned in groups of about this many cells, which bounds memory and time per task.
-_CELLS_PER_TASK = 200_000
+_RADIX_GAP = (1 << 16) - 1
 
 
 class Bins(NamedTuple):
@@ -45,18 +44,13 @@ class _Column(NamedTuple):
     order: np.ndarray
 
 
-def bin_features(
-    features: Features, n_jobs: int | None = 1, progress: Progress = no_progress
-) -> Bins:
+def bin_features(features: Features, apply: Mapper = map, progress: Progress = no_progress) -> Bins:
     """Bin every column. There must be at least one."""
-    step = max(1, _CELLS_PER_TASK // features.n_rows)
-    groups = [
-        (features, range(start, min(start + step, features.n_columns)))
-        for start in range(0, features.n_columns, step)
-    ]
-    columns = [
-        column for group in run_tasks(_bin_columns, groups, n_jobs, progress) for column in group
-    ]
+    binned = apply(
+        lambda j: _bin_column(features.column(j), features.is_categorical(j)),
+        range(features.n_columns),
+    )
+    columns = collect(binned, features.n_columns, progress)
     first_bin = _starts([len(column.value) for column in columns])
     common_bin = first_bin[:-1] + [column.common for column in columns]
     value = np.concatenate([column.value for column in columns])
@@ -65,7 +59,7 @@ def bin_features(
     order = np.concatenate([column.order for column in columns])
     del columns
     row_start = np.zeros(features.n_rows + 2, dtype=np.uint32)
-    row_bins = np.empty(len(order), dtype=np.uint32)
+    row_bins = np.empty(len(order), dtype=np.uint16 if len(value) <= 1 << 16 else np.uint32)
     _index_rows(bin_start, order, row_start, row_bins)
     categorical = features.n_values >= 0
     return Bins(
@@ -77,15 +71,12 @@ def _starts(sizes: list[int] | np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
 
 
-def _bin_columns(features: Features, columns: range) -> list[_Column]:
-    return [_bin_column(features.column(j), features.is_categorical(j)) for j in columns]
-
-
 def _bin_column(values: np.ndarray, categorical: bool) -> _Column:
     if categorical:
         values, codes = _rank_categories(values)
-    order = np.argsort(values).astype(np.uint32)  # gaps sort last
-    n_known = len(values) - np.count_nonzero(np.isnan(values))
+    gaps = np.isnan(values)
+    n_known = len(values) - np.count_nonzero(gaps)
+    order = _sort_rows(values, gaps)
     known = values[order[:n_known]]
     run_ends = np.flatnonzero(np.append(known[1:] != known[:-1], n_known > 0)) + 1
     order[run_ends - 1] |= np.uint32(RUN_END)
@@ -107,6 +98,14 @@ def _bin_column(values: np.ndarray, categorical: bool) -> _Column:
         common=common_bin,
         order=np.delete(order, slice(run_ends[common] - run_sizes[common], run_ends[common])),
     )
+
+
+def _sort_rows(values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """Row numbers by value, gaps last. Small whole numbers, the usual case, get a radix sort."""
+    keys = np.where(gaps, _RADIX_GAP, values.clip(0, _RADIX_GAP - 1)).astype(np.uint16)
+    if np.all((keys == values) | gaps):
+        return np.argsort(keys, kind="stable").astype(np.uint32)
+    return np.argsort(values).astype(np.uint32)
 
 
 def _rank_categories(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -148,7 +147,7 @@ def _last_runs(run_ends: np.ndarray, common: int) -> np.ndarray:
     return np.unique(np.clip(np.concatenate([runs, long - 1, long, [n_runs - 1]]), 0, n_runs - 1))
 
 
-@kernel
+@lean_kernel
 def _index_rows(
     bin_start: np.ndarray, order: np.ndarray, row_start: np.ndarray, row_bins: np.ndarray
 ) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..dataset import Dataset
+from ..tasks import Progress
 from . import beam
 from .covering import Found, is_richer
 from .search import Search, pack, unpack
@@ -51,14 +52,14 @@ def from_residuals(search: Search, data: Dataset) -> Source:
     return propose
 
 
-def from_pool(search: Search, data: Dataset, pool: Sequence[Found]) -> Source:
+def from_pool(search: Search, data: Dataset, pool: Sequence[Found], progress: Progress) -> Source:
     """The rules that another covering found, if they speak for their class on all rows."""
-    totals = data.class_counts()
     rules: dict[int, list[Found]] = {}
     rows: dict[int, list[np.ndarray]] = {}
-    for found in pool:
+    for done, found in enumerate(pool):
+        progress(done / len(pool))
         covered = np.flatnonzero(search.cover(found.steps))
-        if is_richer(data.class_counts(covered), totals, found.target):
+        if is_richer(data.class_counts(covered), data.totals, found.target):
             rules.setdefault(found.target, []).append(found)
             rows.setdefault(found.target, []).append(covered)
 

@@ -1,7 +1,7 @@
 """Separate and conquer: find a rule, remove or down-weight its rows, and repeat."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,8 +21,12 @@ class Found:
 
     target: int
     steps: np.ndarray
-    #: Class counts of its rows, and of all rows, that were left at its turn; None if none left.
-    turn: tuple[np.ndarray, np.ndarray] | None = field(default=None)
+    #: Class counts of its rows, and of all rows, that were left at its turn; None without removal.
+    turn: tuple[np.ndarray, np.ndarray] | None = None
+
+    @property
+    def columns(self) -> set[int]:
+        return set(self.steps[:, 0].tolist())
 
 
 def is_richer(counts: np.ndarray, totals: np.ndarray, target: int) -> bool:
@@ -55,7 +59,7 @@ def cover_by_weighting(
     search: Search, data: Dataset, quality: Quality, target: int, progress: Progress
 ) -> Iterator[Found]:
     """Weighted CN2's covering: each time a positive is covered, it counts for less."""
-    positive, totals = data.classes == target, data.class_counts()
+    positive, totals = data.classes == target, data.totals
     times = np.zeros(data.n_rows, dtype=np.int64)
     sizes = pack(data.weights * positive, data.weights)
     everything = np.ones(data.n_rows, dtype=bool)

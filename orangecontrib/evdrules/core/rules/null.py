@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from ..correction import PAPER_BETA, fit_gumbel
 from ..dataset import Dataset
+from ..jit import lean_kernel
 from ..tasks import Progress, no_progress, run_tasks
 from . import beam
 from .search import Beams, Pairs, Search, pack
@@ -64,12 +66,13 @@ def fit_null(
     progress: Progress = no_progress,
 ) -> Null:
     """Search `n_permutations` shuffles of the class. All of `targets` share the shuffles."""
-    searches = max(1, _CELLS_PER_TASK // (len(search.bins.order) + 50 * len(search.bins.value)))
+    cells = len(search.bins.order) + 50 * len(search.bins.value)
+    searches = max(2, _CELLS_PER_TASK // cells)
     shuffles = max(1, min(searches // len(targets), 25))
+    shuffler = _Shuffler(data, seed)
     tasks = [
-        (search, data.classes, data.weights, targets[first : first + searches], seed, numbers)
-        for start in range(0, n_permutations, shuffles)
-        for numbers in [range(start, min(start + shuffles, n_permutations))]
+        (search, shuffler, targets[first : first + searches], range(start, stop))
+        for start, stop in pairwise([*range(0, n_permutations, shuffles), n_permutations])
         for first in range(0, len(targets), searches)
     ]
     best = np.concatenate(run_tasks(_search_shuffles, tasks, n_jobs, progress))
@@ -83,26 +86,42 @@ def search_by_lrs(search: Search, weights: Pairs, positive: np.ndarray) -> Beams
     return search.run(beam.LRS, weights.where(positive))
 
 
+class _Shuffler:
+    """Shuffles of the class. Each depends on the seed and its own number alone."""
+
+    def __init__(self, data: Dataset, seed: int) -> None:
+        self._classes, self._seed = data.classes, seed
+        self._pairs = pack(data.weights, data.weights)
+        # Weights that balance the classes belong to the class and move with it; the rest stays.
+        means = data.totals / np.bincount(data.classes, minlength=data.n_classes).clip(1)
+        self._class_weights = means
+        self._row_weights = data.weights / means[data.classes] if np.ptp(means[means > 0]) else None
+
+    def __call__(self, number: int) -> tuple[np.ndarray, Pairs]:
+        classes = self._classes.copy()
+        _shuffle(classes, np.random.default_rng([self._seed, number]).random(len(classes)))
+        if self._row_weights is None:
+            return classes, self._pairs
+        weights = self._row_weights * self._class_weights[classes]
+        weights /= weights.mean()
+        return classes, pack(weights, weights)
+
+
+@lean_kernel
+def _shuffle(values: np.ndarray, uniform: np.ndarray) -> None:
+    """Fisher-Yates. NumPy's own takes several times as long, and holds the GIL."""
+    for last in range(len(values) - 1, 0, -1):
+        other = min(int(uniform[last] * (last + 1)), last)
+        values[last], values[other] = values[other], values[last]
+
+
 def _search_shuffles(
-    search: Search,
-    classes: np.ndarray,
-    weights: np.ndarray,
-    targets: Sequence[int],
-    seed: int,
-    numbers: range,
+    search: Search, shuffler: _Shuffler, targets: Sequence[int], numbers: range
 ) -> np.ndarray:
     """The best LRS by length, for each shuffle and then each target."""
-    # Weights that balance the classes belong to the class and move with it; the rest stays put.
-    class_weight = np.bincount(classes, weights) / np.maximum(np.bincount(classes), 1)
-    balanced = np.ptp(class_weight[class_weight > 0]) > 0
-    row_weight = weights / class_weight[classes] if balanced else weights
-    pairs = pack(weights, weights)
-    best = []
-    for number in numbers:
-        shuffled = np.random.default_rng([seed, number]).permutation(classes)
-        if balanced:
-            moved = row_weight * class_weight[shuffled]
-            pairs = pack(*[moved / moved.mean()] * 2)
-        for target in targets:
-            best.append(search_by_lrs(search, pairs, shuffled == target).scores.max(axis=1))
-    return np.array(best)
+    scores = [
+        search_by_lrs(search, weights, classes == target).scores
+        for classes, weights in map(shuffler, numbers)
+        for target in targets
+    ]
+    return np.max(scores, axis=2)

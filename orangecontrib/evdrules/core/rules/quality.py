@@ -80,7 +80,12 @@ class Quality:
         lrs = np.array([likelihood_ratio(*cell, *table) for cell in cells]) + 1e-12
         believed = np.sqrt(correct_lrs(lrs, mu, PAPER_BETA) / lrs)
         paper_p = np.exp(log_gumbel_tail((lrs - mu) / PAPER_BETA))
-        return (positives - covered * self.prior[target]) * (1 - believed), paper_p, mu, by_length[0]
+        return (
+            (positives - covered * self.prior[target]) * (1 - believed),
+            paper_p,
+            mu,
+            by_length[0],
+        )
 
     def _mu(self, null: Null, target: int) -> np.ndarray:
         return self.mu_share * null.paper_mu[null.classes.index(target)]

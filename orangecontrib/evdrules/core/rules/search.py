@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..conditions import Condition
 from ..dataset import Features
+from ..jit import lean_kernel
 from . import beam
 from .binning import RUN_END, Bins
 
@@ -23,8 +25,17 @@ class Pairs(NamedTuple):
 
     def where(self, positive: np.ndarray) -> "Pairs":
         """These pairs, with the first number zeroed outside the mask `positive`."""
-        packed = self.packed & ((-positive.astype(np.int64) << 32) | _LOW)
-        return Pairs(packed, self.unit, int(packed.sum()))
+        packed = np.empty_like(self.packed)
+        return Pairs(packed, self.unit, _keep_first(self.packed, positive, packed))
+
+
+@lean_kernel
+def _keep_first(pairs: np.ndarray, keep: np.ndarray, result: np.ndarray) -> int:
+    total = 0
+    for row in range(len(pairs)):
+        result[row] = pairs[row] & ((-np.int64(keep[row]) << 32) | _LOW)
+        total += result[row]
+    return total
 
 
 def pack(first: np.ndarray, second: np.ndarray) -> Pairs:
@@ -89,27 +100,31 @@ class Search:
         """
         n_kinds, sizes = (1, stats) if sizes is None else (2, sizes)
         width, length = self.beam_width, self.max_length
+        first, total = unpack(stats.total, stats.unit)
+        prior = first / total if total else 0.0
+        spread = 1.0 if measure == beam.RESIDUAL else prior * (1 - prior)
         goal = beam.Goal(
-            measure, stats.unit, sizes.unit, stats.total, sizes.total,
+            measure, stats.unit, sizes.unit, stats.total, sizes.total, total, prior, spread,
             float(self.min_covered), *map(float, m_estimate), self.allow_unequal,
         )  # fmt: skip
         mu = np.zeros(length) if mu is None else mu
         covers = np.empty((length + 1, width + 1, (self.n_rows + 63) // 64), dtype=np.uint64)
-        covers[0, 0] = self._bitset(rows)
+        covers[0, 0] = self._all_rows if rows is None else self._bitset(rows)
         sums = np.empty((2, width, n_kinds, len(self.bins.value)), dtype=np.int64)
         # The shortlist is longer than the beam, since rules with the same rows count once.
-        shortlist = (
+        scratch = (
             np.empty(3 * width),
             np.empty((3 * width, 7), dtype=np.int64),
             np.empty((length + 1, width, 2), dtype=np.int64),
+            np.empty(self.n_rows, dtype=np.uint32),
         )
         steps = np.empty((length, width, length, 4), dtype=np.int64)
         scores = np.full((length, width), -math.inf)
         beam.beam_search(
             self.bins, stats.packed, sizes.packed, goal, mu,
-            covers, sums, shortlist, steps, scores,
+            covers, sums, scratch, steps, scores,
         )  # fmt: skip
-        return Beams(scores, steps, covers[1:], shortlist[2][1:])
+        return Beams(scores, steps, covers[1:], scratch[2][1:])
 
     def is_large_enough(self, counts: np.ndarray) -> bool:
         """The exact test of `min_covered`; the kernel's sums of weights are rounded."""
@@ -121,7 +136,7 @@ class Search:
 
     def cover(self, steps: np.ndarray) -> np.ndarray:
         """The mask of all the rows that pass `steps`."""
-        bitset = self._bitset(None)
+        bitset = self._all_rows
         for step in steps:
             parent, bitset = bitset, np.empty_like(bitset)
             beam.apply_step(self.bins, step, parent, bitset)
@@ -145,8 +160,12 @@ class Search:
             value = float(features.subset(np.array([row])).column(column)[0])
         return Condition(column, high=value) if test == beam.AT_MOST else Condition(column, value)
 
-    def _bitset(self, rows: np.ndarray | None) -> np.ndarray:
+    @cached_property
+    def _all_rows(self) -> np.ndarray:
+        return self._bitset(np.ones(self.n_rows, dtype=bool))
+
+    def _bitset(self, rows: np.ndarray) -> np.ndarray:
         bitset = np.zeros((self.n_rows + 63) // 64, dtype=np.uint64)
-        packed = np.packbits(np.ones(self.n_rows, bool) if rows is None else rows, bitorder="little")
+        packed = np.packbits(rows, bitorder="little")
         bitset.view(np.uint8)[: len(packed)] = packed
         return bitset

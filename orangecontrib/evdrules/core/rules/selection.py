@@ -5,15 +5,13 @@ the terms. The constants sit on a plateau: halving or doubling any one changes l
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from ..dataset import Dataset
-from ..tasks import Progress
+from ..tasks import Mapper, Progress
 from .candidates import Source
 from .covering import Found, is_richer
 from .quality import Quality
@@ -26,20 +24,17 @@ _LENGTH_PRICE = 0.5  # times what the null's μ grows by, from one condition to 
 _CHANCE_PRICE = 0.3  # times μ, times the paper's P
 _BREADTH_PRICE = 0.1  # times the share of rows covered: of a test and its opposite, the narrow one
 _OPTIMISM_PENALTY = 0.6  # per unit of weight: times optimism, times the unexplained share
-_RIDGE = 0.3
+_RIDGE = 0.2
 _MAX_OVERLAP = 0.8  # Jaccard index above which two rules say the same
 _MAX_TRIES = 3
-# Below this many rows, a search is over before another thread would have started.
-_ROWS_FOR_THREADS = 5_000
 
 
-@dataclass(frozen=True, eq=False)
-class _Offer:
+class _Offer(NamedTuple):
     profit: float  # the estimated gain, less the price
     price: float
     penalty: float
+    which: int
     fetch: Callable[[int], tuple[Found, np.ndarray]]
-    index: int
 
 
 class Selection:
@@ -55,7 +50,7 @@ class Selection:
     ) -> None:
         """`anchor` is a rule, with its mask, to start from and never drop."""
         self._data, self._quality, self._source = data, quality, source
-        self._min_covered, self._totals = min_covered, data.class_counts()
+        self._min_covered, self._totals = min_covered, data.totals
         self.model = WeightedRules(data)
         self._prior_loss = self.model.loss
         self._share_price = _SHARE_PRICE * self.model.loss / math.sqrt(self.model.n_classes - 1)
@@ -72,30 +67,24 @@ class Selection:
         return min(1.0, self.model.log_loss / self._prior_loss)
 
     def run(
-        self, targets: Sequence[int], max_rules: int | None, n_jobs: int | None, progress: Progress
+        self, targets: Sequence[int], max_rules: int | None, apply: Mapper, progress: Progress
     ) -> "Selection":
         """Add rules for `targets` until none is worth its price."""
-        threads = effective_n_jobs(n_jobs) if self._data.n_rows >= _ROWS_FOR_THREADS else 1
         profits = dict.fromkeys(targets, math.inf)
         most = 0
 
         def tick() -> None:  # the number of rules is not known in advance
             progress(1 - 0.5 ** (most / (5 * len(targets))))
 
-        # Not joblib: these tasks are short, share the model, and its polling would outlast them.
-        with ThreadPoolExecutor(threads) as pool:
-            apply = pool.map if threads > 1 else map
-            while len(self.rules) < (max_rules or math.inf) and self._add(profits, apply, tick):
-                self._drop()
-                most = max(most, len(self.rules))
-        self.model.fit()
+        while len(self.rules) < (max_rules or math.inf) and self._add(profits, apply, tick):
+            self._drop(tick)
+            most = max(most, len(self.rules))
+        self.model.fit(tick=tick)
         while idle := [i for i, w in enumerate(self.model.rule_weights) if not w > 1e-9]:
             self._remove(idle[0], self.model.without_rule(idle[0]).fit())
         return self
 
-    def _add(
-        self, profits: dict[int, float], apply: Callable[..., Iterable], tick: Callable[[], None]
-    ) -> bool:
+    def _add(self, profits: dict[int, float], apply: Mapper, tick: Callable[[], None]) -> bool:
         """Add one rule, if any pays. Classes are searched in order of their last `profits`."""
         ranked = list(profits)
         waiting = sorted(ranked, key=lambda target: -profits[target])
@@ -117,13 +106,18 @@ class Selection:
     def _accept_one(self, offers: Sequence[_Offer], tick: Callable[[], None]) -> bool:
         """Refit with the best offers in turn, and keep the first that is worth its price."""
         tries = 0
+        # With no error left, rephrasing a rule would still gain, by spreading its weight under the
+        # ridge. Only another feature can add evidence then.
+        spent = {column for rule in self.rules for column in rule.columns}
+        if not self.model.is_flawless():
+            spent = set()
         for offer in offers:
-            found, mask = offer.fetch(offer.index)
-            if not self._is_new(found.target, mask):
+            found, mask = offer.fetch(offer.which)
+            if found.columns <= spent or not self._is_new(found.target, mask):
                 continue
             tick()
             model = self.model.with_rule(found.target, mask, offer.penalty, _RIDGE)
-            model.fit(self._tolerance)
+            model.fit(self._tolerance, tick)
             # Whether to have rules at all is for `alpha` to say, so the first one is free.
             if self.model.loss - model.loss > (offer.price if self.rules else 0):
                 self.model = model
@@ -155,11 +149,11 @@ class Selection:
         gain = rules.lrs / 2 * believed**2 * rules.variance / (rules.variance + _RIDGE)
         # Rounded, so that ties go by the documented order and not by floating-point noise.
         profit = np.round(gain - price, 3)
-        return [
-            _Offer(profit[i], price[i], penalty[i], rules.fetch, i)
-            for i in np.argsort(-profit, kind="stable")
-            if gain[i] > 0
-        ]
+        order = np.argsort(-profit, kind="stable")
+        order = order[gain[order] > 0]
+        columns = (profit[order], price[order], penalty[order], order)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        return [_Offer(a, b, c, which, rules.fetch) for a, b, c, which in rows]
 
     def _is_new(self, target: int, mask: np.ndarray) -> bool:
         """Whether a rule is within the limits, and says something that no chosen rule does."""
@@ -178,14 +172,14 @@ class Selection:
                     return False
         return True
 
-    def _drop(self) -> None:
+    def _drop(self, tick: Callable[[], None]) -> None:
         """Remove earlier rules that later ones have made not worth their price."""
         while len(self.rules) > 1:
             margins = (self.model.worth() - self._prices)[:-1]
             rule = int(np.argmin(margins))
             if margins[rule] > 0:
                 return
-            model = self.model.without_rule(rule).fit(self._tolerance)
+            model = self.model.without_rule(rule).fit(self._tolerance, tick)
             if model.loss - self.model.loss >= self._prices[rule]:
                 return
             self._remove(rule, model)

@@ -5,11 +5,12 @@ Rows on which the same rules fire are one *pattern*, and fitting sees only patte
 
 import copy
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from ..dataset import Dataset
-from ..jit import kernel
+from ..jit import lean_kernel
 
 _MAX_NEWTON_STEPS = 30
 _MAX_STEP = 4.0  # in log-odds; Newton overshoots where probabilities are extreme
@@ -23,7 +24,7 @@ class WeightedRules:
     """
 
     def __init__(self, data: Dataset) -> None:
-        totals = data.class_counts()
+        totals = data.totals
         self.present = np.flatnonzero(totals)
         self._classes = np.searchsorted(self.present, data.classes)
         self._weights = data.weights
@@ -76,12 +77,15 @@ class WeightedRules:
             setattr(new, name, np.delete(getattr(self, name), index))
         return new
 
-    def fit(self, tolerance: float = 1e-9) -> "WeightedRules":
+    def fit(
+        self, tolerance: float = 1e-9, tick: Callable[[], None] = lambda: None
+    ) -> "WeightedRules":
         """Projected Newton steps, until one promises less than `tolerance` of `loss`."""
         is_weight = np.arange(len(self.parameters)) >= self.n_classes
         lowest = np.where(is_weight, 0.0, -np.inf)
         self.loss, self.probabilities = self._evaluate(self.parameters)
         for _ in range(_MAX_NEWTON_STEPS):
+            tick()
             gradient, self.hessian = self._derivatives()
             free = np.flatnonzero((self.parameters > lowest) | (gradient < 0))
             step = np.zeros_like(gradient)
@@ -108,6 +112,12 @@ class WeightedRules:
         rules = self.fires[:, self.n_classes :]
         inside = np.bincount(self.pattern[mask], minlength=len(rules))
         return np.einsum("p,pr->r", inside, rules), self._sizes
+
+    def is_flawless(self) -> bool:
+        """Whether every training row's class is the likeliest for it."""
+        likeliest = self.probabilities.argmax(axis=1)
+        wrong = np.arange(self.n_classes) != likeliest[:, None]
+        return not self.counts[wrong].any()
 
     def worth(self) -> np.ndarray:
         """Roughly how much `loss` would rise if each rule were dropped and the rest refitted."""
@@ -138,7 +148,7 @@ class WeightedRules:
         return gradient, hessian + np.tril(hessian, -1).T + np.diag(self.ridge)
 
 
-@kernel
+@lean_kernel
 def _softmax_loss(
     fires: np.ndarray,
     columns: np.ndarray,
@@ -167,7 +177,7 @@ def _softmax_loss(
     return loss
 
 
-@kernel
+@lean_kernel
 def _add_derivatives(
     fires: np.ndarray,
     columns: np.ndarray,

@@ -1,0 +1,51 @@
+"""From a rule as the search found it to a rule with tidy conditions and all its numbers."""
+
+import math
+
+import numpy as np
+
+from ..conditions import Rule
+from ..correction import likelihood_ratio
+from ..dataset import Dataset
+from .covering import Found, is_richer
+from .null import Null
+from .quality import Quality
+from .search import Search
+from .tidying import tidy
+
+
+def describe(found: Found, search: Search, data: Dataset, quality: Quality) -> Rule:
+    """The rule, without a weight."""
+    target, steps = found.target, len(found.steps)
+    mask = search.cover(found.steps)
+    counts = data.class_counts(mask)
+    turn_counts, turn_totals = found.turn or (counts, data.totals)
+    probability, correction = quality.estimate(turn_counts, turn_totals, target, steps)
+
+    # The other classes share the rest as their rows do, with one row of the prior added.
+    others = turn_counts + quality.prior
+    others[target] = 0
+    probabilities = others * (1 - probability) / others.sum()
+    probabilities[target] = probability
+    conditions = [search.condition(step, data.features) for step in found.steps]
+    return Rule(
+        conditions=tidy(conditions, data.features),
+        target=target,
+        counts=tuple(counts.tolist()),
+        rows=int(np.count_nonzero(mask)),
+        probabilities=tuple(probabilities.tolist()),
+        steps=steps,
+        correction=correction,
+        p_value=p_value(found, counts, data.totals, quality.null),
+        turn_counts=tuple(turn_counts.tolist()) if found.turn else None,
+    )
+
+
+def p_value(found: Found, counts: np.ndarray, totals: np.ndarray, null: Null | None) -> float:
+    """From the counts on all rows, whatever the covering, as only there is the null valid."""
+    if null is None:
+        return math.nan
+    if not is_richer(counts, totals, found.target):
+        return 1.0
+    lrs = likelihood_ratio(counts[found.target], counts.sum(), totals[found.target], totals.sum())
+    return null.p_value(lrs, found.target, len(found.steps))

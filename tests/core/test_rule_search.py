@@ -1,0 +1,187 @@
+"""The compiled search and weight fit against slow, obvious twins."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from orangecontrib.evdrules import correct
+from orangecontrib.evdrules.core.conditions import coverage
+from orangecontrib.evdrules.core.correction import likelihood_ratio
+from orangecontrib.evdrules.core.rules import beam
+from orangecontrib.evdrules.core.rules.binning import bin_features
+from orangecontrib.evdrules.core.rules.null import _shuffle, _Shuffler, fit_null
+from orangecontrib.evdrules.core.rules.search import Search, pack
+from orangecontrib.evdrules.core.rules.tidying import tidy
+from orangecontrib.evdrules.core.rules.weighting import WeightedRules
+from orangecontrib.evdrules.learners.encoding import encode
+from tests.tables import make_table, mixed_table, mixed_tables, numeric_dataset
+
+MU = np.array([4.0, 7.0, 9.0])
+
+
+def refinements(features, rows):
+    """Groups of masks; the search takes the best of each group."""
+    for column in range(features.n_columns):
+        values = features.column(column)
+        gaps, seen = np.isnan(values), np.unique(values[~np.isnan(values)])
+        if features.is_categorical(column):
+            yield from ([rows & (values == value)] for value in seen)
+            yield from ([rows & (values != value)] for value in seen)
+        else:
+            inner = np.unique(values[rows & ~gaps])[:-1]
+            yield [rows & (values <= value) for value in inner]
+            yield [rows & (values > value) for value in inner]
+            yield [rows & ~gaps]
+        yield [rows & gaps]
+
+
+def slow_search(data, quality, width, max_length, min_covered):
+    """The best score at each length, by trying every condition on every rule of the beam."""
+    rules, best = [np.ones(data.n_rows, dtype=bool)], []
+    for length in range(max_length):
+        scored = {}
+        for rows in rules:
+            for group in refinements(data.features, rows):
+                group = [m for m in group if min_covered <= data.weights[m].sum()]
+                group = [m for m in group if m.sum() < rows.sum()]
+                if group:
+                    mask = max(group, key=lambda m: quality(m, length))  # noqa: B023
+                    scored[mask.tobytes()] = quality(mask, length), mask
+        ranked = sorted(scored.values(), key=lambda pair: -pair[0])
+        rules = [mask for _, mask in ranked[:width]]
+        best.append(ranked[0][0])
+    return best
+
+
+def slow_quality(data, measure):
+    positive = data.weights * (data.classes == 1)
+    totals = positive.sum(), data.weights.sum()
+
+    def quality(mask, length):
+        s, n = positive[mask].sum(), data.weights[mask].sum()
+        if measure == beam.M_ESTIMATE:
+            return (s + 5 * 0.4) / (n + 5)
+        if measure == beam.EVD:
+            return correct(s, n, *totals, MU[length]).probability
+        return likelihood_ratio(s, n, *totals) * np.sign(s / n - totals[0] / totals[1])
+
+    return quality
+
+
+def coarse_dataset(seed):
+    """Few values, so that nothing is binned; odd weights, so that no scores tie."""
+    rng = np.random.default_rng(seed)
+    table = mixed_table(seed, 120)
+    X = np.clip(np.round(table.X), -3, 5)
+    return encode(type(table).from_numpy(table.domain, X, table.Y, W=rng.uniform(1, 2, 120)))
+
+
+def run(data, measure, width=4, min_covered=1):
+    search = Search(bin_features(data.features), width, 3, min_covered, True)
+    pairs = pack(data.weights * (data.classes == 1), data.weights)
+    if measure == beam.RESIDUAL:
+        prior = data.totals[1] / data.n_rows
+        residuals = data.weights * ((data.classes == 1) - prior)
+        return search, search.run(
+            measure, pack(residuals, data.weights * prior * (1 - prior)), pairs
+        )
+    return search, search.run(measure, pairs, m_estimate=(5, 0.4), mu=MU)
+
+
+@pytest.mark.parametrize("measure", [beam.LRS, beam.RESIDUAL, beam.M_ESTIMATE, beam.EVD])
+@pytest.mark.parametrize("seed, width, min_covered", [(0, 1, 1), (1, 4, 1), (2, 3, 12)])
+def test_search_equals_its_twin(measure, seed, width, min_covered):
+    data = coarse_dataset(seed)
+    expected = slow_search(data, slow_quality(data, measure), width, 3, min_covered)
+    _, beams = run(data, measure, width, min_covered)
+    np.testing.assert_allclose(beams.scores.max(axis=1), expected, rtol=3e-4)
+
+
+@given(mixed_tables())
+def test_bitsets_conditions_and_scores_describe_the_same_rows(table):
+    data = encode(table)
+    search, beams = run(data, beam.LRS)
+    quality = slow_quality(data, beam.LRS)
+    for cell in beams.ranked():
+        mask, steps = search.mask(beams.covers[cell]), beams.rule_steps(*cell)
+        conditions = [search.condition(step, data.features) for step in steps]
+        for covered in coverage([conditions, tidy(conditions, data.features)], data.features).T:
+            np.testing.assert_array_equal(covered, mask)
+        np.testing.assert_array_equal(search.cover(steps), mask)
+        if beams.scores[cell] > 0:
+            assert beams.scores[cell] == pytest.approx(quality(mask, 0), rel=1e-4, abs=1e-4)
+
+
+@given(st.integers(3, 2996), st.booleans())
+def test_a_sharp_threshold_is_found_exactly_at_any_rank(rank, above):
+    values = np.random.default_rng(rank).permutation(3000)
+    data = numeric_dataset(np.exp(values[:, None] / 500), (values >= rank) == above)
+    search, beams = run(data, beam.LRS)
+    best = search.mask(beams.covers[0, beams.scores[0].argmax()])
+    np.testing.assert_array_equal(best, data.classes == 1)
+
+
+def test_the_null_is_the_search_on_each_shuffle():
+    data = coarse_dataset(3)
+    search = Search(bin_features(data.features), 2, 2, 1, True)
+    null = fit_null(search, data, [1, 0], 5, seed=7)
+    for number in range(5):
+        classes, _ = _Shuffler(data, 7)(number)
+        means = data.totals / np.bincount(data.classes)
+        weights = data.weights / means[data.classes] * means[classes]
+        shuffled = type(data)(data.features, classes, weights / weights.mean(), 2)
+        expected = slow_search(shuffled, slow_quality(shuffled, beam.LRS), 2, 2, 1)
+        np.testing.assert_allclose(null.maxima[number, 0], np.maximum.accumulate(expected), 1e-4)
+    median = np.median(null.maxima, axis=0)
+    np.testing.assert_allclose(null.paper_mu, median + 2 * np.log(np.log(2)))
+
+
+def test_the_shuffle_gives_each_order_once():
+    orders = set()
+    for draws in itertools.product(range(2), range(3), range(4)):
+        values = np.arange(4, dtype=np.int32)
+        _shuffle(values, (np.array([0, *draws]) + 0.5) / [1, 2, 3, 4])
+        orders.add(tuple(values))
+    assert len(orders) == 24
+
+
+def test_a_column_of_identifiers_is_pooled_but_keeps_its_common_values():
+    names = [f"id{i}" for i in range(3000)] + ["regular"] * 40
+    data = encode(make_table({"who": names}, [0] * 3000 + [1] * 40))
+    search, beams = run(data, beam.LRS)
+    assert len(search.bins.value) == 3
+    np.testing.assert_array_equal(search.mask(beams.covers[0, 0]), data.classes == 1)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 7])
+def test_weights_minimise_the_penalised_loss(n_classes):
+    data = encode(mixed_table(n_classes, 200, n_classes, weighted=True))
+    rng = np.random.default_rng(0)
+    targets = rng.integers(0, n_classes, 8)
+    masks = [
+        (rng.random(200) < 0.3) | (rng.random(200) < 0.4) & (data.classes == t) for t in targets
+    ]
+    penalties = np.linspace(0, 14, 8)
+    model = WeightedRules(data)
+    for target, mask, penalty in zip(targets, masks, penalties, strict=True):
+        model = model.with_rule(target, mask, penalty, 0.3)
+    model.fit()
+
+    def loss(parameters):
+        intercepts, weights = parameters[:n_classes], parameters[n_classes:]
+        scores = np.tile(intercepts, (200, 1))
+        for target, mask, weight in zip(targets, masks, weights, strict=True):
+            scores[mask, target] += weight
+        likelihood = data.weights @ log_softmax(scores, axis=1)[np.arange(200), data.classes]
+        return penalties @ weights + 0.15 * weights @ weights - likelihood
+
+    bounds = [(None, None)] * n_classes + [(0, None)] * 8
+    best = minimize(loss, np.zeros(n_classes + 8), bounds=bounds, tol=1e-13)
+    assert 0 < np.count_nonzero(best.x[n_classes:]) < 8  # so the bound is at work
+    np.testing.assert_allclose(model.rule_weights, best.x[n_classes:], atol=1e-3)
+    assert model.loss == pytest.approx(best.fun, abs=1e-3)
