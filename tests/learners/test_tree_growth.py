@@ -37,7 +37,7 @@ def test_the_lectures_orders(order, answer):
 
 def test_the_impurity_chooses_below_a_partial_order():
     lines = str(ImpurityTreeLearner.id3(feature_order=["Y"])(lenses())).splitlines()
-    assert lines[1] == "Y = 0" and lines[2] == "|   H = 0"  # H ties with R, and comes first
+    assert lines[1] == "Y = 0" and lines[2] == "|   H = 0"
 
 
 def test_the_order_skips_a_constant_feature_and_splits_at_zero_gain():
@@ -113,11 +113,14 @@ def test_agrees_with_scikit_learn(measure, weighted):
     assert ours.predict(X) == pytest.approx(theirs.predict_proba(X), abs=1e-6)
 
 
-@given(tables(), st.booleans(), st.sampled_from([None, "evd"]))
-def test_a_python_impurity_equals_the_compiled_one(data, binarize, pruning):
+@settings(max_examples=60)
+@given(
+    tables(), st.sampled_from(["entropy", "gini"]), st.booleans(), st.sampled_from([None, "evd"])
+)
+def test_a_python_impurity_equals_the_compiled_one(data, measure, binarize, pruning):
     models = [
         ImpurityTreeLearner(impurity=impurity, binarize=binarize, pruning=pruning)(data)
-        for impurity in ("gini", lambda shares: 1 - (shares**2).sum())
+        for impurity in (measure, reference.MEASURES[measure])
     ]
     assert str(models[0]) == str(pickle.loads(pickle.dumps(models[1])))
 

@@ -1,15 +1,15 @@
-"""A node's candidate splits as a pandas frame."""
+"""A node's candidate splits as a pandas frame and an Orange table."""
 
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from Orange.data import Domain
+from Orange.data import ContinuousVariable, Domain, StringVariable, Table
 
 from ..core.trees.candidates import Candidate, NodeSplits
-from ..core.trees.impurity import NAMES
+from ..core.trees.impurity import NAMES, impurity_of
 from .tree_text import labels
-from .wording import count_text
+from .wording import count_text, plural
 
 #: The measures that are impurities of one branch; the gain ratio belongs to a whole split.
 IMPURITIES = NAMES[:3]
@@ -54,3 +54,27 @@ def candidates_frame(splits: NodeSplits, domain: Domain) -> pd.DataFrame:
     columns["wins"] = texts(", ".join(n for n in NAMES if row in winners[n]) for row in rows)
     columns["chosen"] = np.array([row.is_chosen for row in rows], dtype=bool)
     return pd.DataFrame(columns)
+
+
+def candidates_table(splits: NodeSplits, domain: Domain) -> Table:
+    """`candidates_frame`, with its numbers as features and its texts as metas."""
+    frame = candidates_frame(splits, domain)
+    numbers, texts = frame.select_dtypes(["number", bool]), frame.select_dtypes(object)
+    columns = Domain(list(map(ContinuousVariable, numbers)), None, list(map(StringVariable, texts)))
+    table = Table.from_numpy(columns, numbers.to_numpy(float), metas=texts.to_numpy(object))
+    table.name = "Candidates"
+    return table
+
+
+def node_text(splits: NodeSplits, domain: Domain) -> str:
+    """A node's rows, classes and impurities, in a line."""
+    if not len(splits.rows):
+        return "No row of the data reaches this node."
+    target, present = domain.class_var, np.flatnonzero(splits.counts)
+    classes = [f"{target.values[c]} in {count_text(splits.counts[c])}" for c in present[:8]]
+    classes += ["…"] * (len(present) > 8)
+    entropy, gini, minority = (impurity_of(splits.counts, name) for name in IMPURITIES)
+    return (
+        f"{plural(len(splits.rows), 'row')}; {target.name} is {', '.join(classes)}. "
+        f"Entropy {entropy:.3f}, Gini {gini:.3f}, minority {minority:.3f}."
+    )

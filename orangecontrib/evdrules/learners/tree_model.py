@@ -19,7 +19,7 @@ from ..exports.wording import condition_text
 from .base import BaseModel
 from .encoding import class_codes, encode
 from .readable import ReadableModel
-from .tree_viewer import viewer_nodes
+from .tree_viewer import NoRows, viewer_nodes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +40,11 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
     def p_value(self) -> float:
         """The test of the whole tree, which `alpha` gates; NaN unless the pruning was "evd"."""
         return self.fitted.p_value
+
+    @property
+    def training_rows(self) -> Table | None:
+        """The table that it was fitted on; None in a model that was saved or copied."""
+        return None if isinstance(self.instances, NoRows) else self.instances
 
     def predict(self, X: Any) -> np.ndarray:
         return self.fitted.probabilities[self.fitted.tree.route(self._features(X))]
@@ -101,7 +106,7 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
         return [condition_text(each, self.domain) for each in self._paths[node.index]]
 
     def get_indices(self, nodes: Iterable[Node]) -> np.ndarray | None:
-        return super().get_indices(nodes) if self.instances else None
+        return super().get_indices(nodes) if self.training_rows else None
 
     @cached_property
     def _paths(self) -> list[tuple[Condition, ...]]:
@@ -109,7 +114,7 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
 
     def _members(self) -> list[np.ndarray]:
         """Per node: its rows in `instances`, less those that took no part in fitting."""
-        tree, data = self.fitted.tree, self.instances
+        tree, data = self.fitted.tree, self.training_rows
         if not data:  # the viewers need only the numbers of rows
             return [np.broadcast_to(0, rows) for rows in tree.rows]
         used = ~np.isnan(class_codes(self.data_to_model_domain(data)))
@@ -123,3 +128,7 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         return {key: state[key] for key in state.keys() - {"rules", "_paths", "_viewed"}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.instances = NoRows.from_domain(self.original_domain)

@@ -4,7 +4,7 @@ import html
 from collections.abc import Sequence
 
 import numpy as np
-from Orange.data import Domain
+from Orange.data import Domain, Table
 from Orange.tree import Node
 
 from ..core.trees.tree import Tree
@@ -12,6 +12,13 @@ from ..exports.tree_text import branch_labels
 
 #: Orange's viewers recurse, so they are shown no deeper levels than this.
 MAX_VIEWER_DEPTH = 100
+
+
+class NoRows(Table):
+    """A saved model's `instances`. Pythagorean Tree fails on None, Tree Viewer on a false table."""
+
+    def __bool__(self) -> bool:
+        return True
 
 
 def viewer_nodes(tree: Tree, domain: Domain, members: Sequence[np.ndarray]) -> list[Node]:

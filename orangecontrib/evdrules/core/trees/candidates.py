@@ -18,7 +18,7 @@ from .significance import SplitTest, judge, shuffled_maxima
 from .splitting import Settings, tally
 from .tree import cells
 
-#: Beyond this many candidates in a node, each feature lists its best and an even selection.
+#: The features share this many places. One with more splits lists its best and an even selection.
 MAX_LISTED = 10_000
 _TIE = 1e-9
 
@@ -51,7 +51,8 @@ class NodeSplits:
     rows: np.ndarray  #: positions in the table
     counts: np.ndarray
     candidates: list[Candidate]
-    n_candidates: int  #: more than are listed, if they exceed `MAX_LISTED`
+    n_candidates: int
+    is_thinned: bool  #: whether there were too many to list
     null: SplitTest | None  #: it serves every candidate; None if there is none
 
     @cached_property
@@ -63,6 +64,12 @@ class NodeSplits:
             best = max((each.gains[measure] for each in offered), default=0)
             winners[measure] = [each for each in offered if each.gains[measure] >= best - _TIE]
         return winners
+
+    def shortlist(self, measure: str) -> list[Candidate]:
+        """Each feature's best split by `measure`, the tree's choice, and each measure's winner."""
+        best = {e.column: e for e in reversed(self.candidates) if measure in e.feature_best}
+        kept = {*best.values(), *(each[0] for each in self.winners.values() if each)}
+        return [each for each in self.candidates if each in kept or each.is_chosen]
 
     def p_value(self, candidate: Candidate) -> float:
         """How often the best split of shuffled classes is as good, net of penalties."""
@@ -80,14 +87,18 @@ def explore(
     above = grown.depths() < grown.depths()[node]  # pruning below a level renumbers nothing above
     rows = np.flatnonzero(grown.pruned(above).route(features, part(progress, 0, 0.1)) == node)
     counts = data.class_counts(rows)
-    candidates, n_candidates = [], 0
+    candidates, n_candidates, is_thinned = [], 0, False
     for column in range(features.n_columns if len(rows) > 1 else 0):
         feature = _Feature(data, rows, column, fitted.settings)
         chosen = None
         if grown.column[node] == column:
             chosen = grown.branches(features, feature.examples, np.full(len(feature.table), node))
+        # A grouping lists all its categories, so the more there are, the fewer are listed.
+        size = max(len(feature.table) // 10, 1) if feature.categorical else 1
+        limit = max(MAX_LISTED // max(features.n_columns, size), 2)
         n_candidates += len(feature.counts)
-        candidates += feature.candidates(max(MAX_LISTED // features.n_columns, 2), chosen)
+        is_thinned |= len(feature.counts) > limit
+        candidates += feature.candidates(limit, chosen)
         progress(0.1 + 0.7 * (column + 1) / features.n_columns)
 
     null = fitted.grown_tests.get(node) if np.allclose(counts, grown.counts[node]) else None
@@ -97,7 +108,7 @@ def explore(
         [maxima] = shuffled_maxima(data, [rows], fitted.settings, shuffles, seed, 1, step)
         null = judge(0.0, 0.0, maxima, 1)
     positions = rows if features.rows is None else features.rows[rows]
-    return NodeSplits(positions, counts, candidates, n_candidates, null)
+    return NodeSplits(positions, counts, candidates, n_candidates, is_thinned, null)
 
 
 class _Feature:

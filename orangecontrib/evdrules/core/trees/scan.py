@@ -61,6 +61,7 @@ def scan(
     k = totals.shape[1] - 1
     costs, shares = reals[0], reals[1]
     example, order, branch = integers[0], integers[1], integers[2]
+    counts_entropy = measure <= GAIN_RATIO and len(xlogx) > 0
     n_routes = 0
     for offset in range(len(starts) - 1):
         column = first_column + offset
@@ -68,10 +69,6 @@ def scan(
         while at < end:
             node = node_of_row[entries[at] & ROW]
             total = totals[node]
-            at, n = _tabulate(entries, at, end, classes, weights, total, table, example)
-            if n < 2:
-                continue
-            has_gap = (entries[at - 1] & GAP) != 0
             weight, n_classes = 0.0, 0
             for c in range(k):
                 weight += total[c]
@@ -80,7 +77,22 @@ def scan(
             cost, n_branches = np.inf, 2
             cut, gap_branch, left_weight = 0, -1, 0.0
 
-            if not categorical[column]:
+            stop = at + 1
+            while stop < end and not entries[stop] & NEW_NODE:
+                stop += 1
+            mine, at = entries[at:stop], stop
+            has_gap = (mine[-1] & GAP) != 0
+            sweeps = counts_entropy and not categorical[column] and not has_gap
+            if sweeps:
+                n, cost, left_weight = _sweep(
+                    mine, classes, total, xlogx, min_leaf, tolerance, branch, example
+                )
+            else:
+                n = _tabulate(mine, classes, weights, total, table, example)
+            if n < 2 or (categorical[column] and exchange[node] and is_identifier(n, total[k])):
+                continue
+
+            if not categorical[column] and not sweeps:
                 for i in range(1, n - has_gap):
                     for c in range(k + 1):
                         table[i, c] += table[i - 1, c]
@@ -94,9 +106,7 @@ def scan(
                     if i >= 0 and costs[i] < cost - tolerance:
                         cost, cut, left_weight = costs[i], i, _weight(table, i)
                         gap_branch = 1 - attempt if has_gap else -1
-            elif exchange[node] > 0 and is_identifier(n, total[k]):
-                continue
-            elif binarize or n == 2:
+            elif categorical[column] and (binarize or n == 2):
                 exhaustive = n <= MAX_EXHAUSTIVE and (leading[node, 2] >= 0 or min_leaf > 1)
                 for attempt in range(1 if exhaustive or leading[node, 2] < 0 else MAX_ORDERINGS):
                     if leading[node, attempt] < 0:
@@ -116,7 +126,7 @@ def scan(
                                 branch[order[j]] = j > i
                 for j in range(n - 1, -1, -1):
                     branch[j] ^= branch[0]
-            else:
+            elif categorical[column]:
                 n_branches = _pool_rare(table, n, min_leaf, branch, lefts)
                 if n_branches < 2:
                     continue
@@ -180,22 +190,74 @@ def is_identifier(n_values: int, n_rows: float) -> bool:
 
 
 @helper
+def _sweep(
+    entries: np.ndarray,
+    classes: np.ndarray,
+    total: np.ndarray,
+    xlogx: np.ndarray,
+    min_leaf: int,
+    tolerance: float,
+    moved: np.ndarray,
+    example: np.ndarray,
+) -> tuple[int, float, float]:
+    """The commonest case, without a table: entropy of whole counts, on numbers with no gap.
+
+    Rows move to one side one at a time, from either end towards the commonest value. Return the
+    number of values, the least cost and its rows on the left; `example` gets the two at the cut.
+    """
+    k = len(total) - 1
+    n_rows, n_stored = int(total[k]), len(entries)
+    n_values, n_below = int(n_stored < n_rows), 0
+    for entry in entries:
+        n_values += (entry & NEW_VALUE) != 0
+        n_below += (entry & ABOVE) == 0
+    least, evenness, left = np.inf, 0, 0
+    for backwards in range(2):
+        terms = 0.0
+        for c in range(k):
+            moved[c] = 0
+            terms += xlogx[np.uint32(total[c])]
+        for size in range(1, 1 + (n_stored - n_below if backwards else n_below)):
+            i = np.uint32(n_stored - size if backwards else size - 1)
+            c = np.uint16(classes[entries[i] & np.uint32(ROW)])
+            here = np.uint32(moved[c])
+            there = np.uint32(int(total[c]) - here - 1)
+            moved[c] += 1
+            terms += (xlogx[here + np.uint32(1)] - xlogx[here]) - (
+                xlogx[there + np.uint32(1)] - xlogx[there]
+            )
+            cost = xlogx[np.uint32(size)] + xlogx[np.uint32(n_rows - size)] - terms
+            if cost > least + tolerance:
+                continue
+            if not (size == n_stored or entries[i + 1 - backwards] & NEW_VALUE):
+                continue
+            smaller = size if 2 * size < n_rows else n_rows - size
+            on_left = n_rows - size if backwards else size
+            # As in `_cheapest`, ties go to the most even split and then to the lowest threshold.
+            wins_tie = smaller > evenness or (smaller == evenness and on_left < left)
+            if smaller >= min_leaf and (cost < least - tolerance or wins_tie):
+                least, evenness, left = cost, smaller, on_left
+    for side in range(2 if left else 0):
+        place = left - 1 + side
+        i = place if place < n_below else place - (n_rows - n_stored)
+        example[side] = -1 if i < n_below <= place else entries[i] & ROW
+    return n_values, least, float(left)
+
+
+@helper
 def _tabulate(
     entries: np.ndarray,
-    at: int,
-    end: int,
     classes: np.ndarray,
     weights: np.ndarray,
     total: np.ndarray,
     table: np.ndarray,
     example: np.ndarray,
-) -> tuple[int, int]:
-    """Fill `table` and a row of each value, for the node at `at`. Return its end and the lines."""
-    k, start = len(total) - 1, at
+) -> int:
+    """Fill `table`, and `example` with a row of each value. Return the number of values."""
+    k = len(total) - 1
     n, common = 0, -1
-    while at < end and (at == start or not entries[at] & NEW_NODE):
-        entry = entries[at]
-        row = entry & ROW
+    for entry in entries:
+        row = entry & np.uint32(ROW)
         if entry & NEW_VALUE:
             if common < 0 and entry & ABOVE:
                 common = n
@@ -204,18 +266,18 @@ def _tabulate(
                 table[n, c] = 0.0
             example[n] = row
             n += 1
-        table[n - 1, classes[row]] += weights[row] if len(weights) else 1.0
-        table[n - 1, k] += 1.0
-        at += 1
+        line = np.uint32(n - 1)
+        table[line, np.uint16(classes[row])] += weights[row] if len(weights) else 1.0
+        table[line, np.uint32(k)] += 1.0
     if common < 0:
         common = n
         n += 1
-    if at - start == total[k]:  # the commonest value does not occur in this node
+    if len(entries) == total[k]:  # the commonest value does not occur in this node
         for i in range(common, n - 1):
             example[i] = example[i + 1]
             for c in range(k + 1):
                 table[i, c] = table[i + 1, c]
-        return at, n - 1
+        return n - 1
     example[common] = -1
     for c in range(k + 1):
         table[common, c] = 0.0
@@ -223,7 +285,7 @@ def _tabulate(
         for i in range(n):
             rest -= table[i, c]
         table[common, c] = rest if rest > 0 else 0.0
-    return at, n
+    return n
 
 
 @helper

@@ -126,7 +126,7 @@ class Search:
         self, block: Block, nodes: Nodes, measure: int, tape: np.ndarray, with_routes: bool
     ) -> Found:
         settings, width = self.settings, len(self.present) + 1
-        lines = max(block.most_values + 1, 1 << scan.MAX_EXHAUSTIVE)
+        lines = max(block.most_values + 1, 1 << scan.MAX_EXHAUSTIVE, width)
         if lines * width > MAX_TABLE_CELLS:
             raise ValueError(
                 f"A feature has {block.most_values - 1:,} distinct values and there are "

@@ -1,0 +1,113 @@
+import pickle
+
+import numpy as np
+from AnyQt.QtCore import Qt
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
+from Orange.widgets.tests.base import WidgetTest
+from Orange.widgets.tests.utils import simulate
+
+from orangecontrib.evdrules import ImpurityTreeLearner
+from orangecontrib.evdrules.widgets.owsplitexplorer import OWSplitExplorer
+from tests.tree_reference import lenses, make_table, node_masks
+
+
+class TestOWSplitExplorer(WidgetTest):
+    def setUp(self):
+        self.widget = self.create_widget(OWSplitExplorer)
+        self.heart = Table("heart_disease")
+
+    def show(self, tree, data):
+        self.send_signals([(self.widget.Inputs.tree, tree), (self.widget.Inputs.data, data)])
+        self.wait_until_finished(timeout=60_000)
+
+    def choose(self, node):
+        self.widget.node_view.setCurrentIndex(self.widget.node_model.index_of(node))
+        self.wait_until_finished()
+
+    def column(self, column):
+        model = self.widget.table_model
+        return [model.index(row, column).data() for row in range(model.rowCount())]
+
+    def test_data_alone_shows_the_lectures_root(self):
+        self.show(None, lenses())
+        self.assertEqual(self.column(0), list("PYHAR"))
+        self.assertEqual(self.column(2)[4], "3 : 4\n5 : 0")
+        self.assertEqual(self.column(7), ["0.400", "0.417", "0.389", "0.419", "0.286"])
+        self.assertEqual(self.column(5), ["0.109", "0.044", "0.093", "0.043", "★ 0.344"])
+        self.assertEqual(len(self.get_output(self.widget.Outputs.node_data)), 12)
+        candidates = self.get_output(self.widget.Outputs.candidates)
+        self.assertEqual(candidates.get_column("p_value").argmin(), 4)
+
+    def test_the_trees_choice_and_ties_are_marked(self):
+        self.show(ImpurityTreeLearner.id3(feature_order=["Y"])(lenses()), None)
+        self.assertIn("fixed feature order", self.widget.summary.text())
+        self.choose(1)
+        self.assertEqual(self.column(0), ["P", "✓ H", "A", "R"])
+        self.show(None, Table("iris"))
+        self.assertEqual(self.column(5), ["0.557", "0.268", "☆ 0.918", "☆ 0.918"])
+
+    def test_a_node_gives_its_rows_and_pruned_ones_their_reason(self):
+        model = ImpurityTreeLearner()(self.heart)
+        fitted, masks = model.fitted, node_masks(model, self.heart)
+        cut = np.flatnonzero(fitted.remains & ~fitted.stays & (fitted.grown.column >= 0))[0]
+        below = fitted.grown.first_children()[cut]
+        self.show(model, self.heart)
+        for node, words in (1, "was chosen by"), (cut, "Pruned: "), (below, "Pruned with"):
+            self.choose(node)
+            rows = self.get_output(self.widget.Outputs.node_data)
+            self.assertEqual(list(rows.ids), list(self.heart.ids[masks[node]]))
+            self.assertIn(words, self.widget.summary.text())
+            colour = self.widget.node_model.index_of(node).data(Qt.ForegroundRole)
+            self.assertEqual(colour is not None, node == below)
+
+    def test_every_threshold_is_listed_and_plotted(self):
+        iris = Table("iris")
+        self.show(None, iris)
+        self.assertEqual(len(self.column(0)), 4)
+        self.widget.controls.show_all.click()
+        self.assertEqual(len(self.column(0)), sum(len(np.unique(x)) - 1 for x in iris.X.T))
+        simulate.combobox_activate_item(self.widget.measure_combo, "Gini")
+        curves = [item.getData() for item in self.widget.plots.gain_plot.listDataItems()]
+        thresholds, gains = curves[1]
+        self.assertEqual((thresholds[gains.argmax()], round(gains.max(), 3)), (2, 0.333))
+
+    def test_too_many_thresholds_are_thinned_but_the_best_is_kept(self):
+        x = np.arange(30_000)
+        self.show(None, make_table(x[:, None], x > 12_345))
+        self.assertTrue(self.widget.Information.thinned.is_shown())
+        self.assertEqual(self.column(1), ["≤ 12345\n> 12345"])
+
+    def test_a_saved_tree_needs_data(self):
+        saved = pickle.loads(pickle.dumps(ImpurityTreeLearner()(self.heart)))
+        self.show(saved, None)
+        self.assertIn("a saved tree has no rows", self.widget.summary.text())
+        self.show(saved, self.heart[:50])
+        self.assertEqual(len(self.get_output(self.widget.Outputs.node_data)), 50)
+
+    def test_unfit_data_gives_a_message_and_clears_the_outputs(self):
+        model = ImpurityTreeLearner()(self.heart)
+        for tree, data in (None, Table("housing")), (model, Table("iris")):
+            self.show(model, self.heart)
+            self.assertFalse(self.widget.Error.failed.is_shown())
+            self.show(tree, data)
+            self.assertTrue(self.widget.Error.failed.is_shown())
+            self.assertIsNone(self.get_output(self.widget.Outputs.candidates))
+
+    def test_the_node_is_saved_with_the_workflow(self):
+        model = ImpurityTreeLearner.id3()(lenses())
+        self.show(model, None)
+        self.choose(1)
+        settings = self.widget.settingsHandler.pack_data(self.widget)
+        self.widget = self.create_widget(OWSplitExplorer, stored_settings=settings)
+        self.show(model, None)
+        self.assertEqual(len(self.get_output(self.widget.Outputs.node_data)), 7)
+
+    def test_names_stay_text(self):
+        domain = Domain([ContinuousVariable("a<b")], DiscreteVariable("y", ["<i>", "no"]))
+        data = Table.from_numpy(domain, np.arange(6.0)[:, None], np.arange(6) // 3)
+        self.show(ImpurityTreeLearner.id3()(data), data)
+        self.assertIn("a&lt;b", self.widget.node_model.index_of(1).data(Qt.ToolTipRole))
+        self.assertIn("a&lt;b", self.widget.plots.gain_plot.getAxis("bottom").labelText)
+        self.widget.create_report_html()
+        self.assertNotIn("a<b", self.widget.report_html)
+        self.assertNotIn("<i>", self.widget.report_html)

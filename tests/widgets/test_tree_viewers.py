@@ -1,0 +1,88 @@
+"""Our tree in Orange's own Tree Viewer and Pythagorean Tree."""
+
+import pickle
+
+import numpy as np
+from Orange.data import ContinuousVariable, Domain, Table
+from Orange.preprocess import Discretize
+from Orange.widgets.tests.base import WidgetTest
+from Orange.widgets.visualize import owpythagorastree, owtreeviewer, pythagorastreeviewer
+
+from orangecontrib.evdrules import ImpurityTreeLearner
+from tests.tree_reference import make_table
+
+
+class ViewerTests:
+    def show(self, model):
+        self.viewer = self.create_widget(self.viewer_class)
+        self.send_signal(self.viewer.Inputs.tree, model, widget=self.viewer)
+        self.viewer.grab()
+        return [item for item in self.viewer.scene.items() if isinstance(item, self.item_class)]
+
+    def select(self, item):
+        self.viewer.scene.clearSelection()
+        item.setSelected(True)
+        self.commit()
+        return self.get_output(self.viewer.Outputs.selected_data, widget=self.viewer)
+
+    def test_a_selected_leaf_gives_its_rows(self):
+        data = Table("heart_disease").copy()
+        with data.unlocked():
+            data.Y[:20] = np.nan
+        for learner in ImpurityTreeLearner(), ImpurityTreeLearner.c45(preprocessors=[Discretize()]):
+            with self.assertWarnsRegex(UserWarning, "without a class"):
+                model = learner(data)
+            before, covered = model.predict_proba(data), model.coverage(data)[20:]
+            items = {self.node(item).index: item for item in self.show(model)}
+            self.assertEqual(len(items), model.node_count())
+            for leaf, mask in zip(model.fitted.tree.leaves, covered.T, strict=True):
+                self.assertEqual(list(self.select(items[leaf]).ids), list(data.ids[20:][mask]))
+            self.assertEqual(len(self.select(items[0])), len(data) - 20)
+            np.testing.assert_array_equal(model.predict_proba(data), before)
+
+    def test_a_saved_model_opens_without_rows(self):
+        model = pickle.loads(pickle.dumps(ImpurityTreeLearner()(Table("zoo"))))
+        items = self.show(model)
+        self.assertEqual(len(items), model.node_count())
+        self.assertIsNone(self.select(items[0]))
+        self.assertEqual(len(model.root.subset), 101)
+
+    def test_names_stay_text(self):
+        iris = Table("iris")
+        domain = Domain([ContinuousVariable(f"q<z{j}") for j in range(4)], iris.domain.class_var)
+        items = self.show(ImpurityTreeLearner()(Table.from_numpy(domain, iris.X, iris.Y)))
+        for item in items:
+            self.assertNotIn("q<z", self.tooltip(item))
+            self.assertIn("q&lt;z", self.tooltip(item))
+
+    def test_a_single_leaf_and_a_very_deep_tree_open(self):
+        data = make_table(np.arange(400)[:, None], np.arange(400) % 2)
+        self.assertEqual(len(self.show(ImpurityTreeLearner(max_depth=0)(data))), 1)
+        self.assertEqual(len(self.show(ImpurityTreeLearner(pruning=None)(data))), 201)
+
+
+class TestTreeViewer(ViewerTests, WidgetTest):
+    viewer_class, item_class = owtreeviewer.OWTreeGraph, owtreeviewer.TreeNode
+
+    def node(self, item):
+        return item.node_inst
+
+    def tooltip(self, item):
+        return self.viewer.node_tooltip(item)
+
+    def commit(self):
+        self.viewer.update_selection()
+
+
+class TestPythagoreanTree(ViewerTests, WidgetTest):
+    viewer_class = owpythagorastree.OWPythagorasTree
+    item_class = pythagorastreeviewer.SquareGraphicsItem
+
+    def node(self, item):
+        return item.tree_node.label
+
+    def tooltip(self, item):
+        return item.tree_node.tooltip
+
+    def commit(self):
+        self.viewer.commit()
