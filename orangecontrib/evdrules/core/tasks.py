@@ -49,7 +49,7 @@ def run_tasks(
 
 @contextmanager
 def thread_map(n_jobs: int | None) -> Iterator[Mapper]:
-    """A `map` over threads, for steps too short to send anywhere or to wait for joblib's polling."""
+    """A `map` over threads, for steps too short to send away or to await joblib's polling."""
     threads = n_jobs or 1
     if threads < 0:
         threads += cpu_count() + 1

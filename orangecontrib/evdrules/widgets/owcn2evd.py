@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from AnyQt.QtCore import Qt
-from AnyQt.QtWidgets import QFormLayout, QWidget
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
@@ -13,6 +11,7 @@ from Orange.widgets.widget import Msg
 from ..learners import rules
 from ..learners.rules import CN2EVDLearner, CN2EVDModel
 from .background import BackgroundLearnerWidget
+from .form import Form
 
 # Each choice is stored as the learner's own argument, so that reordering a list breaks nothing.
 CHOICES = {
@@ -63,49 +62,40 @@ class OWCN2EVD(BackgroundLearnerWidget):
     random_state = Setting(0)
 
     def add_main_layout(self) -> None:
-        self.combos = {}
-        form = self._form("Rules")
+        form = Form(self.controlArea, self, "Rules", self.settings_changed)
         self.preset_combo = gui.comboBox(None, self, None, items=[*PRESETS, "Custom"])
         self.preset_combo.model().item(len(PRESETS)).setEnabled(False)
         self.preset_combo.activated.connect(self._apply_preset)
-        self._row(form, "Preset:", self.preset_combo, "Our default, or the paper's method.")
+        form.add("Preset:", self.preset_combo, "Our default, or the paper's method.")
         self.target_combo = gui.comboBox(None, self, None, contentsLength=14)
         self.target_combo.activated.connect(self._choose_target)
-        self._row(form, "Find rules for:", self.target_combo, "One class, such as a rare one.")
-        self._spin(
-            form, "max_rule_length", "Conditions per rule, at most:", 1, rules.MAX_RULE_LENGTH,
-            "An interval counts as two conditions.",
-        )  # fmt: skip
-        self._spin(
-            form, "min_covered", "Rows per rule, at least:", 1, 10**7,
-            "A rule must cover this many training rows.",
-        )  # fmt: skip
-        self._spin(
-            form, "max_rules", self._check("limit_rules", "Rules, at most:"), 1, 10_000,
-            "Without a limit, rules are added for as long as they help.",
-        )  # fmt: skip
-        self._spin(
-            form, "alpha", self._check("use_alpha", "Must beat chance at level:"), 0.001, 0.5,
-            "Give no rules unless the best one is this unusual among shuffled classes.",
-        )  # fmt: skip
-        equality = self._check("restrict_equality", "Leave out ≠ conditions")
-        equality.setToolTip("Test a category only for being equal to a value.")
-        form.addRow(equality)
+        form.add("Find rules for:", self.target_combo, "One class alone, such as a rare one.")
+        tip = "An interval counts as two conditions."
+        form.spin("max_rule_length", "Conditions per rule, at most:", 1, rules.MAX_RULE_LENGTH, tip)
+        tip = "A rule must cover this many training rows."
+        form.spin("min_covered", "Rows per rule, at least:", 1, 10**7, tip)
+        tip = "Without a limit, rules are added for as long as they help."
+        form.spin("max_rules", form.check_box("limit_rules", "Rules, at most:"), 1, 10_000, tip)
+        tip = "Give no rules unless the best one is this unusual among shuffled classes."
+        level = form.check_box("use_alpha", "Must beat chance at level:")
+        form.spin("alpha", level, 0.001, 0.5, tip, step=0.01)
+        equality = form.check_box("restrict_equality", "Leave out ≠ conditions")
+        form.add(None, equality, "Test a category only for being equal to a value.")
 
-        form = self._form("Method")
-        self._combo(form, "quality", "Probability estimate:", "Guides the search; rules state it.")
-        self._spin(form, "m", "m:", 0.0, 10_000.0, "How hard the m-estimate pulls to the prior.")
-        self._combo(form, "covering", "Covered rows:", "What happens to the rows a rule covers.")
-        self._combo(form, "combine", "Combine rules by:", "How the rules that fire predict a row.")
-        self._spin(
-            form, "beam_width", "Beam width:", 1, rules.MAX_BEAM_WIDTH,
-            "How many partial rules the search keeps.",
-        )  # fmt: skip
-        self._spin(
-            form, "n_permutations", "Shuffles:", rules.MIN_PERMUTATIONS, rules.MAX_PERMUTATIONS,
-            "How often the class is shuffled, to see what chance alone finds.",
-        )  # fmt: skip
-        self._spin(form, "random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
+        form = Form(self.controlArea, self, "Method", self.settings_changed)
+        tip = "The estimate that guides the search, and that rules state."
+        form.combo("quality", "Probability estimate:", CHOICES["quality"], tip)
+        form.spin("m", "m:", 0, 10_000, "How hard the m-estimate pulls to the prior.", step=0.5)
+        tip = "What happens to the rows that a rule covers, before the next is sought."
+        form.combo("covering", "Covered rows:", CHOICES["covering"], tip)
+        tip = "How the rules that fire on a row make its prediction."
+        form.combo("combine", "Combine rules by:", CHOICES["combine"], tip)
+        tip = "How many partial rules the search keeps."
+        form.spin("beam_width", "Beam width:", 1, rules.MAX_BEAM_WIDTH, tip)
+        tip = "How often the class is shuffled, to see what chance alone finds."
+        limits = rules.MIN_PERMUTATIONS, rules.MAX_PERMUTATIONS
+        form.spin("n_permutations", "Shuffles:", *limits, tip)
+        form.spin("random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
         self._list_targets()
         self._update_controls()
 
@@ -163,20 +153,11 @@ class OWCN2EVD(BackgroundLearnerWidget):
         preset = list(PRESETS.values())[index]().params
         self.use_alpha = preset["alpha"] is not None
         for name in PRESET_ARGUMENTS:
-            if preset[name] is not None and getattr(self, name) != preset[name]:
-                self._set_quietly(name, preset[name])
+            if preset[name] is not None:
+                setattr(self, name, preset[name])
         self.settings_changed()
 
-    def _set_quietly(self, name: str, value: Any) -> None:
-        """Change a setting and its control, without a fit for each."""
-        control = self.combos.get(name) or getattr(self.controls, name)
-        blocked = control.blockSignals(True)
-        setattr(self, name, value)
-        control.blockSignals(blocked)
-
     def _update_controls(self) -> None:
-        for name, combo in self.combos.items():
-            combo.setCurrentIndex(list(CHOICES[name]).index(getattr(self, name)))
         evd = self.quality == "evd"
         for name in ("use_alpha", "n_permutations", "random_state"):
             getattr(self.controls, name).setEnabled(evd)
@@ -205,37 +186,3 @@ class OWCN2EVD(BackgroundLearnerWidget):
     def _choose_target(self, index: int) -> None:
         self.target_class = self.target_combo.itemText(index) if index else ""
         self.settings_changed()
-
-    def _form(self, title: str) -> QFormLayout:
-        form = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
-        form.setVerticalSpacing(3)
-        gui.widgetBox(self.controlArea, title, orientation=form)
-        return form
-
-    def _row(self, form: QFormLayout, label: str | QWidget, control: QWidget, tip: str) -> None:
-        form.addRow(label, control)
-        for widget in (control, form.labelForField(control)):
-            widget.setToolTip(tip)
-
-    def _check(self, name: str, label: str) -> QWidget:
-        return gui.checkBox(None, self, name, label, callback=self.settings_changed)
-
-    def _spin(
-        self, form: QFormLayout, name: str, label: str | QWidget, low: float, high: float, tip: str
-    ) -> None:
-        decimals = {"alpha": 3, "m": 1}.get(name)
-        spin = gui.spin(
-            None, self, name, low, high, step=0.01 if name == "alpha" else 1, decimals=decimals,
-            spinType=int if decimals is None else float, alignment=Qt.AlignRight,
-            callback=self.settings_changed, keyboardTracking=False,
-        )  # fmt: skip
-        self._row(form, label, spin, tip)
-
-    def _combo(self, form: QFormLayout, name: str, label: str, tip: str) -> None:
-        def choose(index: int) -> None:
-            setattr(self, name, list(CHOICES[name])[index])
-            self.settings_changed()
-
-        self.combos[name] = gui.comboBox(None, self, None, items=list(CHOICES[name].values()))
-        self.combos[name].activated.connect(choose)
-        self._row(form, label, self.combos[name], tip)

@@ -1,7 +1,7 @@
 """Choosing a few rules: add the one that gains most, drop those that stop paying their way.
 
 A rule must raise the penalised log-likelihood by more than its *price*. doc/method.md explains
-the terms. The constants sit on a plateau: halving or doubling any one changes little.
+the terms. The constants sit on a plateau, found on real and synthetic tables together.
 """
 
 import math
@@ -17,14 +17,14 @@ from .covering import Found, is_richer
 from .quality import Quality
 from .weighting import WeightedRules
 
-_BASE_PRICE = 0.15  # in log-likelihood
-_SHARE_PRICE = 0.0008  # as a share of the prior's loss; it keeps models of large tables short
+_BASE_PRICE = 0.1  # in log-likelihood
+_SHARE_PRICE = 0.0006  # as a share of the prior's loss; it keeps models of large tables short
 _SHARE_PER_STEP = 0.1  # what each further condition adds to that
-_LENGTH_PRICE = 0.5  # times what the null's μ grows by, from one condition to the rule's length
-_CHANCE_PRICE = 0.3  # times μ, times the paper's P
+_LENGTH_PRICE = 0.45  # times what the null's μ grows by, from one condition to the rule's length
+_CHANCE_PRICE = 0.2  # times μ, times the paper's P
 _BREADTH_PRICE = 0.1  # times the share of rows covered: of a test and its opposite, the narrow one
-_OPTIMISM_PENALTY = 0.6  # per unit of weight: times optimism, times the unexplained share
-_RIDGE = 0.2
+_OPTIMISM_PENALTY = 0.8  # per unit of weight: times optimism, times the unexplained share
+_RIDGE = 0.25
 _MAX_OVERLAP = 0.8  # Jaccard index above which two rules say the same
 _MAX_TRIES = 3
 
