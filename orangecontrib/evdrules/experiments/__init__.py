@@ -1,0 +1,17 @@
+"""The paper's experiments: seeded, returning pandas frames, drawing nothing.
+
+`python -m orangecontrib.evdrules.experiments DATA_FOLDER` reruns them all.
+"""
+
+from .artificial import artificial_data, artificial_experiment
+from .bootstrap import bootstrap_experiment
+from .estimates import score_estimates
+from .protocol import cross_validate
+
+__all__ = [
+    "artificial_data",
+    "artificial_experiment",
+    "bootstrap_experiment",
+    "cross_validate",
+    "score_estimates",
+]

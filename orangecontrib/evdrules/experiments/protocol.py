@@ -1,0 +1,85 @@
+"""How learners are compared: five stratified folds, and four scores."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from Orange.data import Table
+from scipy.stats import rankdata
+from sklearn.model_selection import StratifiedKFold
+
+from ..core.scoring import score
+from ..core.tasks import Progress, no_progress, run_tasks
+from ..learners.readable import ReadableModel
+
+
+def load_sets(folder: str | Path) -> dict[str, Table]:
+    """Every .tab file in `folder`, by name."""
+    paths = sorted(Path(folder).glob("*.tab*"))
+    if not paths:
+        raise FileNotFoundError(f"There is no .tab file in {folder}.")
+    return {path.name.split(".")[0]: Table(str(path)) for path in paths}
+
+
+def auc(classes: np.ndarray, probabilities: np.ndarray) -> float:
+    """One against the rest, pooled: the classes' Mann-Whitney U over their pairs."""
+    member = classes[:, None] == np.arange(probabilities.shape[1])
+    sizes = member.sum(axis=0)
+    # Rounded, so that floating-point noise breaks no ties.
+    ranks = rankdata(probabilities.round(12), axis=0)
+    pairs = sizes @ (len(classes) - sizes)
+    return float((ranks[member].sum() - sizes @ (sizes + 1) / 2) / pairs) if pairs else math.nan
+
+
+def brier(classes: np.ndarray, probabilities: np.ndarray) -> float:
+    """Squared error, summed over classes and averaged over rows."""
+    return score("brier", classes.astype(int), np.ones(len(classes)), classes, probabilities)
+
+
+def actual_shares(model: ReadableModel, data: Table, at_turn: bool = False) -> np.ndarray:
+    """Each rule's class's share of the rows that it covers in `data`; NaN if there are none.
+
+    With `at_turn`, rows that an earlier rule of the same class covers are left out.
+    """
+    classes = model.data_to_model_domain(data).Y
+    left = np.tile(~np.isnan(classes), (len(model.domain.class_var.values), 1))
+    shares = []
+    for rule, covered in zip(model.rules, model.coverage(data).T, strict=True):
+        rows = covered & left[rule.target]
+        shares.append(np.mean(classes[rows] == rule.target) if rows.any() else math.nan)
+        if at_turn:
+            left[rule.target] &= ~covered
+    return np.array(shares)
+
+
+def evaluate(learner: Any, train: Table, test: Table) -> dict[str, float]:
+    """Fit on `train` and score on `test`. What a model does not have is NaN."""
+    start = time.process_time()
+    model = learner(train)
+    seconds = time.process_time() - start
+    probabilities = model(test, model.Probs)
+    scores = {"auc": auc(test.Y, probabilities), "brier": brier(test.Y, probabilities)}
+    scores |= dict.fromkeys(("rules", "conditions", "rule_error", "rule_bias"), math.nan)
+    if isinstance(model, ReadableModel):
+        gaps = pd.Series([rule.probability for rule in model.rules] - actual_shares(model, test))
+        scores["rules"] = len(model.rules)
+        scores["conditions"] = sum(len(rule.conditions) for rule in model.rules)
+        scores |= {"rule_error": (gaps**2).mean(), "rule_bias": gaps.mean()}
+    elif hasattr(model, "rule_list"):  # Orange's CN2, whose last rule is the default
+        scores["rules"] = len(model.rule_list) - 1
+        scores["conditions"] = sum(rule.length for rule in model.rule_list)
+    return scores | {"seconds": seconds}
+
+
+def cross_validate(
+    learner: Any, data: Table, n_jobs: int | None = None, progress: Progress = no_progress
+) -> dict[str, float]:
+    """Means over five folds of `auc`, `brier`, `rules`, `conditions`, `rule_error`, `rule_bias`
+    and `seconds` (the process's CPU time for one fit, so meaningful on one thread only)."""
+    folds = StratifiedKFold(5, shuffle=True, random_state=0).split(data.X, data.Y)
+    tasks = [(learner, data[train], data[test]) for train, test in folds]
+    means = pd.DataFrame(run_tasks(evaluate, tasks, n_jobs, progress)).mean()
+    return {str(name): float(value) for name, value in means.items()}
