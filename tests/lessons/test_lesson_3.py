@@ -11,7 +11,7 @@ def test_the_order_changes_the_tree_and_every_impurity_prefers_r():
         assert all((tree(data) == data.Y).all() for tree in trees)
         assert [tree.leaf_count() for tree in trees] == [9, 5]
         assert [list(tree(patients)) for tree in trees] == [[1, 1], [0, 0]]
-        assert len(lesson.output("Predictions", "Predictions")) == 2
+        assert len(lesson.widget("Predictions").predictors) == 2
         behind = [tree.rules[tree.coverage(patients)[1].argmax()].rows for tree in trees]
         assert behind == [1, 5]
 

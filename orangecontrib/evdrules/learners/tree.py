@@ -180,6 +180,8 @@ class ImpurityTreeLearner(BaseLearner):
     def _fit(self, data: Table, progress: Progress) -> ImpurityTreeModel:
         dataset, settings = encode(data), self._settings(data.domain)
         seed: Any = self.random_state
+        if seed is None:
+            seed = np.random.SeedSequence().entropy
         pruning = Pruning(
             method=self.pruning,
             alpha=self.alpha,
@@ -188,7 +190,7 @@ class ImpurityTreeLearner(BaseLearner):
             holdout=self.holdout,
             confidence=self.confidence,
             n_folds=self.n_folds,
-            seed=np.random.SeedSequence().entropy if seed is None else seed,
+            seed=seed,
         )
         held_out = None if self.pruning_data is None else _held_out(self.pruning_data, data.domain)
         fitted = induce(dataset, settings, pruning, held_out, self.n_jobs, progress)

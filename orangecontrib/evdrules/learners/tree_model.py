@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from Orange.base import Model
 from Orange.data import Domain, Table
 from Orange.tree import Node, TreeModel
 
@@ -16,7 +17,6 @@ from ..core.trees.induction import FittedTree
 from ..exports.tree_candidates import candidates_frame
 from ..exports.tree_text import branch_texts, tree_summary, tree_text
 from ..exports.wording import condition_text
-from .base import BaseModel
 from .encoding import class_codes, encode
 from .readable import ReadableModel
 from .tree_viewer import NoRows, viewer_nodes
@@ -29,7 +29,7 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
     """A decision tree. `print` it to read it; its `rules` are its leaves, from left to right."""
 
     def __init__(self, domain: Domain, fitted: FittedTree) -> None:
-        BaseModel.__init__(self, domain)  # `TreeModel` would recurse through linked nodes
+        Model.__init__(self, domain)  # `TreeModel` would recurse through linked nodes
         self.fitted = fitted
 
     @cached_property

@@ -1,12 +1,14 @@
 """The widget "Impurity Tree"."""
 
 import csv
+from collections.abc import Callable
 from typing import Any
 
 from AnyQt.QtWidgets import QLineEdit
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
+from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Input, Msg
 
 from ..exports.tree_text import IMPURITY_TITLES
@@ -26,7 +28,7 @@ PRUNINGS = {
     "cost-complexity": "Cost-complexity (CART)",
     None: "None",
 }
-PRESETS = {
+PRESETS: dict[str, Callable[[], ImpurityTreeLearner]] = {
     "Recommended": ImpurityTreeLearner,
     "ID3": ImpurityTreeLearner.id3,
     "C4.5": ImpurityTreeLearner.c45,
@@ -62,7 +64,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
 
     LEARNER = ImpurityTreeLearner
 
-    class Inputs(BackgroundLearnerWidget.Inputs):
+    class Inputs(OWBaseLearner.Inputs):
         pruning_data = Input("Pruning Data", Table, explicit=True)
 
     class Warning(BackgroundLearnerWidget.Warning):

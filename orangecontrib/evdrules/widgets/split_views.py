@@ -78,9 +78,8 @@ class NodeModel(QAbstractItemModel):
             )
             return "✂ " * bool(is_cut) + self.text(node)
         if role == Qt.ToolTipRole:
-            return plain_tip(
-                f"{self.text(node)}\n{counts_text(self._tree.counts[node])}\n{fate_text(fitted, node)}".strip()
-            )
+            lines = self.text(node), counts_text(self._tree.counts[node]), fate_text(fitted, node)
+            return plain_tip("\n".join(lines).strip())
         if role == Qt.ForegroundRole and not fitted.remains[node]:
             colour = QApplication.palette().color(QPalette.Text)
             colour.setAlphaF(0.45)

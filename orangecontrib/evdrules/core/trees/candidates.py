@@ -19,7 +19,7 @@ from .splitting import Settings, tally
 from .tree import cells
 
 #: The features share this many places. One with more splits lists its best and an even selection.
-MAX_LISTED = 10_000
+MAX_LISTED = 5_000
 _TIE = 1e-9
 
 
@@ -41,7 +41,8 @@ class Candidate:
 
     def average(self, measure: str) -> float:
         """The branches' impurities, weighted by their sizes."""
-        return float(np.average(self.impurities[measure], weights=self.counts.sum(axis=1)))
+        sizes = self.counts.sum(axis=1)
+        return float(self.impurities[measure] @ sizes / sizes.sum())
 
 
 @dataclass(frozen=True, eq=False)

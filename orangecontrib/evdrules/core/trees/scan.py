@@ -1,7 +1,8 @@
 """The compiled search for each node's best split in a block of columns.
 
 For one column in one node, `table` has a line per distinct value: the weight of each class, then
-the number of rows. A cost is impurity times weight, summed over branches.
+the number of rows. A cost is impurity times weight, summed over branches. Indices in hot loops
+are cast to unsigned, which spares Numba's check for negative ones.
 """
 
 import math
@@ -219,10 +220,10 @@ def _sweep(
             terms += xlogx[np.uint32(total[c])]
         for size in range(1, 1 + (n_stored - n_below if backwards else n_below)):
             i = np.uint32(n_stored - size if backwards else size - 1)
-            c = np.uint16(classes[entries[i] & np.uint32(ROW)])
-            here = np.uint32(moved[c])
-            there = np.uint32(int(total[c]) - here - 1)
-            moved[c] += 1
+            label = np.uint16(classes[entries[i] & np.uint32(ROW)])
+            here = np.uint32(moved[label])
+            there = np.uint32(int(total[label]) - here - 1)
+            moved[label] += 1
             terms += (xlogx[here + np.uint32(1)] - xlogx[here]) - (
                 xlogx[there + np.uint32(1)] - xlogx[there]
             )
@@ -239,8 +240,8 @@ def _sweep(
                 least, evenness, left = cost, smaller, on_left
     for side in range(2 if left else 0):
         place = left - 1 + side
-        i = place if place < n_below else place - (n_rows - n_stored)
-        example[side] = -1 if i < n_below <= place else entries[i] & ROW
+        at = place if place < n_below else place - (n_rows - n_stored)
+        example[side] = -1 if at < n_below <= place else entries[at] & ROW
     return n_values, least, float(left)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,6 +22,8 @@ from .tree import Tree
 SAMPLE_ROWS = 300
 #: The root's sample is this many times larger, as the test of the whole tree leans on it.
 ROOT_SAMPLES = 10
+#: A large node that keeps this share of each class of an ancestor uses that ancestor's null.
+SHARED_NULL = 0.7
 # A split goes untested only if it would be pruned even with ln P lower by this than estimated.
 _DOUBT = 1.5
 # Cells scanned in one task: enough to hide joblib's cost, few enough to cancel promptly.
@@ -79,9 +82,9 @@ def judge_splits(
     nodes = np.flatnonzero(hopeful & tree.reachable(hopeful))
     upper = tree.pruned(hopeful)
     members = upper.members(upper.route(data.features, part(progress, 0, 0.1)))
-    groups = [members[node] for node in np.flatnonzero(upper.column >= 0)]
-    step = part(progress, 0.1, 1)
-    maxima = shuffled_maxima(data, groups, settings, n_permutations, seed, n_jobs, step)
+    sources, source_of = np.unique(_null_sources(upper)[upper.column >= 0], return_inverse=True)
+    groups, step = [members[node] for node in sources], part(progress, 0.1, 1)
+    maxima = shuffled_maxima(data, groups, settings, n_permutations, seed, n_jobs, step)[source_of]
     # Below a split found by looking ahead, the halving was chosen too: each child pays half.
     looked = (grown.partners[tree.parents()[nodes]] >= 0) & (nodes > 0)
     maxima[looked] += math.log(max(data.features.n_columns, 1))
@@ -90,6 +93,16 @@ def judge_splits(
         node: judge(float(grown.lrs[node]), float(grown.penalty[node]), each, freedom[node])
         for node, each in zip(nodes.tolist(), maxima, strict=True)
     }
+
+
+def _null_sources(tree: Tree) -> np.ndarray:
+    """Per node: whose rows are shuffled for it. That saves much in a tree that peels off few."""
+    sources, parents = np.arange(tree.n_nodes), tree.parents()
+    for level in tree.levels()[1:]:
+        above = sources[parents[level]]
+        alike = np.all(tree.counts[level] >= SHARED_NULL * tree.counts[above], axis=1)
+        sources[level] = np.where(alike & (tree.rows[level] > SAMPLE_ROWS), above, sources[level])
+    return sources
 
 
 def shuffled_maxima(
@@ -112,7 +125,8 @@ def shuffled_maxima(
         data = replace(data, features=replace(features, matrix=features.matrix.tocsr()))
     cells = np.array([len(rows) for rows in samples]) * features.n_columns * density(features)
     batches = np.cumsum(cells) * n_permutations // _CELLS_PER_TASK
-    tasks, places = [], []
+    tasks: list[tuple[Any, ...]] = []
+    places = []
     for batch in np.unique(batches):
         members = np.flatnonzero(batches == batch)
         step = max(1, int(4 * _CELLS_PER_TASK / (cells[members].sum() + 1)))

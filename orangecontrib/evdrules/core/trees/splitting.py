@@ -79,7 +79,7 @@ class Search:
         # An empty array tells the scan that it has no use for the other.
         self.weights, self.xlogx = np.zeros(0), np.zeros(0)
         if np.all(data.weights == 1):
-            self.xlogx = np.arange(data.n_rows + 1.0)
+            self.xlogx = np.arange(data.n_rows + 1, dtype=np.float64)
             self.xlogx[1:] *= np.log2(self.xlogx[1:])
         else:
             self.weights = np.array(data.weights)

@@ -1,0 +1,49 @@
+"""Scores of predictions, and the choice among candidates that were scored on folds."""
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+#: Each score's title, and +1 if more is better or −1 if less is.
+SCORINGS = {"auc": ("AUC", 1), "accuracy": ("Accuracy", 1), "brier": ("Brier score", -1)}
+
+
+def score(
+    scoring: str,
+    classes: np.ndarray,
+    weights: np.ndarray,
+    predicted: np.ndarray,
+    probabilities: np.ndarray,
+) -> float:
+    """The weighted score. AUC is NaN on rows of one class."""
+    if scoring == "accuracy":
+        return float(np.average(predicted == classes, weights=weights))
+    if scoring == "brier":
+        truth = probabilities[np.arange(len(classes)), classes]
+        return float(np.average((probabilities**2).sum(axis=1) - 2 * truth + 1, weights=weights))
+    present = np.unique(classes)
+    if len(present) < 2:
+        return np.nan
+    areas = [
+        roc_auc_score(classes == each, probabilities[:, each], sample_weight=weights)
+        for each in present
+    ]
+    return float(np.average(areas, weights=np.bincount(classes, weights)[present]))
+
+
+def summarise(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Per row of candidates × folds: the mean, deviation and standard error of what is not NaN."""
+    known = ~np.isnan(scores)
+    counts = known.sum(axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        means = scores.sum(axis=1, where=known) / counts
+        squares = ((scores - means[:, None]) ** 2).sum(axis=1, where=known)
+        deviations = np.sqrt(squares / np.maximum(counts - 1, 0))
+        return means, deviations, deviations / np.sqrt(counts)
+
+
+def choose(scoring: str, scores: np.ndarray, one_se: bool) -> int:
+    """The first candidate with the best mean or, with `one_se`, within a standard error of it."""
+    means, _, errors = summarise(scores * SCORINGS[scoring][1])
+    best = np.nanargmax(means)
+    slack = np.nan_to_num(errors[best]) if one_se else 0
+    return int(np.argmax(means >= means[best] - slack - 1e-12))  # rounding breaks no ties
