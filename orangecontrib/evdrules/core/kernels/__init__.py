@@ -1,0 +1,1 @@
+"""Kernel functions, and the support vector machine that uses them."""

@@ -1,0 +1,66 @@
+"""Reading and changing the parameters of any Orange learner."""
+
+import copy
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from Orange.base import Learner
+from Orange.modelling import Fitter
+
+from ..core.kernels.algebra import Kernel
+from .base import BaseLearner
+
+
+def parameters(learner: Learner) -> dict[str, Any]:
+    """What can be tuned, with its present value. A kernel's are named like "kernel.gamma"."""
+    learner = _classifier(learner)
+    # Other learners' `params` may be a mere record, whose change would do nothing.
+    found = dict(learner.params) if _reads_params(learner) else {}
+    arguments = inspect.signature(type(learner).__init__).parameters
+    found |= {name: value for name, value in vars(learner).items() if name in arguments}
+    found.pop("preprocessors", None)
+    for name, value in list(found.items()):
+        if isinstance(value, Kernel):
+            found |= {f"{name}.{inner}": each for inner, each in value.parameters().items()}
+    return found
+
+
+def with_values(learner: Learner, values: Mapping[str, Any]) -> Learner:
+    """A copy of `learner` with those `parameters` changed, and its name and preprocessors kept."""
+    changed = copy.copy(_classifier(learner))
+    changed.name = learner.name
+    for name, value in sorted(values.items()):  # a kernel before its own parameters
+        if name not in (known := parameters(changed)):
+            raise ValueError(
+                f"{learner.name} has no parameter {name!r}; it has {', '.join(known) or 'none'}."
+            )
+        name, _, inner = name.partition(".")
+        if inner:
+            value = known[name].with_value(inner, value)
+        if name in vars(changed):
+            setattr(changed, name, value)
+        if not isinstance(changed, BaseLearner) and name in getattr(changed, "params", ()):
+            changed.params = {**changed.params, name: value}
+    if isinstance(changed, BaseLearner):
+        changed._check_arguments()
+    return changed
+
+
+def describe_values(values: Mapping[str, Any]) -> str:
+    """Such as "max_depth = 4, impurity = gini"."""
+    return ", ".join(f"{name} = {value_text(value)}" for name, value in values.items())
+
+
+def value_text(value: Any) -> str:
+    """A parameter's value, briefly."""
+    return f"{value:g}" if isinstance(value, float) else str(getattr(value, "__name__", value))
+
+
+def _classifier(learner: Learner) -> Learner:
+    """Orange's widgets send a `Fitter`, which stands for a classifier and a regressor."""
+    return learner.get_learner(Fitter.CLASSIFICATION) if isinstance(learner, Fitter) else learner
+
+
+def _reads_params(learner: Learner) -> bool:
+    return isinstance(getattr(type(learner), "params", None), property)

@@ -1,0 +1,247 @@
+"""A soft-margin SVM on any kernel, as an Orange learner and model."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.base import Learner, SklLearner
+from Orange.data import Domain, Table
+from Orange.preprocess import AdaptiveNormalize, Continuize
+
+from ..core.arguments import check_integer, check_number
+from ..core.folds import spread_rows
+from ..core.kernels.algebra import Kernel
+from ..core.kernels.functions import GaussianKernel
+from ..core.kernels.machines import Machines, fit_machines, solver_arguments
+from ..core.tasks import Progress
+from ..core.waiting import wait_for
+from .base import BaseLearner, BaseModel
+from .encoding import class_codes, encode, encode_features
+
+MAX_ROWS = 100_000
+MAX_COMPOSED_ROWS = 10_000  # the Gram matrix takes 800 MB
+MAX_CELLS = 100_000_000
+MAX_CLASSES = 100
+MAX_VALUE = 1e150  # its square is still a number
+CHECKED_ROWS = 300
+
+_GAUSSIAN = GaussianKernel()
+
+
+class KernelSVMModel(BaseModel):
+    """Predicts sign(Σ αᵢ yᵢ κ(xᵢ, x) − t), where x is a row after preprocessing.
+
+    With more than two classes, a machine for each of `pairs` votes, and `alpha`, `y` and `t`
+    gain a first axis over those pairs. A saved model keeps its support vectors.
+    """
+
+    def __init__(
+        self, domain: Domain, machines: Machines, means: np.ndarray, support_ids: np.ndarray
+    ) -> None:
+        super().__init__(domain)
+        self.machines = machines
+        self.means = means  #: stand in for missing values that the preprocessors leave
+        self.support_ids = support_ids  #: the `Table.ids` of the support vectors
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.machines.kernel
+
+    @property
+    def support_vectors(self) -> Any:
+        """The xᵢ: a matrix over `domain.attributes`, sparse if the training data was."""
+        return self.machines.vectors
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """For each machine, the classes that it calls −1 and +1."""
+        values = self.domain.class_var.values
+        return [(values[first], values[second]) for first, second in self.machines.pairs]
+
+    @property
+    def alpha(self) -> np.ndarray:
+        """The αᵢ, from 0 to C times the row's weight."""
+        return self._by_pair(np.abs(self.machines.coefficients.toarray()))
+
+    @property
+    def y(self) -> np.ndarray:
+        """The yᵢ: −1 or +1, and 0 where a vector does not support the pair's machine."""
+        return self._by_pair(np.sign(self.machines.coefficients.toarray()))
+
+    @property
+    def t(self) -> Any:
+        """The threshold."""
+        return self._by_pair(self.machines.thresholds)
+
+    def points(self, data: Any) -> Any:
+        """The x that the kernel sees for each row of a table."""
+        matrix = self.data_to_model_domain(data).X if isinstance(data, Table) else data
+        return _filled(encode_features(matrix, self.domain).matrix, self.means)
+
+    def decision_function(self, data: Any) -> np.ndarray:
+        """Σ αᵢ yᵢ κ(xᵢ, x) − t for each row; rows × pairs with more than two classes."""
+        return self._by_pair(np.vstack(list(self.machines.decisions(self.points(data)))).T).T
+
+    def predict(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        classes, probabilities = self.machines.predict(self.points(X))
+        return classes.astype(np.float64), probabilities
+
+    def summary(self) -> str:
+        """What was found, in a sentence."""
+        if not self.pairs:
+            return "Nothing to separate: every row gets the class frequencies."
+        vectors = f"{len(self.support_ids):,} support vectors"
+        if len(self.pairs) == 1:
+            return f"{vectors}; threshold t = {self.t:.3g}."
+        return f"{vectors} in {len(self.pairs):,} machines, one for each pair of classes."
+
+    def __str__(self) -> str:
+        return f"κ(x, x′) = {self.kernel}\n{self.summary()}"
+
+    def __repr__(self) -> str:
+        return f"<KernelSVMModel: {self.summary()}>"
+
+    def _by_pair(self, values: np.ndarray) -> Any:
+        return values[0] if len(values) == 1 else values
+
+
+class KernelSVMLearner(BaseLearner):
+    """Learns a soft-margin support vector machine on any kernel.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        By default Gaussian, with γ = 1 / number of features.
+    C : float
+        The cost of a row inside the margin, and so the bound on each α.
+    random_state : int or None
+        The seed of the folds on which probabilities are calibrated.
+    preprocessors : list or None
+        None does as Orange's SVM: one-hot encoding, mean imputation and standardisation.
+        A list, even an empty one, replaces the standardisation.
+    """
+
+    __returns__ = KernelSVMModel
+    name = "Kernel SVM"
+    # Orange's SVM leaves times in seconds, which would drown every other feature.
+    preprocessors = (*SklLearner.preprocessors, AdaptiveNormalize(normalize_datetime=True))
+
+    def __init__(
+        self,
+        preprocessors: Any = None,
+        *,
+        kernel: Kernel = _GAUSSIAN,
+        C: float = 1.0,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(preprocessors=preprocessors)
+        self.kernel = kernel
+        self.C = C
+        self.random_state = random_state
+        self._check_arguments()
+
+    @property
+    def fitted_parameters(self) -> list[Any]:
+        return [Learner.FittedParameter("C", "Cost (C)", int, 1, None)]
+
+    def preprocess(self, data: Table, progress_callback: Any = None) -> Table:
+        """Leave the data be: `_fit` preprocesses once it has checked the limits."""
+        return data
+
+    def _check_arguments(self) -> None:
+        if not isinstance(self.kernel, Kernel):
+            raise ValueError(
+                "kernel must be a Kernel, such as GaussianKernel() or FunctionKernel(function); "
+                f"got {self.kernel!r}"
+            )
+        check_number("C", self.C, 0, strict=True)
+        check_integer("random_state", self.random_state, 0, optional=True)
+
+    def _fit(self, data: Table, progress: Progress) -> KernelSVMModel:
+        self._check_size(data)
+        prepared, weights = wait_for(partial(self._prepare, data), partial(progress, 0.0))
+        means = _means(prepared.X)
+        X = _filled(prepared.X, means)
+        if not self.kernel.is_proven:
+            sample = X[spread_rows(X.shape[0], CHECKED_ROWS)]
+            if not (check := wait_for(partial(self.kernel.check, sample), partial(progress, 0.0))):
+                warnings.warn(f"{check} The SVM's solution need not be the best.", stacklevel=3)
+        classes = class_codes(prepared).astype(np.int64)
+        n_classes = len(prepared.domain.class_var.values)
+        machines, support = fit_machines(
+            self.kernel, self.C, X, classes, weights, n_classes, self.random_state, progress
+        )
+        return KernelSVMModel(prepared.domain, machines, means, prepared.ids[support])
+
+    def _check_size(self, data: Table) -> None:
+        classes = class_codes(data)
+        classes = classes[~np.isnan(classes)]
+        composed = solver_arguments(self.kernel, 1) is None
+        if len(classes) > (limit := MAX_COMPOSED_ROWS if composed else MAX_ROWS):
+            subject = "a composed or custom kernel" if composed else "an SVM"
+            raise ValueError(
+                f"The data has {len(classes):,} rows, and the limit for {subject} is {limit:,}. "
+                "Sample the rows."
+            )
+        if (n_classes := len(np.unique(classes))) > MAX_CLASSES:
+            raise ValueError(
+                f"The class '{data.domain.class_var.name}' has {n_classes:,} values, "
+                f"and the limit for an SVM is {MAX_CLASSES}."
+            )
+        widths = {v.name: len(v.values) if v.is_discrete else 1 for v in data.domain.attributes}
+        if not sp.issparse(data.X) and (cells := len(data) * sum(widths.values())) > MAX_CELLS:
+            widest = max(widths, key=widths.__getitem__)
+            advice = f"Is '{widest}' an identifier?" if widths[widest] > 100 else "Sample the rows."
+            raise ValueError(
+                f"With a column for each category the data has {cells:,} cells, "
+                f"and the limit for an SVM is {MAX_CELLS:,}. {advice}"
+            )
+
+    def _prepare(self, data: Table) -> tuple[Table, np.ndarray]:
+        """The usable rows, preprocessed to numbers, and their weights."""
+        dataset = encode(data)
+        rows = slice(None) if dataset.features.rows is None else dataset.features.rows
+        # Orange's preprocessors fail on weights and on infinities, so this table has neither.
+        X = data.X.tocsr()[rows].copy() if sp.issparse(data.X) else data.X[rows].copy()
+        cells = X.data if sp.issparse(X) else X
+        cells[np.isinf(cells)] = np.nan
+        if (huge := np.abs(cells) > MAX_VALUE).any():
+            column = (X.indices[huge] if sp.issparse(X) else np.nonzero(huge)[1])[0]
+            raise ValueError(
+                f"Column '{data.domain[column].name}' has values beyond {MAX_VALUE:g}, "
+                "which no kernel can multiply. Scale it down."
+            )
+        table = Table.from_numpy(
+            data.domain, X, dataset.classes, data.metas[rows], ids=data.ids[rows]
+        )
+        weight_by_id = dict(zip(table.ids, dataset.weights, strict=True))
+        for preprocessor in self.active_preprocessors:
+            if table.domain.attributes:
+                table = preprocessor(table)
+        if table.domain.has_discrete_attributes():
+            table = Continuize()(table)
+        if not len(table):
+            raise ValueError("The preprocessors left no rows.")
+        if len(table) == dataset.n_rows:
+            return table, dataset.weights
+        return table, np.array([weight_by_id.get(row, 1.0) for row in table.ids])
+
+
+def _means(X: Any) -> np.ndarray:
+    """Each column's mean over its known values; 0 if it has none, or is sparse."""
+    if sp.issparse(X):
+        return np.zeros(X.shape[1])
+    known = np.isfinite(X)
+    return X.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+
+
+def _filled(X: Any, means: np.ndarray) -> Any:
+    """`X` as floats, with `means` for missing and infinite values."""
+    if not sp.issparse(X):
+        X = np.asarray(X, dtype=np.float64)
+        return np.where(np.isfinite(X), X, means)
+    X = sp.csr_matrix(X, dtype=np.float64, copy=True)
+    X.data = np.where(np.isfinite(X.data), X.data, means[X.indices])
+    return X
