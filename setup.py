@@ -28,7 +28,7 @@ setup(
     ],
     extras_require={
         "gui": ["PyQt6", "PyQt6-WebEngine"],
-        "test": ["pytest", "hypothesis", "PyQt6", "dask[distributed]"],
+        "test": ["pytest", "hypothesis", "markdown", "PyQt6", "dask[distributed]"],
         "lint": ["ruff", "mypy"],
     },
     entry_points={

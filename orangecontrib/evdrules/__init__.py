@@ -10,6 +10,7 @@ from .core.kernels.functions import (
     PolynomialKernel,
 )
 from .learners.rules import CN2EVDLearner, CN2EVDModel
+from .learners.stock_rules import as_readable
 from .learners.svm import KernelSVMLearner, KernelSVMModel
 from .learners.tree import ImpurityTreeLearner, ImpurityTreeModel
 from .learners.tuning import TunedLearner, TunedModel
@@ -30,5 +31,6 @@ __all__ = [
     "PolynomialKernel",
     "TunedLearner",
     "TunedModel",
+    "as_readable",
     "correct",
 ]

@@ -4,7 +4,7 @@ Saved models hold these classes, so they never move, and a new field needs a def
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -80,6 +80,16 @@ class Rule:
     def probability(self) -> float:
         return self.probabilities[self.target]
 
+    @property
+    def judged_counts(self) -> tuple[float, ...]:
+        """The counts from which `probability` was estimated."""
+        return self.turn_counts or self.counts
+
+    @property
+    def observed(self) -> float:
+        """Its class's share of `judged_counts`: the probability before any correction."""
+        return self.judged_counts[self.target] / math.fsum(self.judged_counts)
+
 
 def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
     """Intersect the conditions on each column, keeping the order of first mention."""
@@ -90,11 +100,24 @@ def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
     return tuple(merged.values())
 
 
+def masks(conjunctions: Iterable[Sequence[Condition]], features: Features) -> Iterator[np.ndarray]:
+    """For one conjunction after another: which rows it covers."""
+    column = lru_cache(maxsize=16)(features.column)
+
+    @lru_cache(maxsize=64)  # a tree's leaves share most of their conditions
+    def matches(condition: Condition) -> np.ndarray:
+        return condition.matches(column(condition.column))
+
+    for conditions in conjunctions:
+        mask = np.ones(features.n_rows, dtype=bool)
+        for condition in conditions:
+            mask &= matches(condition)
+        yield mask
+
+
 def coverage(conjunctions: Sequence[Sequence[Condition]], features: Features) -> np.ndarray:
     """Which rows each conjunction covers: bool, rows × conjunctions."""
-    column = lru_cache(maxsize=16)(features.column)
-    covered = np.ones((len(conjunctions), features.n_rows), dtype=bool)
-    for mask, conditions in zip(covered, conjunctions, strict=True):
-        for condition in conditions:
-            mask &= condition.matches(column(condition.column))
+    covered = np.empty((len(conjunctions), features.n_rows), dtype=bool)
+    for index, mask in enumerate(masks(conjunctions, features)):
+        covered[index] = mask
     return covered.T

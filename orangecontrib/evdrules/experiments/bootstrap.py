@@ -14,7 +14,7 @@ from ..core.tasks import Progress, no_progress
 from ..learners.encoding import encode
 from ..learners.rules import CN2EVDLearner
 from .estimates import PAPER_M, Report, paper_learners, run_samples
-from .protocol import actual_shares, auc
+from .protocol import auc
 
 DEFAULT = "Our default"
 _COLUMNS = ("method", "sample", "rule", "covered", "estimated", "true", "true_at_turn", "auc")
@@ -48,19 +48,29 @@ def bootstrap_experiment(
     check_integer("n_samples", n_samples, 1)
     check_integer("seed", seed, 0)
     check_jobs(n_jobs)
-    usable = encode(data)
-    if usable.n_rows < 4:
-        raise ValueError("Splitting the data in halves takes at least four rows with a class.")
-    if usable.features.rows is not None:
-        data = data[usable.features.rows]
-    held = stratified_holdout(usable.classes, 0.5, seed)
-    train, test = data[~held], data[held]
+    train, test = halves(data, seed)
     tasks = [
         (method, learner, sample, train, test, (seed, sample) if resample else None)
         for sample in range(n_samples)
         for method, learner in (learners or table_2_learners()).items()
     ]
     return run_samples(_judge_rules, tasks, _COLUMNS, n_jobs, progress, report)
+
+
+def halves(data: Table, seed: int) -> tuple[Table, Table]:
+    """A stratified training half and test half of the rows that have a class."""
+    usable = encode(data)
+    if usable.n_rows < 4:
+        raise ValueError("Splitting the data in halves takes at least four rows with a class.")
+    if usable.features.rows is not None:
+        data = data[usable.features.rows]
+    held = stratified_holdout(usable.classes, 0.5, seed)
+    return data[~held], data[held]
+
+
+def bootstrap_sample(data: Table, seed: tuple[int, int]) -> Table:
+    """As many rows, drawn with replacement."""
+    return data[np.random.default_rng(seed).integers(0, len(data), len(data))]
 
 
 def _judge_rules(
@@ -71,11 +81,9 @@ def _judge_rules(
     test: Table,
     seed: tuple[int, int] | None,
 ) -> list[dict[str, Any]]:
-    if seed is not None:
-        train = train[np.random.default_rng(seed).integers(0, len(train), len(train))]
-    model = learner(train)
+    model = learner(train if seed is None else bootstrap_sample(train, seed))
     frame = model.to_frame()
-    shares = (actual_shares(model, test, at_turn) for at_turn in (False, True))
+    shares = (model.assess(test, at_turn)["actual"] for at_turn in (False, True))
     rules = list(zip(frame["rule"], frame["covered"], frame["corrected"], *shares, strict=True))
     area = auc(test.Y, model(test, model.Probs))
     return [

@@ -39,22 +39,6 @@ def brier(classes: np.ndarray, probabilities: np.ndarray) -> float:
     return score("brier", classes.astype(int), np.ones(len(classes)), classes, probabilities)
 
 
-def actual_shares(model: ReadableModel, data: Table, at_turn: bool = False) -> np.ndarray:
-    """Each rule's class's share of the rows that it covers in `data`; NaN if there are none.
-
-    With `at_turn`, rows that an earlier rule of the same class covers are left out.
-    """
-    classes = model.data_to_model_domain(data).Y
-    left = np.tile(~np.isnan(classes), (len(model.domain.class_var.values), 1))
-    shares = []
-    for rule, covered in zip(model.rules, model.coverage(data).T, strict=True):
-        rows = covered & left[rule.target]
-        shares.append(np.mean(classes[rows] == rule.target) if rows.any() else math.nan)
-        if at_turn:
-            left[rule.target] &= ~covered
-    return np.array(shares)
-
-
 def evaluate(learner: Any, train: Table, test: Table) -> dict[str, float]:
     """Fit on `train` and score on `test`. What a model does not have is NaN."""
     start = time.process_time()
@@ -64,7 +48,8 @@ def evaluate(learner: Any, train: Table, test: Table) -> dict[str, float]:
     scores = {"auc": auc(test.Y, probabilities), "brier": brier(test.Y, probabilities)}
     scores |= dict.fromkeys(("rules", "conditions", "rule_error", "rule_bias"), math.nan)
     if isinstance(model, ReadableModel):
-        gaps = pd.Series([rule.probability for rule in model.rules] - actual_shares(model, test))
+        assessed = model.assess(test, at_turn=False)
+        gaps = assessed["corrected"] - assessed["actual"]
         scores["rules"] = len(model.rules)
         scores["conditions"] = sum(len(rule.conditions) for rule in model.rules)
         scores |= {"rule_error": (gaps**2).mean(), "rule_bias": gaps.mean()}

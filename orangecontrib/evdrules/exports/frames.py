@@ -7,23 +7,19 @@ import numpy as np
 import pandas as pd
 from Orange.data import Domain
 
+from ..core.assessment import share_interval
 from ..core.conditions import Rule
-from .wording import conditions_text
+from .wording import condition_text, conditions_text
 
 
 def rules_frame(rules: Sequence[Rule], domain: Domain) -> pd.DataFrame:
     """One row per rule. doc/scripting.md describes the columns."""
-
-    def counts(values: list[float]) -> np.ndarray:
-        array = np.array(values, dtype=float)
-        return array.astype(int) if np.all(array == np.round(array)) else array
-
     frame = pd.DataFrame(
         {
             "rule": pd.Series([conditions_text(r.conditions, domain) for r in rules], dtype=object),
             "class": pd.Series([domain.class_var.values[r.target] for r in rules], dtype=object),
-            "covered": counts([rule.covered for rule in rules]),
-            "positives": counts([rule.positives for rule in rules]),
+            "covered": _counts([rule.covered for rule in rules]),
+            "positives": _counts([rule.positives for rule in rules]),
         }
     )
     frame["observed"] = frame["positives"] / frame["covered"]
@@ -31,13 +27,33 @@ def rules_frame(rules: Sequence[Rule], domain: Domain) -> pd.DataFrame:
     frame["p_value"] = [rule.p_value for rule in rules]
     frame["paper_p"] = [rule.correction.p_value if rule.correction else math.nan for rule in rules]
     frame["weight"] = [rule.weight for rule in rules]
-    frame["length"] = counts([len(rule.conditions) for rule in rules])
-    frame["rows"] = counts([rule.rows for rule in rules])
+    frame["length"] = _counts([len(rule.conditions) for rule in rules])
+    frame["rows"] = _counts([rule.rows for rule in rules])
     turns = [(rule.turn_counts, rule.target) for rule in rules if rule.turn_counts is not None]
     if turns:
-        frame["covered_at_turn"] = counts([math.fsum(turn) for turn, _ in turns])
-        frame["positives_at_turn"] = counts([turn[target] for turn, target in turns])
+        frame["covered_at_turn"] = _counts([math.fsum(turn) for turn, _ in turns])
+        frame["positives_at_turn"] = _counts([turn[target] for turn, target in turns])
     return frame
+
+
+def assessment_frame(rules: Sequence[Rule], tallies: np.ndarray, domain: Domain) -> pd.DataFrame:
+    """One row per rule, from the result of `tally_rules`."""
+    frame = rules_frame(rules, domain)[["rule", "class", "corrected"]].join(_shares(tallies))
+    frame["low"], frame["high"] = share_interval(tallies[:, 2], tallies[:, 1], tallies[:, 3])
+    frame["outside"] = (frame["corrected"] < frame["low"]) | (frame["corrected"] > frame["high"])
+    return frame
+
+
+def leave_out_frame(rule: Rule, tallies: np.ndarray, domain: Domain) -> pd.DataFrame:
+    """The whole rule, then a row for each condition that is left out."""
+    texts = ["", *(condition_text(each, domain) for each in rule.conditions)]
+    return pd.DataFrame({"left_out": texts}).join(_shares(tallies))
+
+
+def squared_errors(rules: Sequence[Rule], assessment: pd.DataFrame) -> tuple[float, float]:
+    """The mean squared errors of the observed and the stated probabilities against the actual."""
+    observed, actual = np.array([rule.observed for rule in rules]), assessment["actual"]
+    return ((observed - actual) ** 2).mean(), ((assessment["corrected"] - actual) ** 2).mean()
 
 
 def explanation_frame(
@@ -56,3 +72,15 @@ def explanation_frame(
         }
     )
     return frame.sort_values("row", kind="stable", ignore_index=True)
+
+
+def _counts(values: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Whole numbers, unless weights made them fractional."""
+    array = np.array(values, dtype=float)
+    return array.astype(int) if np.all(array == np.round(array)) else array
+
+
+def _shares(tallies: np.ndarray) -> pd.DataFrame:
+    columns = zip(("rows", "covered", "positives"), tallies.T, strict=False)
+    frame = pd.DataFrame({name: _counts(values) for name, values in columns})
+    return frame.assign(actual=frame["positives"] / frame["covered"])

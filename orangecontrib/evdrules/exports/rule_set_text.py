@@ -1,6 +1,7 @@
 """A rule set as `print` shows it."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 from Orange.data import Domain
 from scipy.special import softmax
@@ -27,15 +28,19 @@ def rule_set_summary(rule_set: RuleSet, alpha: float | None) -> str:
 
 def rule_set_text(rule_set: RuleSet, domain: Domain, alpha: float | None) -> str:
     """The summary, two lines for each rule, and what holds where none fires."""
-    lines = [rule_set_summary(rule_set, alpha)]
-    width = len(str(len(rule_set.rules)))
-    for number, rule in enumerate(rule_set.rules, start=1):
-        lines.append(f"{number:>{width}}. {rule_text(rule, domain)}")
-        lines.append(" " * (width + 4) + _numbers(rule))
+    lines = [rule_set_summary(rule_set, alpha), *rule_lines(rule_set.rules, domain)]
     default = zip(domain.class_var.values, softmax(rule_set.baseline), strict=True)
     shares = ", ".join(f"{value} ({probability:.2f})" for value, probability in default)
     lines.append(f"{'If no rule fires' if rule_set.rules else 'Prior'}: {shares}")
     return "\n".join(lines)
+
+
+def rule_lines(rules: Sequence[Rule], domain: Domain) -> Iterator[str]:
+    """For each rule, its numbered text and then its numbers."""
+    width = len(str(len(rules)))
+    for number, rule in enumerate(rules, start=1):
+        yield f"{number:>{width}}. {rule_text(rule, domain)}"
+        yield " " * (width + 4) + _numbers(rule)
 
 
 def _numbers(rule: Rule) -> str:

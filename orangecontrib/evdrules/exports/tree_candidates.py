@@ -1,10 +1,10 @@
-"""A node's candidate splits as a pandas frame and an Orange table."""
+"""A node's candidate splits as a pandas frame."""
 
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from Orange.data import ContinuousVariable, Domain, StringVariable, Table
+from Orange.data import Domain
 
 from ..core.trees.candidates import Candidate, NodeSplits
 from ..core.trees.impurity import NAMES, impurity_of
@@ -54,16 +54,6 @@ def candidates_frame(splits: NodeSplits, domain: Domain) -> pd.DataFrame:
     columns["wins"] = texts(", ".join(n for n in NAMES if row in winners[n]) for row in rows)
     columns["chosen"] = np.array([row.is_chosen for row in rows], dtype=bool)
     return pd.DataFrame(columns)
-
-
-def candidates_table(splits: NodeSplits, domain: Domain) -> Table:
-    """`candidates_frame`, with its numbers as features and its texts as metas."""
-    frame = candidates_frame(splits, domain)
-    numbers, texts = frame.select_dtypes(["number", bool]), frame.select_dtypes(object)
-    columns = Domain(list(map(ContinuousVariable, numbers)), None, list(map(StringVariable, texts)))
-    table = Table.from_numpy(columns, numbers.to_numpy(float), metas=texts.to_numpy(object))
-    table.name = "Candidates"
-    return table
 
 
 def node_text(splits: NodeSplits, domain: Domain) -> str:

@@ -86,9 +86,13 @@ def _interval_text(condition: Condition, variable: Variable) -> str:
         return f"{name} is known"
     if low == -math.inf:
         return f"{name} ≤ {threshold_text(high, variable)}"
+    # Above the number just below 5 is the same as at least 5, which reads better.
+    least = math.nextafter(low, math.inf) + 0.0
+    closed = len(number_text(least)) < len(number_text(low))
+    bound = threshold_text(least if closed else low, variable)
     if high == math.inf:
-        return f"{name} > {threshold_text(low, variable)}"
-    return f"{threshold_text(low, variable)} < {name} ≤ {threshold_text(high, variable)}"
+        return f"{name} {'≥' if closed else '>'} {bound}"
+    return f"{bound} {'≤' if closed else '<'} {name} ≤ {threshold_text(high, variable)}"
 
 
 def _set_text(variable: DiscreteVariable, codes: Iterable[int], one: str, many: str) -> str:

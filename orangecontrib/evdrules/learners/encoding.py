@@ -50,6 +50,18 @@ def count_classless(data: Table) -> int:
     return int(np.isnan(class_codes(data)).sum())
 
 
+def known_classes(data: Table, target: DiscreteVariable) -> tuple[np.ndarray, np.ndarray]:
+    """For judging a model on `data`: the codes of `target`, and weights that average 1.
+
+    A row without a class has the weight 0. One of a class that the model never saw has no code,
+    but keeps its weight.
+    """
+    classes = class_codes(data.transform(Domain([], target)))
+    known = ~np.isnan(data.get_column(data.domain[target]) if target in data.domain else classes)
+    weights = _weights(data) * known
+    return classes, weights / weights[weights > 0].mean() if weights.any() else weights
+
+
 def encode(data: Table) -> Dataset:
     """The rows of `data` that have a class and a positive weight, validated.
 

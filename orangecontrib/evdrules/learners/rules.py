@@ -20,7 +20,9 @@ from ..core.rules.quality import QUALITIES
 from ..core.rules.ruleset import RuleSet
 from ..core.tasks import Progress
 from ..exports.frames import explanation_frame
+from ..exports.nulls import NullCell, rule_set_cells
 from ..exports.rule_set_text import rule_set_summary, rule_set_text
+from ..exports.sql import rule_set_columns
 from .base import BaseLearner, BaseModel
 from .encoding import encode
 from .readable import ReadableModel
@@ -70,7 +72,6 @@ class CN2EVDModel(ReadableModel, _RuleClassifier):
         return explanation_frame(self.rules, fired, self.domain)
 
     def summary(self) -> str:
-        """What was found, in a sentence."""
         return rule_set_summary(self.rule_set, self.alpha)
 
     def __str__(self) -> str:
@@ -83,6 +84,12 @@ class CN2EVDModel(ReadableModel, _RuleClassifier):
     def rule_list(self) -> list[ViewerRule]:
         """The rules as Orange's CN2 Rule Viewer reads them, with the default rule last."""
         return viewer_rules(self.rule_set, self.domain, self.original_domain)
+
+    def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
+        return rule_set_columns(self.rule_set, tests, self.domain)
+
+    def _null_cells(self) -> list[NullCell]:
+        return rule_set_cells(self.rule_set, self.domain)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

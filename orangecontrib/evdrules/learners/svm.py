@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from Orange.base import Learner, SklLearner
-from Orange.data import Domain, Table
+from Orange.data import Domain, Table, Variable
 from Orange.preprocess import AdaptiveNormalize, Continuize
 
 from ..core.arguments import check_integer, check_number
 from ..core.folds import spread_rows
 from ..core.kernels.algebra import Kernel
 from ..core.kernels.functions import GaussianKernel
-from ..core.kernels.machines import Machines, fit_machines, solver_arguments
+from ..core.kernels.machines import MAX_GRAM_ROWS, Machines, fit_machines, solver_arguments
 from ..core.tasks import Progress
 from ..core.waiting import wait_for
 from .base import BaseLearner, BaseModel
 from .encoding import class_codes, encode, encode_features
 
 MAX_ROWS = 100_000
-MAX_COMPOSED_ROWS = 10_000  # the Gram matrix takes 800 MB
 MAX_CELLS = 100_000_000
 MAX_CLASSES = 100
 MAX_VALUE = 1e150  # its square is still a number
 CHECKED_ROWS = 300
+FEWEST_IDENTIFIERS = 20
 
 _GAUSSIAN = GaussianKernel()
 
@@ -160,6 +160,7 @@ class KernelSVMLearner(BaseLearner):
         check_integer("random_state", self.random_state, 0, optional=True)
 
     def _fit(self, data: Table, progress: Progress) -> KernelSVMModel:
+        data = _without_identifiers(data)
         self._check_size(data)
         prepared, weights = wait_for(partial(self._prepare, data), partial(progress, 0.0))
         means = _means(prepared.X)
@@ -179,7 +180,7 @@ class KernelSVMLearner(BaseLearner):
         classes = class_codes(data)
         classes = classes[~np.isnan(classes)]
         composed = solver_arguments(self.kernel, 1) is None
-        if len(classes) > (limit := MAX_COMPOSED_ROWS if composed else MAX_ROWS):
+        if len(classes) > (limit := MAX_GRAM_ROWS if composed else MAX_ROWS):
             subject = "a composed or custom kernel" if composed else "an SVM"
             raise ValueError(
                 f"The data has {len(classes):,} rows, and the limit for {subject} is {limit:,}. "
@@ -227,6 +228,23 @@ class KernelSVMLearner(BaseLearner):
         if len(table) == dataset.n_rows:
             return table, dataset.weights
         return table, np.array([weight_by_id.get(row, 1.0) for row in table.ids])
+
+
+def _without_identifiers(data: Table) -> Table:
+    """A category for each row tells nothing, and its one-hot columns would drown the others."""
+
+    def is_identifier(variable: Variable) -> bool:
+        if not (variable.is_discrete and len(variable.values) >= len(data) >= FEWEST_IDENTIFIERS):
+            return False
+        return len(np.unique(data.get_column(variable))) == len(data)
+
+    domain = data.domain
+    if not (found := list(filter(is_identifier, domain.attributes))):
+        return data
+    names = ", ".join(variable.name for variable in found)
+    warnings.warn(f"Left out, as no value occurs twice: {names}.", stacklevel=4)
+    kept = [variable for variable in domain.attributes if variable not in found]
+    return data.transform(Domain(kept, domain.class_var, domain.metas))
 
 
 def _means(X: Any) -> np.ndarray:

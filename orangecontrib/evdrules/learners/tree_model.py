@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from Orange.base import Model
 from Orange.data import Domain, Table
 from Orange.tree import Node, TreeModel
@@ -14,15 +15,14 @@ from ..core.conditions import Condition, Rule
 from ..core.tasks import Progress, no_progress
 from ..core.trees.candidates import NodeSplits, explore
 from ..core.trees.induction import FittedTree
+from ..exports.nulls import NullCell, tree_cells
+from ..exports.sql import leaf_columns
 from ..exports.tree_candidates import candidates_frame
 from ..exports.tree_text import branch_texts, tree_summary, tree_text
 from ..exports.wording import condition_text
 from .encoding import class_codes, encode
 from .readable import ReadableModel
 from .tree_viewer import NoRows, viewer_nodes
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class ImpurityTreeModel(ReadableModel, TreeModel):
@@ -41,11 +41,6 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
         """The test of the whole tree, which `alpha` gates; NaN unless the pruning was "evd"."""
         return self.fitted.p_value
 
-    @property
-    def training_rows(self) -> Table | None:
-        """The table that it was fitted on; None in a model that was saved or copied."""
-        return None if isinstance(self.instances, NoRows) else self.instances
-
     def predict(self, X: Any) -> np.ndarray:
         return self.fitted.probabilities[self.fitted.tree.route(self._features(X))]
 
@@ -55,14 +50,13 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
         return tree.route(self._features(data))[:, None] == tree.leaves
 
     def summary(self) -> str:
-        """What was found, in a sentence."""
         return tree_summary(self.fitted)
 
     def branch_texts(self) -> list[str]:
         """Per node of `fitted.tree`: the test that leads to it from its parent."""
         return branch_texts(self.fitted.tree, self.domain)
 
-    def candidates(self, data: Table, node: int = 0) -> "pd.DataFrame":
+    def candidates(self, data: Table, node: int = 0) -> pd.DataFrame:
         """Every way to split a node on the rows of `data`, worked out for all impurities.
 
         Nodes are numbered level by level in the tree as it was grown, from the root's 0.
@@ -91,6 +85,12 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
 
     def __repr__(self) -> str:
         return f"<ImpurityTreeModel: {self.summary()}>"
+
+    def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
+        return leaf_columns(self.rules, tests, self.domain)
+
+    def _null_cells(self) -> list[NullCell]:
+        return tree_cells(self.fitted, self.domain)
 
     # What Orange's viewers read.
 

@@ -14,7 +14,8 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.tasks import Progress, part
 from ..core.trees.candidates import Candidate, NodeSplits
-from ..exports.tree_candidates import candidates_table, node_text
+from ..exports.tables import frame_table
+from ..exports.tree_candidates import candidates_frame, node_text
 from ..exports.tree_text import IMPURITY_TITLES, choice_text, fate_text
 from ..learners.tree import ImpurityTreeLearner, ImpurityTreeModel
 from .background import run
@@ -208,9 +209,8 @@ class OWSplitExplorer(OWWidget, ConcurrentWidgetMixin):
             root = ImpurityTreeLearner(binarize=binarize, max_depth=0, pruning=None)
             model = tree or root(data, part(progress, 0, 0.2))
             splits = model.explore(data, node, part(progress, 0.2, 1))
-            return Explored(
-                model, splits, data[splits.rows], candidates_table(splits, model.domain)
-            )
+            candidates = frame_table(candidates_frame(splits, model.domain), "Candidates")
+            return Explored(model, splits, data[splits.rows], candidates)
 
         self.start(run, work)
 

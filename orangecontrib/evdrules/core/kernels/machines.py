@@ -22,6 +22,9 @@ BLOCK_CELLS = 2_000_000
 CALIBRATION_FOLDS = 3
 #: The solver need never converge on a function that is no kernel, or on huge values.
 MAX_STEPS = 2_000_000
+MAX_GRAM_ROWS = 10_000  # the matrix takes 800 MB
+# From this many features on, one matrix product is far faster than the solver's own kernel.
+_WIDE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +136,8 @@ def _fit_pair(
     progress: Progress,
 ) -> tuple[SVC, np.ndarray]:
     """The solved machine, and the sigmoid that fits its decisions on held-out rows."""
-    arguments = solver_arguments(kernel, X.shape[1])
+    is_wide = X.shape[1] >= _WIDE and X.shape[0] <= MAX_GRAM_ROWS
+    arguments = None if is_wide else solver_arguments(kernel, X.shape[1])
     gram = None if arguments else _gram_in_blocks(kernel, X, part(progress, 0, 0.2))
     everything = np.ones(len(signs), dtype=bool)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import softmax
 
-from ..conditions import Rule, coverage
+from ..conditions import Rule, masks
 from ..dataset import Features
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class RuleSet:
 
     def contributions(self, features: Features) -> list[tuple[np.ndarray, np.ndarray]]:
         """Per rule: the rows it covers, and what it adds to its class's score in each."""
-        covered = coverage([rule.conditions for rule in self.rules], features).T
+        covered = masks([rule.conditions for rule in self.rules], features)
         decided = np.zeros((len(self.class_counts), features.n_rows), dtype=bool)
         result = []
         for rule, mask in zip(self.rules, covered, strict=True):
@@ -63,4 +63,7 @@ class RuleSet:
         scores = np.repeat(self.baseline[:, None], features.n_rows, axis=1)
         for rule, (rows, added) in zip(self.rules, self.contributions(features), strict=True):
             scores[rule.target, rows] += added
+        if self.intercepts is None:  # logarithms must not break a tie between equal rules
+            top = scores.max(axis=0)
+            scores = np.where(scores > top - 1e-12, top, scores)
         return np.ascontiguousarray(softmax(scores, axis=0).T)

@@ -1,0 +1,48 @@
+"""How rules fare on given rows."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy.special import betaincinv
+
+from .conditions import Rule
+from .tasks import Progress, no_progress
+
+CONFIDENCE = 0.95
+
+
+def tally_rules(
+    rules: Sequence[Rule],
+    masks: Iterable[np.ndarray],
+    classes: np.ndarray,
+    weights: np.ndarray,
+    turns: Sequence[int] | None = None,
+    progress: Progress = no_progress,
+) -> np.ndarray:
+    """Rules × 4: the rows covered, and their weight, weight of positives, and squared weights.
+
+    Rows without a class have the weight 0. Rules with the same number in `turns` take their
+    rows one after another, each leaving none of its own to the next.
+    """
+    tallies = np.zeros((len(rules), 4))
+    taken = {turn: np.zeros(len(classes), dtype=bool) for turn in set(turns or ())}
+    for index, (rule, mask) in enumerate(zip(rules, masks, strict=True)):
+        rows = np.flatnonzero(mask if turns is None else mask & ~taken[turns[index]])
+        if turns is not None:
+            taken[turns[index]] |= mask
+        own = weights[rows]
+        tallies[index] = len(rows), own.sum(), own[classes[rows] == rule.target].sum(), own @ own
+        progress((index + 1) / len(rules))
+    return tallies
+
+
+def share_interval(
+    positives: np.ndarray, covered: np.ndarray, squares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Clopper and Pearson's interval, on Kish's effective number of rows; NaN without rows."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        hits, misses = np.array([positives, covered - positives]) * covered / squares
+    tail = (1 - CONFIDENCE) / 2
+    low = np.where(hits <= 1e-9, 0, betaincinv(hits, misses + 1, tail))
+    high = np.where(misses <= 1e-9, 1, betaincinv(hits + 1, misses, 1 - tail))
+    return low, high

@@ -1,0 +1,38 @@
+"""The paper's chain, from a rule's counts to its corrected probability, in the rule's numbers."""
+
+import math
+
+from ..core.conditions import Rule
+from .wording import count_text, p_value_text
+
+
+def chain_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
+    """Each link's name and value. A leaf's statistics are those of the split above it."""
+    positives, covered = rule.judged_counts[rule.target], math.fsum(rule.judged_counts)
+    counts = f"{count_text(positives)} of {count_text(covered)} rows = {rule.observed:.3f}"
+    steps = [("Counts" if rule.turn_counts is None else "Counts at its turn", counts)]
+    chain = rule.correction
+    if chain is None:
+        return [*steps, ("Probability", f"{rule.probability:.3f}, with no EVD correction")]
+    null = f"μ = {chain.mu:.2f}, β = {chain.beta:.2f}"
+    scope = "this split alone" if is_leaf else "one class and length"
+    corrected = f"{chain.corrected_positives:,.1f} of {count_text(covered)} rows"
+    return [
+        *steps,
+        ("LRS of its split" if is_leaf else "LRS", f"{chain.lrs:,.2f}"),
+        ("The paper's P", f"{tail_text(chain.p_value)} ({scope}: {null})"),
+        ("Corrected LRS", f"{chain.corrected_lrs:,.2f} (the χ² value with the same tail)"),
+        ("Corrected count", corrected + ", drawn towards its parent" * is_leaf),
+        ("Probability", f"{chain.probability:.3f}"),
+    ]
+
+
+def search_text(rule: Rule) -> str:
+    """The other p-value, which is not a link of the chain; empty if there is none."""
+    p_value = p_value_text(rule.p_value)
+    return p_value and f"A separate test, against the whole search, gives p {p_value}."
+
+
+def tail_text(p_value: float) -> str:
+    """A tail's area, which may have underflowed."""
+    return f"{p_value:.3g}" if p_value > 1e-300 else "< 1e-300"

@@ -1,0 +1,73 @@
+"""A model's null as a list of cells: one for each class and length, or for each split."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from Orange.data import Domain
+
+from ..core.rules.ruleset import RuleSet
+from ..core.trees.induction import FittedTree
+from .tree_text import branch_texts
+from .wording import plural
+
+
+@dataclass(frozen=True, eq=False)
+class NullCell:
+    """The best LRS that chance gives in one search, and the rules that are judged against it."""
+
+    group: str  #: the class; empty for a split
+    label: str
+    length: int  #: for a split, that of the rules that end below it
+    maxima: np.ndarray
+    mu: float
+    beta: float
+    freedom: int  #: of the χ² that would apply if nothing had been searched
+    found: dict[int, float]  #: by position among the model's rules: the LRS
+    extras: dict[str, float]  #: further columns for `null_frame`
+
+
+def rule_set_cells(rule_set: RuleSet, domain: Domain) -> list[NullCell]:
+    """By class, in the data's order, then by length."""
+    null, cells = rule_set.null, []
+    if null is None:
+        return []
+    for target in sorted(null.classes):
+        place = null.classes.index(target)
+        for index in range(null.mu.shape[1]):
+            found = {
+                number: rule.correction.lrs
+                for number, rule in enumerate(rule_set.rules)
+                if rule.correction and (rule.target, rule.steps) == (target, index + 1)
+            }
+            names = domain.class_var.values[target], plural(index + 1, "condition")
+            fit = null.maxima[:, place, index], *null.parameters(target, index + 1)
+            extras = {"paper_mu": float(null.paper_mu[place, index])}
+            cells.append(NullCell(*names, index + 1, *fit, 1, found, extras))
+    return cells
+
+
+def tree_cells(fitted: FittedTree, domain: Domain) -> list[NullCell]:
+    """The tested splits from the root down, also those that pruning made into leaves."""
+    tree, grown, cells = fitted.tree, fitted.grown, []
+    texts, depths = branch_texts(tree, domain), tree.depths()
+    above_leaves = tree.parents()[tree.leaves]
+    for node, test in fitted.tests.items():
+        feature = domain.attributes[grown.column[fitted.origins[node]]].name
+        label = f"{feature}, in {texts[node]}" + " (pruned)" * bool(tree.column[node] < 0)
+        found = dict.fromkeys(np.flatnonzero(above_leaves == node).tolist(), test.lrs)
+        freedom = max(int(np.count_nonzero(tree.counts[node])) - 1, 1)
+        extras = {"lrs": test.lrs, "paper_p": test.p_value, "corrected_lrs": test.corrected_lrs}
+        fit = test.maxima, test.mu, test.beta, freedom
+        cells.append(NullCell("", label, int(depths[node]) + 1, *fit, found, extras))
+    return cells
+
+
+def null_frame(cells: list[NullCell]) -> pd.DataFrame:
+    """A row for each cell. doc/scripting.md describes the columns."""
+    return pd.DataFrame(
+        ({"split": cell.label} if "lrs" in cell.extras else {"class": cell.group})
+        | {"length": cell.length, "mu": cell.mu, "beta": cell.beta}
+        | {"median": np.median(cell.maxima), "permutations": len(cell.maxima), **cell.extras}
+        for cell in cells
+    )

@@ -1,0 +1,33 @@
+"""Frames as Orange tables that are safe to save as spreadsheets."""
+
+import re
+
+import pandas as pd
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
+
+# A sign alone, or a signed number, is an ordinary value that no spreadsheet runs.
+_FORMULA = re.compile(r"\s*(=|\{=|[-+@](?![\d.]*$))")
+
+
+def as_text(text: str) -> str:
+    """`text`, behind an apostrophe if a spreadsheet would take it for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def frame_table(frame: pd.DataFrame, name: str, categories: tuple[str, ...] = ()) -> Table:
+    """Numbers become features, and the other columns metas: text, or else `categories`."""
+    numbers = frame.select_dtypes(["number", bool])
+    metas, variables = frame.drop(columns=numbers.columns).astype(object), []
+    for column in metas:
+        texts = [as_text(str(value)) for value in metas[column]]
+        if column in categories:
+            codes, values = pd.factorize(pd.Series(texts, dtype=object))
+            metas[column] = codes.astype(float)
+            variables.append(DiscreteVariable(column, list(values)))
+        else:
+            metas[column] = texts
+            variables.append(StringVariable(column))
+    domain = Domain(list(map(ContinuousVariable, numbers)), None, variables)
+    table = Table.from_numpy(domain, numbers.to_numpy(float), metas=metas.to_numpy(object))
+    table.name = name
+    return table

@@ -1,0 +1,44 @@
+"""Rules as 0/1 columns that Orange can compute for any table with the same features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from Orange.data import DiscreteVariable, Domain, Table, Variable
+from Orange.data.util import get_unique_names
+
+from ..core.conditions import Condition, Rule, coverage
+from ..exports.wording import conditions_text
+from .encoding import encode_features
+
+MAX_CELLS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Covers:
+    """A rule's `compute_value`. Saved tables and models hold this class, so it never moves."""
+
+    variables: tuple[Variable, ...]
+    conditions: tuple[Condition, ...]  #: their columns index `variables`
+
+    def __call__(self, data: Table) -> np.ndarray:
+        domain = Domain(self.variables)
+        features = encode_features(data.transform(domain).X, domain)
+        return coverage([self.conditions], features)[:, 0].astype(float)
+
+
+def with_rule_columns(data: Table, rules: Sequence[Rule], domain: Domain) -> Table:
+    """`data` with a further feature for each rule."""
+    if (cells := len(data) * len(rules)) > MAX_CELLS:
+        raise ValueError(
+            f"A column for each rule would take {cells:,} cells, and the limit is {MAX_CELLS:,}."
+        )
+    names = [f"Rule {n}: {conditions_text(r.conditions, domain)}" for n, r in enumerate(rules, 1)]
+    columns = []
+    for name, rule in zip(get_unique_names(data.domain, names), rules, strict=True):
+        variables = tuple(domain.attributes[each.column] for each in rule.conditions)
+        conditions = tuple(replace(each, column=at) for at, each in enumerate(rule.conditions))
+        covers = Covers(variables, conditions)
+        columns.append(DiscreteVariable(name, ("0", "1"), compute_value=covers))
+    own = data.domain
+    return data.transform(Domain([*own.attributes, *columns], own.class_vars, own.metas))
