@@ -1,24 +1,63 @@
 """Packaging of Orange3-EVDRules."""
 
+import re
+import shutil
 from pathlib import Path
 
 from setuptools import find_namespace_packages, setup
+from setuptools.command.build_py import build_py
+
+ROOT = Path(__file__).parent
+PAGE = """<!DOCTYPE html>
+<html><head><meta charset="utf-8"/><title>{title}</title><style>
+body {{ font-family: sans-serif; line-height: 1.4; max-width: 60em; margin: auto; padding: 1em }}
+img {{ max-width: 100% }} table {{ border-collapse: collapse }}
+td, th {{ border: 1px solid #bbb; padding: 0.2em 0.5em }}
+</style></head><body>{body}</body></html>
+"""
+
+
+class BuildWithHelp(build_py):
+    """Also renders doc/ into the package, so that F1 works offline."""
+
+    def run(self) -> None:
+        from markdown import markdown
+
+        super().run()
+        target = Path(ROOT if self.editable_mode else self.build_lib, "orangecontrib/evdrules/help")
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(ROOT / "doc", target)
+        links = []
+        for source in sorted(target.rglob("*.md")):
+            text, page = source.read_text(encoding="utf-8"), source.with_suffix(".html")
+            title = text.partition("\n")[0].removeprefix("# ")
+            body = markdown(text, extensions=["tables", "fenced_code", "toc"])
+            body = re.sub(r'(href="[^":]+)\.md', r"\1.html", body)
+            page.write_text(PAGE.format(title=title, body=body), encoding="utf-8")
+            source.unlink()
+            if page.parent.name == "widgets":
+                links.append(f'<li><a href="widgets/{page.name}">{title}</a></li>')
+        index = PAGE.format(title="EVD Rules", body=f'<ul id="widgets">{"".join(links)}</ul>')
+        (target / "index.html").write_text(index, encoding="utf-8")
+
 
 setup(
     name="Orange3-EVDRules",
     version="0.1.0",
     description="Readable rules and trees whose probabilities hold on new data",
-    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="GPL-3.0-or-later",
     keywords=["orange3 add-on", "rule learning", "decision trees"],
     python_requires=">=3.11",
     # No orangecontrib/__init__.py: it would hide other add-ons.
-    packages=find_namespace_packages(include=["orangecontrib.evdrules*"]),
-    package_data={"": ["*.svg", "*.ows", "*.tab", "*.html", "*.png"]},
+    packages=find_namespace_packages(include=["orangecontrib.evdrules*"], exclude=["*.help*"]),
+    package_data={"": ["*.svg", "*.ows", "*.tab"]},
+    cmdclass={"build_py": BuildWithHelp},
     install_requires=[
         "orange3>=3.40",
         "AnyQt",
+        "contourpy",
         "joblib>=1.4",
         "numba>=0.60",
         "numpy",
@@ -28,12 +67,13 @@ setup(
     ],
     extras_require={
         "gui": ["PyQt6", "PyQt6-WebEngine"],
-        "test": ["pytest", "hypothesis", "markdown", "PyQt6", "dask[distributed]"],
+        "test": ["pytest", "pytest-xdist", "hypothesis", "markdown", "PyQt6", "dask[distributed]"],
         "lint": ["ruff", "mypy"],
     },
     entry_points={
         "orange3.addon": ["evdrules = orangecontrib.evdrules"],
         "orange.widgets": ["EVD Rules = orangecontrib.evdrules.widgets"],
         "orange.widgets.tutorials": ["evdrules = orangecontrib.evdrules.tutorials"],
+        "orange.canvas.help": ["html-index = orangecontrib.evdrules.widgets:WIDGET_HELP_PATH"],
     },
 )

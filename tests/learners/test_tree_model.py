@@ -1,5 +1,4 @@
 import pickle
-from contextlib import ExitStack
 
 import joblib
 import numpy as np
@@ -123,18 +122,12 @@ def test_preprocessors_apply_to_new_rows():
 
 
 @pytest.mark.parametrize("backend", ["threading", "dask"])
-def test_parallel_work_changes_nothing(backend, monkeypatch):
+def test_parallel_work_changes_nothing(backend, monkeypatch, dask_client):
     monkeypatch.setattr(growth, "_PARALLEL_ENTRIES", 3000)
     monkeypatch.setattr(significance, "_CELLS_PER_TASK", 100_000)
     data = Table("heart_disease")
     serial = ImpurityTreeLearner()(data)
-    with ExitStack() as stack:
-        if backend == "dask":
-            distributed = pytest.importorskip("distributed")
-            options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-            cluster = stack.enter_context(distributed.LocalCluster(**options))
-            stack.enter_context(distributed.Client(cluster))
-        stack.enter_context(joblib.parallel_config(backend=backend))
+    with joblib.parallel_config(backend=backend):
         parallel = ImpurityTreeLearner(n_jobs=2)(data)
     assert np.array_equal(parallel.predict(data.X), serial.predict(data.X))
 

@@ -69,4 +69,4 @@ class TestOWImpurityTree(WidgetTest, WidgetLearnerTestMixin):
             simulate.combobox_activate_index(self.widget.pruning_combo, index)
             with patch.object(self.widget, "report_items") as report:
                 self.widget.send_report()
-            self.assertEqual(dict(report.call_args[0][0]).keys() & expected, {label, "Pruning"})
+            self.assertEqual(dict(report.call_args[0][1]).keys() & expected, {label, "Pruning"})

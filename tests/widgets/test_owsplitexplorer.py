@@ -67,7 +67,7 @@ class TestOWSplitExplorer(WidgetTest):
         self.widget.controls.show_all.click()
         self.assertEqual(len(self.column(0)), sum(len(np.unique(x)) - 1 for x in iris.X.T))
         simulate.combobox_activate_item(self.widget.measure_combo, "Gini")
-        curves = [item.getData() for item in self.widget.plots.gain_plot.listDataItems()]
+        curves = [item.getData() for item in self.widget.plots.plots[0].listDataItems()]
         thresholds, gains = curves[1]
         self.assertEqual((thresholds[gains.argmax()], round(gains.max(), 3)), (2, 0.333))
 
@@ -107,7 +107,7 @@ class TestOWSplitExplorer(WidgetTest):
         data = Table.from_numpy(domain, np.arange(6.0)[:, None], np.arange(6) // 3)
         self.show(ImpurityTreeLearner.id3()(data), data)
         self.assertIn("a&lt;b", self.widget.node_model.index_of(1).data(Qt.ToolTipRole))
-        self.assertIn("a&lt;b", self.widget.plots.gain_plot.getAxis("bottom").labelText)
+        self.assertIn("a&lt;b", self.widget.plots.plots[0].getAxis("bottom").labelText)
         self.widget.create_report_html()
         self.assertNotIn("a<b", self.widget.report_html)
         self.assertNotIn("<i>", self.widget.report_html)

@@ -3,8 +3,11 @@
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic
+
+# An intrinsic is called without its first parameter, which type checkers cannot follow.
+intrinsic: Any = extending.intrinsic
 
 
 @intrinsic

@@ -9,6 +9,7 @@ from Orange.data import DiscreteVariable, Domain, Table
 
 from ..core.arguments import check_integer, check_jobs, check_number
 from ..core.tasks import Progress, no_progress
+from ..exports.wording import conditions_text
 from ..learners.rules import CN2EVDLearner
 from .estimates import PAPER_M, Report, paper_learners, run_samples
 
@@ -81,8 +82,8 @@ def _best_rules(
     data, cells = artificial_data((seed, sample), *shape)
     records = []
     for method, learner in learners.items() if data.Y.any() else ():
-        model = learner(data)
-        for rule, text in zip(model.rules, model.to_frame()["rule"], strict=True):
+        for rule in learner(data).rules:
+            text = conditions_text(rule.conditions, data.domain)
             fixed = {each.column: min(each.categories) for each in rule.conditions}
             true = cells[tuple(fixed.get(axis, slice(None)) for axis in range(cells.ndim))].mean()
             values = method, sample, text, rule.covered, rule.probability, true

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from Orange.data import Domain
 
+from ..core.correction import Correction
 from ..core.rules.ruleset import RuleSet
 from ..core.trees.induction import FittedTree
 from .tree_text import branch_texts
@@ -25,6 +26,7 @@ class NullCell:
     freedom: int  #: of the χ² that would apply if nothing had been searched
     found: dict[int, float]  #: by position among the model's rules: the LRS
     extras: dict[str, float]  #: further columns for `null_frame`
+    chain: Correction | None = None  #: a split's own; it has no count or probability
 
 
 def rule_set_cells(rule_set: RuleSet, domain: Domain) -> list[NullCell]:
@@ -40,10 +42,10 @@ def rule_set_cells(rule_set: RuleSet, domain: Domain) -> list[NullCell]:
                 for number, rule in enumerate(rule_set.rules)
                 if rule.correction and (rule.target, rule.steps) == (target, index + 1)
             }
-            names = domain.class_var.values[target], plural(index + 1, "condition")
-            fit = null.maxima[:, place, index], *null.parameters(target, index + 1)
+            name, label = domain.class_var.values[target], plural(index + 1, "condition")
+            maxima, (mu, beta) = null.maxima[:, place, index], null.parameters(target, index + 1)
             extras = {"paper_mu": float(null.paper_mu[place, index])}
-            cells.append(NullCell(*names, index + 1, *fit, 1, found, extras))
+            cells.append(NullCell(name, label, index + 1, maxima, mu, beta, 1, found, extras))
     return cells
 
 
@@ -59,7 +61,8 @@ def tree_cells(fitted: FittedTree, domain: Domain) -> list[NullCell]:
         freedom = max(int(np.count_nonzero(tree.counts[node])) - 1, 1)
         extras = {"lrs": test.lrs, "paper_p": test.p_value, "corrected_lrs": test.corrected_lrs}
         fit = test.maxima, test.mu, test.beta, freedom
-        cells.append(NullCell("", label, int(depths[node]) + 1, *fit, found, extras))
+        chain = Correction(test.lrs, test.p_value, test.corrected_lrs, np.nan, np.nan, *fit[1:3])
+        cells.append(NullCell("", label, int(depths[node]) + 1, *fit, found, extras, chain))
     return cells
 
 

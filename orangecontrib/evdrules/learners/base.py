@@ -1,7 +1,6 @@
 """What all our learners and models do that Orange's base classes do not."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,6 +9,7 @@ from Orange.classification import Learner, Model
 from Orange.data import Domain, Table, Variable
 from Orange.data.table import DomainTransformationError
 
+from ..core.notices import warn
 from ..core.tasks import Progress, no_progress
 from .encoding import class_codes, target_problem
 
@@ -51,7 +51,7 @@ class BaseModel(Model):
         if features and all(map(is_absent, features)):
             raise DomainTransformationError("The data has none of the model's features.")
         if absent := [each.name for each in self._needed_features() if is_absent(each)]:
-            warnings.warn(
+            warn(
                 "These features are absent from the data or have another type there, "
                 f"and count as missing: {', '.join(absent)}.",
                 stacklevel=4,
@@ -75,7 +75,8 @@ class BaseLearner(Learner):
     """A learner that hands its progress callback on to fitting.
 
     Subclasses keep each `__init__` argument in an attribute of that name, and define
-    `_check_arguments` and `_fit`.
+    `_check_arguments` and `_fit`. Each of their `fitted_parameters` needs a maximum, or Orange's
+    Parameter Fitter takes the present value for one, which may be None.
     """
 
     supports_weights = True

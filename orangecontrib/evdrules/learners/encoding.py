@@ -1,6 +1,5 @@
 """From Orange's tables to the core's arrays. Nothing invalid gets past this file."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, Table
 
 from ..core.dataset import Dataset, Features, is_code
+from ..core.notices import warn
 
 #: Kernels index stored cells with 32 bits, and need about 8 bytes for each.
 MAX_CELLS = 1_000_000_000
@@ -45,11 +45,6 @@ def class_codes(data: Table) -> np.ndarray:
     return np.asarray(classes, dtype=np.float64).reshape(-1)
 
 
-def count_classless(data: Table) -> int:
-    """How many rows have no class."""
-    return int(np.isnan(class_codes(data)).sum())
-
-
 def known_classes(data: Table, target: DiscreteVariable) -> tuple[np.ndarray, np.ndarray]:
     """For judging a model on `data`: the codes of `target`, and weights that average 1.
 
@@ -81,7 +76,7 @@ def encode(data: Table) -> Dataset:
         raise ValueError(f"No row has a value of the class '{target.name}'.")
     if not labelled.all():
         message = f"Rows without a class are left out: {np.sum(~labelled):,} of {len(data):,}."
-        warnings.warn(message, stacklevel=4)
+        warn(message, stacklevel=4)
     kept = labelled & (weights > 0)
     if not kept.any():
         raise ValueError("Every row with a class has a weight of zero.")

@@ -1,6 +1,5 @@
 """What rule sets and trees have in common: a list of rules that can be judged and exported."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from ..core.arguments import check_choice, check_integer
 from ..core.assessment import tally_rules
 from ..core.conditions import Rule, coverage, masks
 from ..core.dataset import Features
+from ..core.notices import warn
 from ..core.tasks import Progress, no_progress
 from ..exports import sql
 from ..exports.frames import assessment_frame, leave_out_frame, rules_frame
@@ -59,7 +59,7 @@ class ReadableModel(BaseModel):
         A rule that was learned on the rows that earlier rules left is judged on such rows too,
         unless `at_turn` is false.
         """
-        tallies = self._tally(self.rules, data, self._turns() if at_turn else None, progress)
+        tallies = self._tally(self.rules, data, self.turns() if at_turn else None, progress)
         return assessment_frame(self.rules, tallies, self.domain)
 
     def leave_out(self, index: int, data: Table) -> pd.DataFrame:
@@ -78,7 +78,7 @@ class ReadableModel(BaseModel):
 
     def null_frame(self) -> pd.DataFrame:
         """The null's parameters, by class and length or by split; empty if there is no null."""
-        return null_frame(self._null_cells())
+        return null_frame(self.null_cells())
 
     def to_frame(self) -> pd.DataFrame:
         """The rules as a pandas frame, one a row."""
@@ -109,7 +109,7 @@ class ReadableModel(BaseModel):
             )
         if derived := [each.name for each in used if each.compute_value is not None]:
             message = f"The table must hold these as Orange derived them: {', '.join(derived)}."
-            warnings.warn(message, stacklevel=2)
+            warn(message, stacklevel=2)
         source = ".".join(sql.identifier(name) for name in (schema, table) if name)
         tests = [sql.rule_test(rule, self.domain, times) for rule in self.rules]
         return sql.select(source, self.domain, *self._sql_columns(tests))
@@ -118,10 +118,11 @@ class ReadableModel(BaseModel):
         """Expressions for the prediction and the probabilities, given each rule's test."""
         raise NotImplementedError
 
-    def _null_cells(self) -> list[NullCell]:
+    def null_cells(self) -> list[NullCell]:
+        """What `null_frame` tabulates, with the shuffles' maxima."""
         return []
 
-    def _turns(self) -> Sequence[int] | None:
+    def turns(self) -> Sequence[int] | None:
         """Per rule: the group within which it gets only the rows that earlier rules left."""
         removing = any(rule.turn_counts is not None for rule in self.rules)
         return [rule.target for rule in self.rules] if removing else None

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from Orange.base import Learner
+from Orange.base import Learner, Model
 from Orange.classification.rules import _RuleClassifier
 from Orange.data import DiscreteVariable, Domain, Table
 
@@ -23,7 +23,7 @@ from ..exports.frames import explanation_frame
 from ..exports.nulls import NullCell, rule_set_cells
 from ..exports.rule_set_text import rule_set_summary, rule_set_text
 from ..exports.sql import rule_set_columns
-from .base import BaseLearner, BaseModel
+from .base import BaseLearner
 from .encoding import encode
 from .readable import ReadableModel
 from .rule_viewer import ViewerRule, viewer_rules
@@ -37,7 +37,7 @@ class CN2EVDModel(ReadableModel, _RuleClassifier):
     """Rules with corrected probabilities. `print` it to read them."""
 
     def __init__(self, domain: Domain, rule_set: RuleSet, alpha: float | None) -> None:
-        BaseModel.__init__(self, domain)  # `_RuleClassifier` would overwrite `rule_list`
+        Model.__init__(self, domain)  # `_RuleClassifier` would overwrite `rule_list`
         self.rule_set = rule_set
         self.alpha = alpha
 
@@ -88,7 +88,7 @@ class CN2EVDModel(ReadableModel, _RuleClassifier):
     def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
         return rule_set_columns(self.rule_set, tests, self.domain)
 
-    def _null_cells(self) -> list[NullCell]:
+    def null_cells(self) -> list[NullCell]:
         return rule_set_cells(self.rule_set, self.domain)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -177,7 +177,7 @@ class CN2EVDLearner(BaseLearner):
     @classmethod
     def paper(cls, **overrides: Any) -> "CN2EVDLearner":
         """The configuration of Možina et al.; keywords override it."""
-        preset = {
+        preset: dict[str, Any] = {
             "beam_width": 5,
             "max_rule_length": 10,
             "covering": "remove",
@@ -192,8 +192,8 @@ class CN2EVDLearner(BaseLearner):
         parameter = Learner.FittedParameter
         return [
             parameter("max_rule_length", "Conditions per rule", int, 1, MAX_RULE_LENGTH),
-            parameter("max_rules", "Number of rules", int, 1, None),
-            parameter("min_covered", "Rows per rule", int, 1, None),
+            parameter("max_rules", "Number of rules", int, 1, 100),
+            parameter("min_covered", "Rows per rule", int, 1, 1000),
             parameter("beam_width", "Beam width", int, 1, MAX_BEAM_WIDTH),
         ]
 

@@ -57,7 +57,7 @@ class StockRules(ReadableModel):
     def to_sql(self, *_args: Any, **_options: Any) -> str:
         raise ValueError("Orange's CN2 imputes its data, and SQL cannot repeat that.")
 
-    def _turns(self) -> Sequence[int] | None:
+    def turns(self) -> Sequence[int] | None:
         # In an ordered list only the first rule that fires speaks; otherwise all do.
         return [0] * len(self.rules) if isinstance(self.model, CN2Classifier) else None
 

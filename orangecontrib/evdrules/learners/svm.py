@@ -1,6 +1,5 @@
 """A soft-margin SVM on any kernel, as an Orange learner and model."""
 
-import warnings
 from functools import partial
 from typing import Any
 
@@ -14,7 +13,9 @@ from ..core.arguments import check_integer, check_number
 from ..core.folds import spread_rows
 from ..core.kernels.algebra import Kernel
 from ..core.kernels.functions import GaussianKernel
-from ..core.kernels.machines import MAX_GRAM_ROWS, Machines, fit_machines, solver_arguments
+from ..core.kernels.machines import Machines
+from ..core.kernels.solving import MAX_GRAM_ROWS, fit_machines, solver_arguments
+from ..core.notices import warn
 from ..core.tasks import Progress
 from ..core.waiting import wait_for
 from .base import BaseLearner, BaseModel
@@ -144,7 +145,7 @@ class KernelSVMLearner(BaseLearner):
 
     @property
     def fitted_parameters(self) -> list[Any]:
-        return [Learner.FittedParameter("C", "Cost (C)", int, 1, None)]
+        return [Learner.FittedParameter("C", "Cost (C)", int, 1, 1000)]
 
     def preprocess(self, data: Table, progress_callback: Any = None) -> Table:
         """Leave the data be: `_fit` preprocesses once it has checked the limits."""
@@ -168,7 +169,7 @@ class KernelSVMLearner(BaseLearner):
         if not self.kernel.is_proven:
             sample = X[spread_rows(X.shape[0], CHECKED_ROWS)]
             if not (check := wait_for(partial(self.kernel.check, sample), partial(progress, 0.0))):
-                warnings.warn(f"{check} The SVM's solution need not be the best.", stacklevel=3)
+                warn(f"{check} The SVM's solution need not be the best.", stacklevel=3)
         classes = class_codes(prepared).astype(np.int64)
         n_classes = len(prepared.domain.class_var.values)
         machines, support = fit_machines(
@@ -242,7 +243,7 @@ def _without_identifiers(data: Table) -> Table:
     if not (found := list(filter(is_identifier, domain.attributes))):
         return data
     names = ", ".join(variable.name for variable in found)
-    warnings.warn(f"Left out, as no value occurs twice: {names}.", stacklevel=4)
+    warn(f"Left out, as no value occurs twice: {names}.", stacklevel=4)
     kept = [variable for variable in domain.attributes if variable not in found]
     return data.transform(Domain(kept, domain.class_var, domain.metas))
 

@@ -145,9 +145,9 @@ class ImpurityTreeLearner(BaseLearner):
     def fitted_parameters(self) -> list[Any]:
         parameter = Learner.FittedParameter
         return [
-            parameter("max_depth", "Depth", int, 1, None),
-            parameter("min_samples_leaf", "Rows in a leaf", int, 1, None),
-            parameter("min_samples_split", "Rows to split a node", int, 2, None),
+            parameter("max_depth", "Depth", int, 1, 30),
+            parameter("min_samples_leaf", "Rows in a leaf", int, 1, 1000),
+            parameter("min_samples_split", "Rows to split a node", int, 2, 1000),
         ]
 
     def _check_arguments(self) -> None:

@@ -89,7 +89,7 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
     def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
         return leaf_columns(self.rules, tests, self.domain)
 
-    def _null_cells(self) -> list[NullCell]:
+    def null_cells(self) -> list[NullCell]:
         return tree_cells(self.fitted, self.domain)
 
     # What Orange's viewers read.

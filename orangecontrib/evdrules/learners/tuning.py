@@ -2,7 +2,6 @@
 
 import copy
 import math
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import product
@@ -16,6 +15,7 @@ from Orange.data import Domain, Table, Variable
 
 from ..core.arguments import check_choice, check_integer, check_jobs, check_number
 from ..core.folds import stratified_folds, stratified_holdout
+from ..core.notices import warn
 from ..core.scoring import SCORINGS, choose, score, summarise
 from ..core.tasks import Progress, no_progress, part, run_tasks
 from ..core.waiting import wait_for
@@ -180,8 +180,8 @@ class TunedLearner(BaseLearner):
                 raise ValueError(f"grid[{name!r}] must be a list of values; got {values!r}")
         if (size := math.prod(map(len, self.grid.values()))) > MAX_CANDIDATES:
             raise ValueError(f"grid has {size:,} combinations; the limit is {MAX_CANDIDATES:,}.")
-        for values in self._candidates():
-            with_values(self.learner, values)
+        for candidate in self._candidates():
+            with_values(self.learner, candidate)
         check_choice("scoring", self.scoring, SCORINGS)
         check_integer("n_folds", self.n_folds, 2, MAX_FOLDS)
         check_number("holdout", self.holdout, 0, 1, optional=True, strict=True)
@@ -243,7 +243,7 @@ class TunedLearner(BaseLearner):
             if len(failures) == len(candidates):
                 raise ValueError(cause)
             left_out = f"{len(failures)} of {len(candidates)} combinations are left out."
-            warnings.warn(f"{left_out} {cause}", stacklevel=3)
+            warn(f"{left_out} {cause}", stacklevel=3)
 
         best = choose(self.scoring, scores[..., 1], self.one_se)
         model = _fit_with(learners[best], usable, part(progress, share, 1))

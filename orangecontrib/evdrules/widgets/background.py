@@ -4,99 +4,159 @@ Widget discovery takes the first named widget in a module, so these bases have n
 """
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from AnyQt.QtCore import Qt
 from Orange.widgets import gui
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
-from Orange.widgets.widget import Msg
+from Orange.widgets.widget import Msg, OWWidget
 
 from ..core.jit import on_compile
-from ..core.tasks import Progress
-from ..learners.encoding import count_classless
+from ..core.notices import collect_notices
+from .form import plain_label
 
 COMPILING = "Compiling, once after installation…"
+MAX_REPORT_ROWS = 100
 
 
 class Cancelled(Exception):
     """Unwinds a task whose result nobody wants any more."""
 
 
-def run(work: Callable[[Progress], Any], state: TaskState) -> Any:
-    """Call `work(progress)` as a widget's task: `self.start(run, work)`."""
+class Reporter:
+    """A task's `Progress`, which can also hand the widget a partial result."""
 
-    def progress(done: float, *_message: str) -> None:
-        if state.is_interruption_requested():
+    def __init__(self, state: TaskState) -> None:
+        self._state = state
+        self.partial = state.set_partial_result
+
+    def __call__(self, done: float, *_message: str) -> None:
+        if self._state.is_interruption_requested():
             raise Cancelled
-        state.set_progress_value(100 * done)
-
-    with on_compile(lambda: state.set_status(COMPILING)):
-        return work(progress)
+        self._state.set_progress_value(100 * done)
 
 
-class BackgroundLearnerWidget(OWBaseLearner, ConcurrentWidgetMixin, openclass=True):
+def _run(work: Callable[[Reporter], Any], state: TaskState) -> tuple[Any, list[str]]:
+    with on_compile(lambda: state.set_status(COMPILING)), collect_notices() as notices:
+        return work(Reporter(state)), notices
+
+
+class Background(ConcurrentWidgetMixin):
+    """What our two kinds of widget share. The widget declares `Warning.notices`."""
+
+    def compute(self, work: Callable[[Reporter], Any], done: Callable[[Any], None]) -> None:
+        """Drop the running task, and call `done(work(progress))`; `work` in another thread."""
+        self._done = done
+        self.start(_run, work)
+
+    def on_done(self, outcome: tuple[Any, list[str]]) -> None:
+        result, notices = outcome
+        self.Warning.notices("\n".join(notices), shown=bool(notices))
+        self._done(result)
+
+    def on_partial_result(self, _result: Any) -> None:
+        pass
+
+    def report_plain(self, items: Iterable[tuple[str, Any]], title: str = "") -> None:
+        """Orange does not escape report items, and they may hold users' names."""
+        self.report_items(title, [(_escaped(name), _escaped(value)) for name, value in items])
+
+    def report_rows(self, header: Sequence[str], rows: Iterable[Sequence[str]], count: int) -> None:
+        """A table of plain texts: the first of `count` rows."""
+        lines = ["".join(f"<th>{_escaped(text)}</th>" for text in header)]
+        for _, row in zip(range(MAX_REPORT_ROWS), rows, strict=False):
+            lines.append("".join(f"<td>{_escaped(text)}</td>" for text in row))
+        self.report_raw(f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>")
+        if count > MAX_REPORT_ROWS:
+            self.report_caption(f"The first {MAX_REPORT_ROWS} of {count:,}.")
+
+
+def _escaped(value: Any) -> str:
+    return html.escape(str(value)).replace("\n", "<br>")
+
+
+class BackgroundWidget(OWWidget, Background, openclass=True):  # type: ignore[call-arg]
+    """A widget that computes what it shows."""
+
+    class Error(OWWidget.Error):
+        failed = Msg("{}")
+
+    class Warning(OWWidget.Warning):
+        notices = Msg("{}")
+
+    def __init__(self) -> None:
+        OWWidget.__init__(self)
+        Background.__init__(self)
+
+    def show_nothing(self, message: str) -> None:
+        """Empty the view and the outputs, and say why."""
+        raise NotImplementedError
+
+    def on_exception(self, error: Exception) -> None:
+        self.Error.failed(str(error) or type(error).__name__)
+        self.show_nothing(str(error))
+
+    def onDeleteWidget(self) -> None:
+        self.shutdown()
+        super().onDeleteWidget()
+
+
+class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # type: ignore[call-arg]
     """A learner widget that fits in the background and says what it found."""
 
     class Warning(OWBaseLearner.Warning):
-        classless_rows = Msg("Rows without a class are left out: {}.")
+        notices = Msg("{}")
 
     def __init__(self) -> None:
-        ConcurrentWidgetMixin.__init__(self)
+        Background.__init__(self)
         OWBaseLearner.__init__(self)
         self.statusMessageChanged.connect(self._show_status)
 
-    def describe_model(self, model: Any) -> str:
-        """What a fit found, in plain text."""
-        raise NotImplementedError
-
     def add_bottom_buttons(self) -> None:
-        self.result_label = gui.widgetLabel(gui.vBox(self.controlArea, "Result"), "")
-        self.result_label.setTextFormat(Qt.PlainText)
-        self.result_label.setWordWrap(True)
+        self.result_label = plain_label(gui.vBox(self.controlArea, "Result"))
         self.result_label.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         super().add_bottom_buttons()
 
     def update_model(self) -> None:
         self.cancel()
         self.show_fitting_failed(None)
-        self.Warning.classless_rows.clear()
+        self.Warning.notices.clear()
         self.model: Any = None
-        if not self.check_data():
-            self.result_label.setText("Connect Data to see the model." if not self.data else "")
-            self._send_model()
-            return
-        if classless := count_classless(self.data):
-            self.Warning.classless_rows(classless)
-        self.result_label.setText("Fitting…")
-        learner, data = self.learner, self.data
-        self.start(run, lambda progress: learner(data, progress))
+        if self.check_data():
+            self.result_label.setText("Fitting…")
+            self.fit()
+        else:
+            self.show_model(None)
 
-    def on_done(self, model: Any) -> None:
+    def fit(self) -> None:
+        """Start the task, which ends in `show_model`."""
+        learner, data = self.learner, self.data
+        self.compute(lambda progress: learner(data, progress), self.show_model)
+
+    def show_model(self, model: Any) -> None:
+        """Say what was found, and send it. None stands for no model."""
         self.model = model
-        model.name = self.effective_learner_name()
-        self.result_label.setText(self.describe_model(model))
+        if model is None:
+            self.result_label.setText("Connect Data to see the model." * (self.data is None))
+        else:
+            model.name = self.effective_learner_name()
+            self.result_label.setText(model.summary())
         self._send_model()
 
     def on_exception(self, error: Exception) -> None:
-        self.result_label.setText("")
         self.show_fitting_failed(error)
-        self._send_model()
-
-    def on_partial_result(self, _result: Any) -> None:
-        pass
+        self.show_model(None)
 
     def send_report(self) -> None:
-        # Orange does not escape report items, and they may hold users' names.
         items = [("Name", self.effective_learner_name()), *self.get_learner_parameters()]
         if self.model is not None:
-            items.append(("Result", self.describe_model(self.model)))
-        self.report_items([(name, html.escape(str(value))) for name, value in items])
+            items.append(("Result", self.model.summary()))
+        self.report_plain(items)
         if self.data:
             target = ", ".join(variable.name for variable in self.data.domain.class_vars)
             shape = [("Rows", len(self.data)), ("Features", len(self.data.domain.attributes))]
-            self.report_items("Data", [*shape, ("Target", html.escape(target))])
+            self.report_plain([*shape, ("Target", target)], "Data")
 
     def onDeleteWidget(self) -> None:
         self.data: Any = None  # an apply that is already queued must not start a fit

@@ -1,15 +1,45 @@
-"""A box of labelled controls, each bound to a widget's setting and given a tooltip."""
+"""Controls that are bound to a widget's settings, and text that stays plain."""
 
+import html
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from AnyQt.QtCore import Qt
-from AnyQt.QtWidgets import QComboBox, QFormLayout, QWidget
+from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QWidget
 from Orange.widgets import gui
 
 
+def plain_label(parent: QWidget) -> QLabel:
+    """A wrapping label that never reads a user's name as markup."""
+    return gui.widgetLabel(parent, "", wordWrap=True, textFormat=Qt.PlainText)
+
+
+def plain_tip(text: str) -> str:
+    """A tooltip that Qt cannot mistake for markup."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+def choice_combo(
+    widget: Any, name: str, choices: Mapping[Any, str], changed: Callable[[], None]
+) -> QComboBox:
+    """The setting holds a key of `choices`, so reordering them breaks no saved workflow."""
+
+    def choose(index: int) -> None:
+        setattr(widget, name, list(choices)[index])
+        changed()
+
+    def show(value: Any) -> None:
+        combo.setCurrentIndex(list(choices).index(value))
+
+    combo = gui.comboBox(None, widget, None, items=list(choices.values()))
+    combo.activated.connect(choose)
+    widget.connect_control(name, show)
+    show(getattr(widget, name))
+    return combo
+
+
 class Form(QFormLayout):
-    """Its controls call `changed` after the user has changed a setting of `widget`."""
+    """A box of labelled controls with tooltips. They call `changed` after the user's change."""
 
     def __init__(self, parent: QWidget, widget: Any, title: str, changed: Callable[[], None]):
         super().__init__(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow, verticalSpacing=3)
@@ -42,17 +72,17 @@ class Form(QFormLayout):
         return self.add(label, spin, tip)
 
     def combo(self, name: str, label: str, choices: Mapping[Any, str], tip: str) -> QComboBox:
-        """The setting holds a key of `choices`, so reordering them breaks no saved workflow."""
+        return self.add(label, choice_combo(self._widget, name, choices, self._changed), tip)
 
-        def choose(index: int) -> None:
-            setattr(self._widget, name, list(choices)[index])
-            self._changed()
+    def line(self, name: str, label: str, tip: str, placeholder: str = "") -> QLineEdit:
+        """A line of text, which takes effect when editing ends."""
 
-        def show(value: Any) -> None:
-            combo.setCurrentIndex(list(choices).index(value))
+        def finish() -> None:
+            if edit.text() != getattr(self._widget, name):
+                setattr(self._widget, name, edit.text())
+                self._changed()
 
-        combo = gui.comboBox(None, self._widget, None, items=list(choices.values()))
-        combo.activated.connect(choose)
-        self._widget.connect_control(name, show)
-        show(getattr(self._widget, name))
-        return self.add(label, combo, tip)
+        edit = QLineEdit(getattr(self._widget, name), placeholderText=placeholder)
+        edit.editingFinished.connect(finish)
+        self._widget.connect_control(name, edit.setText)
+        return self.add(label, edit, tip)

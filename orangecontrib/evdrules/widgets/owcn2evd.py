@@ -1,5 +1,6 @@
 """The widget "CN2 EVD"."""
 
+from collections.abc import Callable
 from typing import Any
 
 from Orange.data import Table
@@ -24,7 +25,10 @@ CHOICES = {
     "covering": {"keep": "Keep them", "weighted": "Weigh them less", "remove": "Remove them"},
     "combine": {"weights": "Fitted weights", "first": "First rule per class"},
 }
-PRESETS = {"Recommended": CN2EVDLearner, "As in the paper": CN2EVDLearner.paper}
+PRESETS: dict[str, Callable[[], CN2EVDLearner]] = {
+    "Recommended": CN2EVDLearner,
+    "As in the paper": CN2EVDLearner.paper,
+}
 # What a preset sets. The class, the limit on rules and the seed stay the user's.
 PRESET_ARGUMENTS = (
     "quality", "covering", "combine", "alpha", "beam_width", "max_rule_length", "min_covered",
@@ -107,16 +111,11 @@ class OWCN2EVD(BackgroundLearnerWidget):
     def create_learner(self) -> CN2EVDLearner:
         return CN2EVDLearner(self.preprocessors, n_jobs=-1, **self._arguments())
 
-    def update_model(self) -> None:
+    def show_model(self, model: CN2EVDModel | None) -> None:
         self.Warning.no_rules.clear()
-        super().update_model()
-
-    def describe_model(self, model: CN2EVDModel) -> str:
-        return model.summary()
-
-    def on_done(self, model: CN2EVDModel) -> None:
-        self.Warning.no_rules(model.summary(), shown=not model.rules)
-        super().on_done(model)
+        if model is not None and not model.rules:
+            self.Warning.no_rules(model.summary())
+        super().show_model(model)
 
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
         items = [

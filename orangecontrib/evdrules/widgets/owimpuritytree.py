@@ -4,7 +4,6 @@ import csv
 from collections.abc import Callable
 from typing import Any
 
-from AnyQt.QtWidgets import QLineEdit
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
@@ -16,7 +15,6 @@ from ..learners.tree import (
     MAX_PERMUTATIONS,
     MIN_PERMUTATIONS,
     ImpurityTreeLearner,
-    ImpurityTreeModel,
 )
 from .background import BackgroundLearnerWidget
 from .form import Form
@@ -101,10 +99,8 @@ class OWImpurityTree(BackgroundLearnerWidget):
         self.impurity_combo = form.combo(
             "impurity", "Impurity:", IMPURITY_TITLES, "What a split should reduce."
         )
-        self.order_edit = QLineEdit(self.feature_order, placeholderText="by gain")
-        self.order_edit.editingFinished.connect(self._set_order)
         tip = 'Features to split on from the root down, with commas between. Quote "a, b".'
-        form.add("Feature order:", self.order_edit, tip)
+        self.order_edit = form.line("feature_order", "Feature order:", tip, "by gain")
         tip = "Group a feature's categories in two, rather than give each a branch."
         form.add(None, form.check_box("binarize", "Binary splits"), tip)
 
@@ -145,9 +141,6 @@ class OWImpurityTree(BackgroundLearnerWidget):
     def create_learner(self) -> ImpurityTreeLearner:
         return ImpurityTreeLearner(self.preprocessors, n_jobs=-1, **self._arguments())
 
-    def describe_model(self, model: ImpurityTreeModel) -> str:
-        return model.summary()
-
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
         arguments = self._arguments()
         items = [
@@ -180,11 +173,6 @@ class OWImpurityTree(BackgroundLearnerWidget):
             "max_depth": self.max_depth if self.limit_depth else None,
             "pruning_data": self.pruning_data if self.pruning == "reduced-error" else None,
         }
-
-    def _set_order(self) -> None:
-        if self.order_edit.text() != self.feature_order:
-            self.feature_order = self.order_edit.text()
-            self.settings_changed()
 
     def _apply_preset(self, index: int) -> None:
         preset = list(PRESETS.values())[index]().params

@@ -1,6 +1,5 @@
 """The widget "Split Explorer"."""
 
-import html
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,6 @@ from AnyQt.QtWidgets import QAbstractItemView, QHeaderView, QSplitter, QTableVie
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.tasks import Progress, part
@@ -18,13 +16,12 @@ from ..exports.tables import frame_table
 from ..exports.tree_candidates import candidates_frame, node_text
 from ..exports.tree_text import IMPURITY_TITLES, choice_text, fate_text
 from ..learners.tree import ImpurityTreeLearner, ImpurityTreeModel
-from .background import run
-from .form import Form
+from .background import BackgroundWidget
+from .form import Form, plain_label
 from .plots.splits import SplitPlots
 from .split_views import CHOSEN, MAX_LINES, TIE, WINNER, CandidateModel, NodeModel
 
 _MAX_COLUMN_WIDTH = 130
-_MAX_REPORT_ROWS = 50
 
 
 class Explored(NamedTuple):
@@ -34,7 +31,7 @@ class Explored(NamedTuple):
     candidates: Table
 
 
-class OWSplitExplorer(OWWidget, ConcurrentWidgetMixin):
+class OWSplitExplorer(BackgroundWidget):
     name = "Split Explorer"
     description = "See every way to split a tree's node, worked out for each impurity."
     icon = "icons/SplitExplorer.svg"
@@ -49,9 +46,6 @@ class OWSplitExplorer(OWWidget, ConcurrentWidgetMixin):
         node_data = Output("Node Data", Table, default=True)
         candidates = Output("Candidates", Table)
 
-    class Error(OWWidget.Error):
-        failed = Msg("{}")
-
     class Information(OWWidget.Information):
         thinned = Msg("Of {:,} splits, each feature's best and an even selection are listed.")
 
@@ -64,8 +58,7 @@ class OWSplitExplorer(OWWidget, ConcurrentWidgetMixin):
     graph_name = "plots.ci"
 
     def __init__(self) -> None:
-        OWWidget.__init__(self)
-        ConcurrentWidgetMixin.__init__(self)
+        super().__init__()
         self.tree: ImpurityTreeModel | None = None
         self.data: Table | None = None
         self._tree_impurity: Any = None
@@ -85,7 +78,7 @@ class OWSplitExplorer(OWWidget, ConcurrentWidgetMixin):
         binary = gui.checkBox(None, self, "binarize", "Binary splits", callback=self._explore)
         form.add(None, binary, "For data alone. A tree brings its own kind of splits.")
 
-        self.summary = gui.widgetLabel(self.mainArea, "", wordWrap=True, textFormat=Qt.PlainText)
+        self.summary = plain_label(self.mainArea)
         self.table = QTableView(
             selectionBehavior=QAbstractItemView.SelectRows,
             selectionMode=QAbstractItemView.SingleSelection,
@@ -126,7 +119,7 @@ class OWSplitExplorer(OWWidget, ConcurrentWidgetMixin):
         self._show_tree(self.tree)
         self._explore()
 
-    def on_done(self, explored: Explored) -> None:
+    def _show_explored(self, explored: Explored) -> None:
         self.explored = explored
         if self.tree is None:
             self._show_tree(explored.model)
@@ -143,35 +136,16 @@ class OWSplitExplorer(OWWidget, ConcurrentWidgetMixin):
         self.Outputs.node_data.send(explored.rows or None)
         self.Outputs.candidates.send(explored.candidates or None)
 
-    def on_exception(self, error: Exception) -> None:
-        self.Error.failed(str(error))
-        self._show_nothing("")
-
-    def on_partial_result(self, _result: Any) -> None:
-        pass
-
     def send_report(self) -> None:
         if self.table_model is None or self.node_model is None:
             return
-
-        def cell(text: str) -> str:
-            return f"<td>{html.escape(text).replace(chr(10), '<br>')}</td>"
-
         model, node = self.table_model, self.node_model.text(self.node if self.tree else 0)
-        self.report_items([("Node", html.escape(node)), ("Rows", html.escape(self.summary.text()))])
+        self.report_plain([("Node", node), ("Rows", self.summary.text())])
         columns = range(model.columnCount())
-        rows = [[model.headerData(column, Qt.Horizontal) for column in columns]]
-        for candidate in model.candidates[:_MAX_REPORT_ROWS]:
-            rows.append([model.text(candidate, column, MAX_LINES) for column in columns])
-        body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
-        self.report_raw(f"<table>{body}</table>")
-        if len(model.candidates) > _MAX_REPORT_ROWS:
-            self.report_caption(f"The first {_MAX_REPORT_ROWS} of {len(model.candidates):,}.")
+        header = [model.headerData(column, Qt.Horizontal) for column in columns]
+        rows = ([model.text(each, c, MAX_LINES) for c in columns] for each in model.candidates)
+        self.report_rows(header, rows, len(model.candidates))
         self.report_plot()
-
-    def onDeleteWidget(self) -> None:
-        self.shutdown()
-        super().onDeleteWidget()
 
     def _show_tree(self, model: ImpurityTreeModel | None) -> None:
         nodes = None if model is None else NodeModel(model.fitted, model.domain)
@@ -197,7 +171,7 @@ class OWSplitExplorer(OWWidget, ConcurrentWidgetMixin):
         tree, binarize, node = self.tree, self.binarize, self.node if self.tree else 0
         data = tree.training_rows if tree is not None and self.data is None else self.data
         if not data:
-            self._show_nothing(
+            self.show_nothing(
                 "Connect Data: a saved tree has no rows." if tree else "Connect Data."
             )
             return
@@ -212,9 +186,9 @@ class OWSplitExplorer(OWWidget, ConcurrentWidgetMixin):
             candidates = frame_table(candidates_frame(splits, model.domain), "Candidates")
             return Explored(model, splits, data[splits.rows], candidates)
 
-        self.start(run, work)
+        self.compute(work, self._show_explored)
 
-    def _show_nothing(self, message: str) -> None:
+    def show_nothing(self, message: str) -> None:
         self.explored = None
         self.summary.setText(message)
         self._show_candidates()
@@ -255,7 +229,7 @@ class OWSplitExplorer(OWWidget, ConcurrentWidgetMixin):
 
     def _show_plots(self) -> None:
         if self.explored is None:
-            self.plots.show_nothing()
+            self.plots.say("")
         else:
             domain = self.explored.model.domain
             self.plots.show_split(self.explored.splits, self._selected(), self.measure, domain)

@@ -1,6 +1,5 @@
 """Qt models of a tree's nodes and of one node's candidate splits."""
 
-import html
 from functools import cache
 from typing import Any
 
@@ -15,16 +14,12 @@ from ..core.trees.induction import FittedTree
 from ..exports.tree_candidates import IMPURITIES, candidate_labels, counts_text
 from ..exports.tree_text import branch_labels, fate_text
 from ..exports.wording import p_value_text
+from .form import plain_tip
 
 WINNER, TIE, CHOSEN = "★", "☆", "✓"
 #: A cell lists this many branches; its tooltip, more.
 MAX_LINES, _MAX_TIP_LINES = 6, 40
 _ROOT = QModelIndex()
-
-
-def plain_tip(text: str) -> str:
-    """A tooltip that Qt cannot mistake for markup."""
-    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
 class NodeModel(QAbstractItemModel):

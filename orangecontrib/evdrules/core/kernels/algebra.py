@@ -79,7 +79,7 @@ class Kernel:
 
     def parameters(self) -> dict[str, Any]:
         """The numbers that can be tuned. Those of a part have dotted names: "left.gamma"."""
-        found = {}
+        found: dict[str, Any] = {}
         for field in fields(self):
             value = getattr(self, field.name)
             if isinstance(value, Kernel):

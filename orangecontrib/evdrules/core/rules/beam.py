@@ -436,7 +436,7 @@ def _child_histogram(
     sums: np.ndarray,
 ) -> None:
     """Sum over the child's rows, or subtract those that it dropped if they are fewer."""
-    balance = 0
+    balance = np.int64(0)
     for index in range(len(child)):
         dropped[index] = parent[index] ^ child[index]
         balance += np.int64(popcount(child[index])) - np.int64(popcount(dropped[index]))

@@ -105,7 +105,7 @@ class Search:
         spread = 1.0 if measure == beam.RESIDUAL else prior * (1 - prior)
         goal = beam.Goal(
             measure, stats.unit, sizes.unit, stats.total, sizes.total, total, prior, spread,
-            float(self.min_covered), *map(float, m_estimate), self.allow_unequal,
+            float(self.min_covered), float(m_estimate[0]), float(m_estimate[1]), self.allow_unequal,
         )  # fmt: skip
         mu = np.zeros(length) if mu is None else mu
         covers = np.empty((length + 1, width + 1, (self.n_rows + 63) // 64), dtype=np.uint64)

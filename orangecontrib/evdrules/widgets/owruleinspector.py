@@ -1,0 +1,305 @@
+"""The widget "Rule Inspector"."""
+
+import html
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from AnyQt.QtCore import QItemSelection, QItemSelectionModel, Qt
+from AnyQt.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QSplitter,
+    QTextBrowser,
+)
+from Orange.base import Model
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME, create_annotated_table
+from Orange.widgets.widget import Input, Msg, Output
+
+from ..core.notices import collect_notices, warn
+from ..exports.chain import chain_steps, search_text
+from ..exports.wording import plural
+from ..learners.tree import ImpurityTreeModel
+from .form import choice_combo, plain_label
+from .plots.board import Board
+from .plots.conditions import draw_conditions
+from .rule_reader import Reading, RuleReader
+from .rule_table import OUTSIDE, RuleModel, RuleTable
+
+LEVELS = {1.0: "Any p-value", 0.05: "p ≤ 0.05", 0.01: "p ≤ 0.01", 0.001: "p ≤ 0.001"}
+#: Each form's kinds of file, the usual one first.
+FORMS = {"Text": [".txt"], "Markdown": [".md"], "Table": [".csv", ".xlsx", ".tab"], "SQL": [".sql"]}
+
+
+class OWRuleInspector(RuleReader):
+    name = "Rule Inspector"
+    description = "Read a model's rules, see how far each can be trusted, and get its rows."
+    icon = "icons/RuleInspector.svg"
+    priority = 20
+    keywords = "rule inspector, rules, viewer, cn2, tree, sql, export"
+
+    class Inputs:
+        model = Input("Model", Model)
+        data = Input("Data", Table)
+
+    class Outputs:
+        selected_data = Output("Selected Data", Table, default=True)
+        annotated_data = Output(ANNOTATED_DATA_SIGNAL_NAME, Table)
+        rules = Output("Rules", Table)
+        rule_features = Output("Rule Features", Table)
+
+    class Error(RuleReader.Error):
+        not_exported = Msg("{}")
+
+    settings_version = 1
+    class_filter = Setting("", schema_only=True)  # a value's name; empty for all classes
+    text_filter = Setting("", schema_only=True)
+    max_p_value = Setting(1.0, schema_only=True)
+    sort_title = Setting("#", schema_only=True)
+    descending = Setting(False, schema_only=True)
+    sql_table = Setting("", schema_only=True)
+
+    want_control_area = False
+    graph_name = "board.ci"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rule_model: RuleModel | None = None
+        self._arranging = False
+        self._add_tools(gui.hBox(self.mainArea))
+        self.caption = plain_label(self.mainArea)
+        self.table, self.chain, self.board = RuleTable(), QTextBrowser(), Board()
+        self.table.horizontalHeader().sortIndicatorChanged.connect(self._sort)
+        below = QSplitter(childrenCollapsible=False)
+        below.addWidget(self.chain)
+        below.addWidget(self.board)
+        below.setSizes([540, 760])
+        splitter = QSplitter(Qt.Vertical, childrenCollapsible=False)
+        splitter.addWidget(self.table)
+        splitter.addWidget(below)
+        splitter.setSizes([370, 210])
+        self.mainArea.layout().addWidget(splitter, 1)
+        self.handleNewSignals()
+
+    def _add_tools(self, bar: Any) -> None:
+        self.class_combo = gui.comboBox(bar, self, None, contentsLength=12, items=["All classes"])
+        self.class_combo.activated.connect(self._filter)
+        self.search_edit = QLineEdit(self.text_filter, clearButtonEnabled=True)
+        self.search_edit.setPlaceholderText("Filter by feature or text")
+        self.search_edit.textChanged.connect(self._filter)
+        bar.layout().addWidget(self.search_edit, 1)
+        self.level_combo = choice_combo(self, "max_p_value", LEVELS, self._filter)
+        bar.layout().addWidget(self.level_combo)
+        gui.separator(bar, 30)
+        self.sql_edit = gui.lineEdit(
+            bar, self, "sql_table", "Table in SQL:", orientation=Qt.Horizontal, controlWidth=130
+        )
+        self.sql_edit.setToolTip("The database table that the exported query reads.")
+        self.buttons = {}
+        for title, action in ("Copy", self.copy_as), ("Save", self.save_as):
+            button = self.buttons[title] = QPushButton(title, autoDefault=False)
+            button.setToolTip(f"{title} all the rules.")
+            button.setMenu(QMenu(button))
+            for form in FORMS:
+                button.menu().addAction(f"As {form}", partial(action, form))
+            bar.layout().addWidget(button)
+
+    @Inputs.model
+    def set_model(self, model: Model | None) -> None:
+        self.model = model
+
+    @Inputs.data
+    def set_data(self, data: Table | None) -> None:
+        self.data = data
+
+    def whole_outputs(self, reading: Reading) -> dict[str, Table | None]:
+        features = None
+        try:
+            features = None if reading.data is None else reading.model.rule_features(reading.data)
+        except ValueError as error:
+            warn(f"There is no Rule Features output. {error}")
+        return {"rules": reading.model.to_table(), "rule_features": features}
+
+    def selected_outputs(
+        self, reading: Reading, selected: Sequence[int], rows: np.ndarray | None
+    ) -> dict[str, Table | None]:
+        if reading.data is None or rows is None:
+            return {"selected_data": None, "annotated_data": None}
+        annotated = create_annotated_table(reading.data, np.flatnonzero(rows))
+        return {"selected_data": reading.data[rows] or None, "annotated_data": annotated}
+
+    def show_nothing(self, message: str) -> None:
+        super().show_nothing(message)
+        self.table.setModel(None)
+        self.rule_model = None
+        self.caption.setText(message)
+        self._enable_exports(False)
+        self._show_details()
+
+    def show_reading(self, reading: Reading, selected: Sequence[int]) -> None:
+        model = RuleModel(reading)
+        self.table.setModel(model)
+        self.rule_model = model  # the view does not keep it alive
+        self.table.selectionModel().selectionChanged.connect(self._select_rows)
+        values = ["", *reading.model.domain.class_var.values]
+        self.class_filter = self.class_filter if self.class_filter in values else ""
+        self.class_combo.clear()
+        self.class_combo.addItems(["All classes", *values[1:]])
+        self.class_combo.setCurrentIndex(values.index(self.class_filter))
+        self.level_combo.setEnabled(bool(reading.frame["p_value"].notna().any()))
+        self.sql_edit.setPlaceholderText(getattr(reading.data, "name", "") or "data")
+        self._enable_exports(True)
+        self._arrange(selected)
+
+    def export(self, form: str) -> str:
+        """All the rules, in one of `FORMS`."""
+        assert self.rule_model is not None
+        model = self.rule_model.reading.model
+        if form == "SQL":
+            return model.to_sql(self.sql_table or self.sql_edit.placeholderText())
+        if form == "Table":
+            frame = model.to_table().to_pandas_dfs()
+            return frame[2].join(frame[0]).to_csv(sep="\t", index=False)
+        return model.to_markdown() if form == "Markdown" else f"{model}\n"
+
+    def copy_as(self, form: str) -> None:
+        self._try_export(lambda: QApplication.clipboard().setText(self.export(form)))
+
+    def save_as(self, form: str) -> None:
+        def save() -> None:
+            assert self.rule_model is not None
+            text, suffixes = self.export(form), FORMS[form]
+            kinds = f"{form} ({' '.join('*' + each for each in suffixes)})"
+            name, _ = QFileDialog.getSaveFileName(self, "Save rules", f"rules{suffixes[0]}", kinds)
+            if name and form == "Table":
+                self.rule_model.reading.model.to_table().save(name)
+            elif name:
+                Path(name).write_text(text, encoding="utf-8")
+
+        self._try_export(save)
+
+    def send_report(self) -> None:
+        if (model := self.rule_model) is None:
+            return
+        self.report_plain([("Rules", self.caption.text())])
+        shown = [index for index, column in enumerate(model.columns) if not column.picture]
+        rows = ([model.text(at, index) for index in shown] for at in model.order)
+        self.report_rows([model.columns[index].title for index in shown], rows, len(model.order))
+        self.report_raw(self._chain_html)
+        self.report_plot()
+
+    def _try_export(self, export: Any) -> None:
+        self.Error.not_exported.clear()
+        try:
+            with collect_notices() as notices:
+                export()
+        except (ValueError, OSError) as error:
+            self.Error.not_exported(str(error))
+        if notices:
+            self.Warning.notices("\n".join(notices))
+
+    def _enable_exports(self, enabled: bool) -> None:
+        for button in self.buttons.values():
+            button.setEnabled(enabled)
+
+    def _selected_rules(self) -> list[int]:
+        if self.rule_model is None:
+            return []
+        rows = self.table.selectionModel().selectedRows()
+        return [self.rule_model.order[index.row()] for index in rows]
+
+    def _filter(self) -> None:
+        self.text_filter = self.search_edit.text()
+        if self.rule_model is not None:
+            combo = self.class_combo
+            self.class_filter = combo.currentText() if combo.currentIndex() else ""
+            selected = self._selected_rules()
+            self._arrange(selected)
+            if len(self._selected_rules()) < len(selected):
+                self.select(self._selected_rules())
+
+    def _sort(self, column: int, order: Any) -> None:
+        if self.rule_model is not None and not self._arranging:
+            self.sort_title = self.rule_model.columns[column].title
+            self.descending = order == Qt.DescendingOrder
+            self._arrange(self._selected_rules())
+
+    def _arrange(self, selected: Sequence[int]) -> None:
+        model = self.rule_model
+        assert model is not None
+        frame, wanted = model.reading.frame, self.text_filter.strip().casefold()
+        shown = np.array([wanted in text.casefold() for text in frame["rule"]], dtype=bool)
+        shown &= ~(frame["p_value"] > self.max_p_value).to_numpy()
+        if self.class_filter:
+            shown &= (frame["class"] == self.class_filter).to_numpy()
+        titles = [column.title for column in model.columns]
+        column = titles.index(self.sort_title) if self.sort_title in titles else 0
+        self._arranging = True
+        order = Qt.DescendingOrder if self.descending else Qt.AscendingOrder
+        self.table.horizontalHeader().setSortIndicator(column, order)
+        model.arrange(shown, column, self.descending)
+        selection = QItemSelection()
+        for row in np.flatnonzero(np.isin(model.order, selected)).tolist():
+            selection.select(model.index(row, 0), model.index(row, len(titles) - 1))
+        self.table.selectionModel().select(selection, QItemSelectionModel.ClearAndSelect)
+        self._arranging = False
+        self.table.fit()
+        self.caption.setText(_caption(model.reading, len(model.order)))
+        self._show_details()
+
+    def _select_rows(self) -> None:
+        if not self._arranging:
+            self.select(self._selected_rules())
+            self._show_details()
+
+    def _show_details(self) -> None:
+        """Of the rule last selected, or else of the first one listed."""
+        model = self.rule_model
+        self._chain_html = ""
+        if model is None or not model.order:
+            self.chain.clear()
+            self.board.say("")
+            return
+        at, reading = (self._selected_rules() or model.order[:1])[-1], model.reading
+        rule = reading.model.rules[at]
+        steps = chain_steps(rule, isinstance(reading.model, ImpurityTreeModel))
+        cells = "".join(
+            f"<tr><td>{'→ ' * bool(step)}{name}&nbsp;&nbsp;</td><td>{html.escape(value)}</td></tr>"
+            for step, (name, value) in enumerate(steps)
+        )
+        self._chain_html = (
+            f"<b>Rule {at + 1}: from counts to probability</b><table cellpadding='1'>{cells}"
+            f"</table><p>{html.escape(search_text(rule))}</p>"
+        )
+        self.chain.setHtml(self._chain_html)
+        if reading.data is None:
+            self.board.say("Connect Data to see what each condition contributes.")
+            return
+        with collect_notices():  # the task has shown them
+            frame = reading.model.leave_out(at, reading.data)
+        target = f"{reading.model.domain.class_var.name} = {reading.frame['class'][at]}"
+        source = "the training rows" if reading.assessed is None else "the connected data"
+        self.board.draw(partial(draw_conditions, self.board, frame, target, source))
+
+
+def _caption(reading: Reading, shown: int) -> str:
+    text, total = reading.model.summary().rstrip(".") + ".", len(reading.frame)
+    if not total:
+        return text
+    if shown < total:
+        text += f" The filter shows {shown:,}."
+    if reading.assessed is None:
+        return f"{text} All numbers come from the training rows.{reading.turn_text()}"
+    text += f" The Data columns come from {reading.data_text()}, and the others from training."
+    if reading.has_classes:
+        outside = int(reading.assessed["outside"].sum())
+        text += f" Outside the interval ({OUTSIDE}): {plural(outside, 'rule')}."
+    return text + reading.turn_text()

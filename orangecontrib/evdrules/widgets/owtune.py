@@ -1,0 +1,192 @@
+"""The widget "Tune by Cross-Validation"."""
+
+from functools import partial
+from typing import Any
+
+from AnyQt.QtCore import QSize
+from Orange.base import Learner, Model
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.widget import Input, Output
+
+from ..core.scoring import SCORINGS
+from ..exports.tables import frame_table
+from ..learners.grids import parse_values, suggest, tunable
+from ..learners.parameters import parameters
+from ..learners.tuning import TunedLearner, TunedModel
+from .background import BackgroundWidget
+from .form import Form, plain_label
+from .plots.board import Board
+from .plots.tuning import draw_tuning
+
+METHODS = {"folds": "Cross-validation", "holdout": "One validation split"}
+_VALUES_TIP = (
+    "Values with commas between, or a range: 1..8, 0..1 +0.25 or 0.01..100 x10.\n"
+    "List simple models first, since the earliest wins a tie."
+)
+
+
+class OWTune(BackgroundWidget):
+    name = "Tune by Cross-Validation"
+    description = "Choose a learner's parameters on held-out training rows."
+    icon = "icons/Tune.svg"
+    priority = 80
+    keywords = "tune by cross-validation, grid search, hyper-parameter, nested, validation"
+
+    class Inputs:
+        data = Input("Data", Table)
+        learner = Input("Learner", Learner)
+
+    class Outputs:
+        learner = Output("Learner", Learner, dynamic=False)
+        model = Output("Model", Model, dynamic=False)
+        scores = Output("Scores", Table)
+
+    settings_version = 1
+    name1, values1, name2, values2 = (Setting("", schema_only=True) for _ in range(4))
+    scoring = Setting("auc")
+    method = Setting("folds")
+    n_folds = Setting(5)
+    holdout = Setting(0.3)
+    one_se = Setting(False)
+    random_state = Setting(0)
+    auto_apply = Setting(True)
+
+    graph_name = "board.ci"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.data: Table | None = None
+        self.learner: Learner | None = None
+        self.model: TunedModel | None = None
+        self.parameters: dict[str, Any] = {}
+        self.name_combos, self.value_edits = [], []
+        for n, title in ("1", "Parameter"), ("2", "Second parameter"):
+            form = Form(self.controlArea, self, title, self._changed)
+            combo = gui.comboBox(None, self, None, contentsLength=20)
+            combo.activated.connect(partial(self._choose_name, n))
+            self.name_combos.append(form.add("Name:", combo, "As the learner calls it in scripts."))
+            self.value_edits.append(form.line(f"values{n}", "Values:", _VALUES_TIP))
+        form = self.form = Form(self.controlArea, self, "Validation", self._changed)
+        titles = {name: title for name, (title, _) in SCORINGS.items()}
+        self.scoring_combo = form.combo("scoring", "Score:", titles, "What to choose by.")
+        self.method_combo = form.combo("method", "Method:", METHODS, "Both keep the class shares.")
+        form.spin("n_folds", "Folds:", 2, 100, "Each row is held out once.")
+        form.spin("holdout", "Share held out:", 0.01, 0.99, "These rows score.", step=0.05)
+        form.spin("random_state", "Seed:", 0, 2**31 - 1, "Decides which rows are held out.")
+        tip = "Choose the earliest values whose score is within a standard error of the best."
+        form.add(None, form.check_box("one_se", "One-standard-error rule"), tip)
+        gui.rubber(self.controlArea)
+        gui.auto_apply(self.buttonsArea, self, "auto_apply")
+        self.caption, self.board = plain_label(self.mainArea), Board()
+        self.mainArea.layout().addWidget(self.board, 1)
+        self.handleNewSignals()
+
+    def sizeHint(self) -> QSize:
+        return QSize(1100, 640)
+
+    @Inputs.data
+    def set_data(self, data: Table | None) -> None:
+        self.data = data
+
+    @Inputs.learner
+    def set_learner(self, learner: Learner | None) -> None:
+        self.learner = learner
+
+    def handleNewSignals(self) -> None:
+        self.parameters = {} if self.learner is None else parameters(self.learner)
+        names = tunable(self.parameters)
+        if names and self.name1 not in names:  # without a learner, saved names wait for it
+            self._set_name("1", names[0])
+        if names and self.name2 not in names:
+            self._set_name("2", "")
+        for combo, items in zip(self.name_combos, (names, ["(none)", *names]), strict=True):
+            combo.clear()
+            combo.addItems(items)
+        self._update_controls()
+        self.commit.now()
+
+    @gui.deferred
+    def commit(self) -> None:
+        self.cancel()
+        self.clear_messages()
+        self.model, tuned, data = None, None, self.data
+        try:
+            tuned = self._tuned_learner()
+        except ValueError as error:
+            self.on_exception(error)
+        else:
+            if tuned is None or data is None:
+                self.show_nothing("Connect Data, and a Learner such as Impurity Tree or kNN.")
+            else:
+                self.caption.setText("Tuning…")
+                self.compute(partial(tuned, data), partial(self._show_model, tuned))
+        self.Outputs.learner.send(tuned)
+
+    def show_nothing(self, message: str) -> None:
+        self.caption.clear()
+        self.board.say(message)
+        self.Outputs.model.send(None)
+        self.Outputs.scores.send(None)
+
+    def send_report(self) -> None:
+        if self.model is None:
+            return
+        size = f"{self.n_folds} folds" if self.method == "folds" else f"{self.holdout:g} held out"
+        rule = ", one-standard-error rule" * (self.one_se and self.method == "folds")
+        items = [("Learner", self.model.name), ("Validation", size + rule)]
+        self.report_plain([*items, ("Result", self.caption.text())])
+        self.report_plot()
+
+    def _tuned_learner(self) -> TunedLearner | None:
+        if self.learner is None:
+            return None
+        if not self.name_combos[0].count():
+            raise ValueError(f"The learner '{self.learner.name}' has no parameters to tune.")
+        if self.name1 == self.name2:
+            raise ValueError("Choose two different parameters, or just one.")
+        texts = {self.name1: self.values1, self.name2: self.values2}
+        folds = self.method == "folds"
+        return TunedLearner(
+            self.learner,
+            {name: parse_values(text) for name, text in texts.items() if name},
+            scoring=self.scoring,
+            n_folds=self.n_folds,
+            holdout=None if folds else self.holdout,
+            one_se=self.one_se and folds,
+            random_state=self.random_state,
+        )
+
+    def _show_model(self, tuned: TunedLearner, model: TunedModel) -> None:
+        self.model = model
+        advice = "That score won a contest, so it flatters. Test and Score gives an honest one."
+        self.caption.setText(f"{model.summary()}\n{advice}")
+        _, *second = tuned.grid.values()
+        self.board.draw(partial(draw_tuning, self.board, model, len(second[0]) if second else 1))
+        self.Outputs.model.send(model)
+        scores = model.scores.infer_objects()
+        self.Outputs.scores.send(frame_table(scores, "Scores", tuple(tuned.grid)))
+
+    def _set_name(self, n: str, name: str) -> None:
+        setattr(self, f"name{n}", name)
+        setattr(self, f"values{n}", suggest(name, self.parameters[name]) if name else "")
+
+    def _choose_name(self, n: str, _index: int) -> None:
+        name = self.name_combos[int(n) - 1].currentText()
+        if name != getattr(self, f"name{n}"):
+            self._set_name(n, name if name in self.parameters else "")
+            self._changed()
+
+    def _changed(self) -> None:
+        self._update_controls()
+        self.commit.deferred()
+
+    def _update_controls(self) -> None:
+        rows = zip(self.name_combos, self.value_edits, (self.name1, self.name2), strict=True)
+        for combo, edit, name in rows:
+            combo.setCurrentText(name)
+            edit.setEnabled(name in self.parameters)
+        for name in "n_folds", "one_se", "holdout":
+            shown = (name == "holdout") == (self.method == "holdout")
+            self.form.show_row(getattr(self.controls, name), shown)

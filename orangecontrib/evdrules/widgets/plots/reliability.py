@@ -1,0 +1,83 @@
+"""Stated against actual probabilities, with a rubber band that selects rules."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyqtgraph as pg
+from AnyQt.QtCore import QPointF, QRectF, Qt
+
+from ...core.conditions import Rule
+from ...exports.frames import squared_errors
+from .board import ORANGE, TEAL, Board, faded, key
+
+#: Is told a rectangle in the plot's units, and whether it adds to the selection.
+Picked = Callable[[QRectF, bool], None]
+
+
+class _Band(pg.ViewBox):
+    def __init__(self, picked: Picked) -> None:
+        super().__init__(enableMenu=False)
+        self._picked = picked
+
+    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
+        event.accept()
+        self.updateScaleBox(event.buttonDownPos(), event.pos())
+        if event.isFinish():
+            self.rbScaleBox.hide()
+            self._pick(QRectF(event.buttonDownPos(), event.pos()), event)
+
+    def mouseClickEvent(self, event: Any) -> None:
+        event.accept()
+        self._pick(QRectF(event.pos() - QPointF(7, 7), event.pos() + QPointF(7, 7)), event)
+
+    def _pick(self, area: QRectF, event: Any) -> None:
+        adds = bool(event.modifiers() & (Qt.ShiftModifier | Qt.ControlModifier))
+        self._picked(self.childGroup.mapRectFromParent(area.normalized()), adds)
+
+
+def rules_within(area: QRectF, assessed: pd.DataFrame) -> list[int]:
+    """The rules whose points lie in `area`."""
+    across = assessed["corrected"].between(area.left(), area.right())
+    return np.flatnonzero(across & assessed["actual"].between(area.top(), area.bottom())).tolist()
+
+
+def draw_reliability(
+    board: Board,
+    rules: Sequence[Rule],
+    assessed: pd.DataFrame,
+    selected: Sequence[int],
+    picked: Picked,
+    column: int,
+) -> None:
+    """One column of the board, three rows high, with its legend in the fourth."""
+    titles = "Stated against actual", "probability of the rule's class", "share in the test data"
+    plot = board.add_plot(*titles, 0, column, 3, 1, viewBox=_Band(picked))
+    shown = np.flatnonzero(assessed["actual"].notna())
+    stated, actual = (assessed[name].to_numpy()[shown] for name in ("corrected", "actual"))
+    observed = np.array([rules[at].observed for at in shown])
+    covered = assessed["covered"].to_numpy()[shown]
+    plot.addItem(pg.InfiniteLine((0, 0), 45, board.dotted()))
+
+    moved = np.abs(observed - stated) > 0.004
+    ends = np.column_stack([observed, stated])[moved].ravel()
+    plot.plot(ends, actual[moved].repeat(2), connect="pairs", pen=pg.mkPen(ORANGE, width=1.5))
+    heads = np.where(observed > stated, "t3", "t2")[moved].tolist()
+    halfway = (observed + stated)[moved] / 2
+    plot.addItem(pg.ScatterPlotItem(halfway, actual[moved], symbol=heads, brush=ORANGE, pen=None))
+    hollow = {"size": 6, "pen": pg.mkPen(ORANGE, width=1.5), "brush": board.paper}
+    plot.addItem(pg.ScatterPlotItem(observed, actual, **hollow))
+    pens = [pg.mkPen(None), pg.mkPen(board.ink, width=2.5)]
+    points = {"size": 6 + 16 * np.sqrt(covered / covered.max()), "brush": faded(TEAL, 0.75)}
+    outlines = [pens[chosen] for chosen in np.isin(shown, selected).tolist()]
+    plot.addItem(pg.ScatterPlotItem(stated, actual, pen=outlines, **points))
+
+    low = max(min(stated.min(), observed.min(), actual.min()) - 0.05, 0)
+    plot.setRange(xRange=(low, 1), yRange=(low, 1), padding=0.04)
+    errors = squared_errors(rules, assessed)
+    keys = (
+        key("○", ORANGE, f"observed in training: mean squared error {errors[0]:.4f}"),
+        key("●", TEAL, f"stated, sized by rows: mean squared error {errors[1]:.4f}"),
+    )
+    board.add_text("<br>".join(keys), 3, column, lines=2)

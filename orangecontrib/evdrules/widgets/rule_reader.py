@@ -1,0 +1,138 @@
+"""The base of the widgets that read a model's rules, judge them on rows, and select among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from AnyQt.QtCore import QSize
+from Orange.base import Model
+from Orange.data import Table
+from Orange.widgets.settings import Setting
+from Orange.widgets.widget import Msg, OWWidget
+
+from ..core.notices import warn
+from ..core.tasks import Progress
+from ..exports.wording import plural
+from ..learners.readable import ReadableModel
+from ..learners.stock_rules import as_readable
+from .background import BackgroundWidget
+
+CONNECT = "Connect a Model from CN2 EVD, Impurity Tree or Orange's CN2 Rule Induction."
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A model's rules, and how they fare on the connected data."""
+
+    model: ReadableModel
+    frame: pd.DataFrame
+    data: Table | None  #: the connected data, or else the training rows
+    assessed: pd.DataFrame | None  #: None unless data is connected
+
+    @property
+    def has_classes(self) -> bool:
+        return self.assessed is not None and bool(self.assessed["covered"].any())
+
+    @property
+    def is_training_data(self) -> bool:
+        trained = self.model.training_rows
+        if trained is None or self.data is None:
+            return False
+        return np.array_equal(trained.ids, self.data.ids)
+
+    def data_text(self) -> str:
+        """The connected data, in words."""
+        assert self.data is not None
+        same = ", the training rows themselves" * self.is_training_data
+        return f"'{self.data.name}' ({plural(len(self.data), 'row')}{same})"
+
+    def turn_text(self) -> str:
+        """A sentence for models whose rules are judged on only some of the rows they cover."""
+        left = " Each rule is judged on the rows that earlier rules left."
+        return left * (self.model.turns() is not None)
+
+
+class RuleReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
+    """Subclasses declare the signals, show a `Reading`, and say what a selection sends."""
+
+    class Information(OWWidget.Information):
+        needs_data = Msg("A saved model holds no rows. Connect data to select any.")
+
+    #: Positions with their rules' texts, so that another model's rules are not selected.
+    selection: list[list] = Setting([], schema_only=True)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.model: Model | None = None
+        self.data: Table | None = None
+        self.reading: Reading | None = None
+
+    def sizeHint(self) -> QSize:
+        return QSize(1300, 660)
+
+    def show_reading(self, reading: Reading, selected: Sequence[int]) -> None:
+        raise NotImplementedError
+
+    def whole_outputs(self, reading: Reading) -> dict[str, Table | None]:
+        """What does not depend on the selection, by output. It runs in the background."""
+        raise NotImplementedError
+
+    def selected_outputs(
+        self, reading: Reading, selected: Sequence[int], rows: np.ndarray | None
+    ) -> dict[str, Table | None]:
+        """What a selection sends, by output; `rows` masks `reading.data`. In the background."""
+        raise NotImplementedError
+
+    def handleNewSignals(self) -> None:
+        self.cancel()
+        self.clear_messages()
+        self.reading = None
+        if self.model is None:
+            self.show_nothing(CONNECT)
+            return
+        try:
+            model = as_readable(self.model)
+        except TypeError as error:
+            self.on_exception(TypeError(f"{error} {CONNECT}"))
+            return
+        self.compute(partial(self._read, model, self.data, list(self.selection)), self._show)
+
+    def show_nothing(self, message: str) -> None:
+        self.reading = None
+        for output in self.get_signals("outputs"):
+            getattr(self.Outputs, output.id).send(None)
+
+    def select(self, selected: Sequence[int]) -> None:
+        """The user has selected these rules."""
+        if (reading := self.reading) is not None:
+            self.selection = [[int(at), reading.frame["rule"][at]] for at in sorted(selected)]
+            self.compute(lambda _: self._selected(reading, sorted(selected)), self._send)
+
+    def _read(
+        self, model: ReadableModel, data: Table | None, saved: list[list], progress: Progress
+    ) -> tuple[Reading, list[int], dict[str, Table | None]]:
+        assessed = None if data is None else model.assess(data, progress=progress)
+        rows = model.training_rows if data is None else data
+        reading = Reading(model, model.to_frame(), rows, assessed)
+        selected = [at for at, text in saved if reading.frame["rule"].get(at) == text]
+        return reading, selected, self.whole_outputs(reading) | self._selected(reading, selected)
+
+    def _selected(self, reading: Reading, selected: Sequence[int]) -> dict[str, Table | None]:
+        data, target = reading.data, reading.model.domain.class_var
+        if data is not None and target not in data.domain and target.compute_value is None:
+            warn(f"The data has no class '{target.name}', so the rules cannot be scored on it.")
+        rows = None if data is None else reading.model.covered_by(selected, data)
+        return self.selected_outputs(reading, selected, rows)
+
+    def _show(self, result: tuple[Reading, list[int], dict[str, Table | None]]) -> None:
+        reading, selected, outputs = result
+        self.Information.needs_data(shown=reading.data is None)
+        self.show_reading(reading, selected)
+        self.reading = reading  # only now, so that filling the view selects nothing anew
+        self._send(outputs)
+
+    def _send(self, outputs: dict[str, Table | None]) -> None:
+        for name, table in outputs.items():
+            getattr(self.Outputs, name).send(table)

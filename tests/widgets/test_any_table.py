@@ -1,0 +1,64 @@
+"""Every widget on awkward tables: a result or a message, never an exception."""
+
+import sys
+from unittest.mock import patch
+
+from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.widgets.owcn2evd import OWCN2EVD
+from orangecontrib.evdrules.widgets.owevdcalibration import OWEVDCalibration
+from orangecontrib.evdrules.widgets.owimpuritytree import OWImpurityTree
+from orangecontrib.evdrules.widgets.owkernelsvm import OWKernelSVM
+from orangecontrib.evdrules.widgets.owoptimismlab import OWOptimismLab
+from orangecontrib.evdrules.widgets.owruleinspector import OWRuleInspector
+from orangecontrib.evdrules.widgets.owsplitexplorer import OWSplitExplorer
+from orangecontrib.evdrules.widgets.owtune import OWTune
+from tests.awkward import BARREN, LARGE, LEARNABLE, REFUSED
+from tests.widgets.base import BackgroundTest
+
+SMALL = {name: make for name, make in LEARNABLE.items() if name not in LARGE}
+
+
+class TestAnyTable(BackgroundTest):
+    def check(self, widget_class, output, settings=None, inputs=lambda data: {}, refuses=()):
+        self.widget = self.create_widget(widget_class, stored_settings=settings)
+        tables = SMALL | BARREN | {name: make for name, (make, _) in REFUSED.items()}
+        for name, make in tables.items():
+            with self.subTest(name), patch.object(sys, "excepthook") as uncaught:
+                data = make()
+                others = inputs(SMALL["weights"]() if name in REFUSED else data)
+                self.send(data=data, **others)
+                self.widget.grab()
+                uncaught.assert_not_called()
+                if name in SMALL and name not in refuses:
+                    assert self.output(output) is not None and not self.widget.Error.active
+                elif name != "no rows":
+                    said = self.widget.Error.active or "No rules" in self.report()
+                    assert self.output(output) is not None or said
+                if name == "markup in names":
+                    assert "a<b>" not in self.report() and "<i>it" not in self.report()
+
+    def test_cn2_evd(self):
+        self.check(OWCN2EVD, "model", {"n_permutations": 19})
+
+    def test_impurity_tree(self):
+        self.check(OWImpurityTree, "model")
+
+    def test_kernel_svm(self):
+        self.check(OWKernelSVM, "model", refuses=["huge numbers"])
+
+    def test_rule_inspector(self):
+        self.check(OWRuleInspector, "rules", inputs=lambda d: {"model": ImpurityTreeLearner()(d)})
+
+    def test_evd_calibration(self):
+        learner = CN2EVDLearner(n_permutations=19)
+        self.check(OWEVDCalibration, "null", inputs=lambda d: {"model": learner(d)})
+
+    def test_split_explorer(self):
+        self.check(OWSplitExplorer, "node_data")
+
+    def test_optimism_lab(self):
+        self.check(OWOptimismLab, "sample", {"n_sets": 1, "n_samples": 1, "m_values": ""})
+
+    def test_tune(self):
+        settings = {"name1": "max_depth", "values1": "1", "n_folds": 2}
+        self.check(OWTune, "model", settings, lambda _: {"learner": ImpurityTreeLearner()})

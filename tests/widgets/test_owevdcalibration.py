@@ -1,0 +1,93 @@
+import numpy as np
+from AnyQt.QtCore import QPointF, Qt
+from AnyQt.QtGui import QPalette
+from AnyQt.QtTest import QTest
+from Orange.data import Table
+from Orange.widgets.tests.utils import simulate
+from scipy.integrate import trapezoid
+
+from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.widgets.owevdcalibration import OWEVDCalibration
+from tests.widgets.base import BackgroundTest
+
+
+class TestOWEVDCalibration(BackgroundTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.train, cls.test = Table("heart_disease")[::2], Table("heart_disease")[1::2]
+        cls.model = CN2EVDLearner()(cls.train)
+
+    def setUp(self):
+        self.widget = self.create_widget(OWEVDCalibration)
+
+    def test_the_null_by_class_and_length(self):
+        self.send(model=self.model)
+        simulate.combobox_activate_item(self.widget.class_combo, "1")
+        simulate.combobox_activate_item(self.widget.cell_combo, "3 conditions")
+        mu, beta = self.model.null.parameters(1, 3)
+        assert f"μ = {mu:.1f}, β = {beta:.1f}" in self.texts().replace("\xa0", " ")
+        assert self.output("null")[8]["mu"] == mu
+        assert "Connect Test Data" in self.widget.caption.text()
+        self.widget = self.reopened()
+        self.send(model=self.model)
+        assert self.widget.cell_combo.currentText() == "3 conditions"
+
+    def test_a_picked_rule_has_two_equal_tails(self):
+        model = CN2EVDLearner.paper()(self.train)
+        self.send(model=model)
+        at = next(i for i, rule in enumerate(model.rules) if 0.05 < rule.correction.p_value < 0.5)
+        self.widget.rule_list.setCurrentRow(at)
+        curves = self.widget.board.plots[0].listDataItems()
+        tails = [each.getData() for each in curves if each.opts.get("fillLevel") is not None]
+        areas = [trapezoid(y, x) for x, y in tails]
+        np.testing.assert_allclose(areas, [model.rules[at].correction.p_value] * 2, rtol=0.05)
+
+    def test_a_rubber_band_outputs_rules_and_their_rows(self):
+        self.send(model=self.model, data=self.test)
+        assessed = self.model.assess(self.test)
+        error = ((assessed["corrected"] - assessed["actual"]) ** 2).mean()
+        assert f"{error:.4f}" in self.texts()
+        self.widget.resize(1300, 660)
+        self.widget.show()
+        QTest.qWait(50)
+        board, box = self.widget.board, self.widget.board.plots[-1].vb
+        start, middle, end = (
+            board.mapFromScene(box.mapViewToScene(QPointF(*point)))
+            for point in [(0.72, 1), (0.9, 0.9), (1, 0.73)]
+        )
+        QTest.mousePress(board.viewport(), Qt.LeftButton, pos=start)
+        for point in middle, end:
+            QTest.qWait(30)
+            QTest.mouseMove(board.viewport(), point)
+        QTest.mouseRelease(board.viewport(), Qt.LeftButton, pos=end)
+        QTest.qWait(30)
+        inside = ((assessed["corrected"] > 0.72) & (assessed["actual"] > 0.73)).to_numpy()
+        rules = self.output("selected_rules").get_column("rule")
+        assert list(rules) == list(assessed["rule"][inside])
+        rows = self.model.coverage(self.test)[:, inside].any(axis=1)
+        assert list(self.output("selected_data").ids) == list(self.test.ids[rows])
+
+    def test_a_model_without_a_null_says_so_and_is_still_judged(self):
+        self.send(model=CN2EVDLearner(quality="m-estimate")(self.train), data=self.test)
+        assert "no null" in self.widget.caption.text() and self.output("null") is None
+        assert "Stated against actual" in self.texts()
+
+    def test_a_tree_shows_the_null_of_a_chosen_split(self):
+        tree = ImpurityTreeLearner()(self.train)
+        self.send(model=tree)
+        simulate.combobox_activate_index(self.widget.cell_combo, 1)
+        split = tree.null_frame().iloc[1]
+        assert f"LRS {split.lrs:.1f} → {split.corrected_lrs:.1f}" in self.texts().replace(
+            "\xa0", " "
+        )
+        assert "<img" in self.report()
+
+    def test_the_picture_follows_the_theme(self):
+        self.send(model=self.model)
+        palette = self.widget.palette()
+        palette.setColor(QPalette.Base, Qt.black)
+        palette.setColor(QPalette.Text, Qt.white)
+        self.widget.setPalette(palette)
+        assert self.widget.board.backgroundBrush().color() == Qt.black
+        assert self.widget.board.plots[0].getAxis("left").textPen().color() == Qt.white

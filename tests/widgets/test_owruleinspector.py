@@ -1,0 +1,133 @@
+import pickle
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from AnyQt.QtCore import QItemSelectionModel, Qt
+from AnyQt.QtWidgets import QApplication, QFileDialog
+from Orange.classification import CN2Learner, NaiveBayesLearner
+from Orange.data import Table
+from Orange.widgets.tests.utils import simulate
+
+from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.widgets.owruleinspector import OWRuleInspector
+from tests.tables import make_table, mixed_table
+from tests.widgets.base import BackgroundTest
+
+
+class TestOWRuleInspector(BackgroundTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.train, cls.test = Table("heart_disease")[::2], Table("heart_disease")[1::2]
+        cls.model = CN2EVDLearner()(cls.train)
+
+    def setUp(self):
+        self.widget = self.create_widget(OWRuleInspector)
+
+    def column(self, title):
+        model = self.widget.table.model()
+        titles = [model.headerData(c, Qt.Horizontal) for c in range(model.columnCount())]
+        return [model.index(r, titles.index(title)).data() for r in range(model.rowCount())]
+
+    def select(self, *rows):
+        table, flags = self.widget.table, QItemSelectionModel.Select | QItemSelectionModel.Rows
+        table.clearSelection()
+        for row in rows:
+            table.selectionModel().select(table.model().index(row, 0), flags)
+
+    def test_selecting_gives_the_rows_that_any_rule_covers(self):
+        self.send(model=self.model)
+        assert self.column("Rule") == list(self.model.to_frame()["rule"])
+        assert "training rows" in self.widget.caption.text()
+        assert self.output("selected_data") is None
+        self.select(0, 2)
+        covered = self.model.coverage(self.train)
+        either = covered[:, [0, 2]].any(axis=1)
+        assert list(self.output("selected_data").ids) == list(self.train.ids[either])
+        np.testing.assert_array_equal(self.output("annotated_data").get_column("Selected"), either)
+        np.testing.assert_array_equal(self.output("rule_features").X[:, 13:], covered)
+        assert len(self.output("rules")) == len(self.model.rules)
+        chain = self.widget.chain.toPlainText()
+        assert f"{self.model.rules[2].correction.corrected_lrs:.2f}" in chain
+        assert "The paper's P" in chain and "whole search" in chain
+        self.send(model=None)
+        assert self.output("rules") is None and "Connect a Model" in self.widget.caption.text()
+
+    def test_test_data_adds_columns_and_marks(self):
+        self.send(model=self.model, data=self.test)
+        assessed = self.model.assess(self.test)
+        assert self.column("Data\nshare") == [f"{share:.2f}" for share in assessed["actual"]]
+        assert ["⚠" in text for text in self.column("95%\ninterval")] == list(assessed["outside"])
+        assert "'heart_disease' (151 rows)" in self.widget.caption.text()
+        model = self.widget.table.model()
+        for column in range(model.columnCount()):
+            assert model.headerData(column, Qt.Horizontal, Qt.ToolTipRole)
+        self.send(data=Table("iris"))
+        assert "none of the model's features" in str(self.widget.Error.failed)
+
+    def test_sorting_and_filtering_keep_the_selected_rule_and_are_saved(self):
+        self.send(model=self.model)
+        frame = self.model.to_frame()
+        self.select(1)
+        rows = list(self.output("selected_data").ids)
+        self.widget.table.horizontalHeader().setSortIndicator(3, Qt.DescendingOrder)
+        assert self.column("Rows") == list(map(str, sorted(frame["covered"], reverse=True)))
+        simulate.combobox_activate_item(self.widget.class_combo, frame["class"][1])
+        simulate.combobox_activate_item(self.widget.level_combo, "p ≤ 0.01")
+        kept = frame[(frame["class"] == frame["class"][1]) & (frame["p_value"] <= 0.01)]
+        assert set(listed := self.column("Rule")) == set(kept["rule"])
+        assert list(self.output("selected_data").ids) == rows
+
+        self.widget = self.reopened()
+        self.send(model=self.model)
+        assert self.column("Rule") == listed and list(self.output("selected_data").ids) == rows
+        self.type_into(self.widget.search_edit, "no such feature")
+        assert self.column("Rule") == [] and self.output("selected_data") is None
+
+    def test_another_models_rule_is_not_selected(self):
+        self.send(model=self.model)
+        self.select(0)
+        self.send(model=ImpurityTreeLearner()(Table("iris")))
+        assert self.output("selected_data") is None
+        assert "LRS of its split" in self.widget.chain.toPlainText()
+
+    def test_a_loaded_model_asks_for_data(self):
+        self.send(model=pickle.loads(pickle.dumps(self.model)))
+        self.select(0)
+        assert self.output("selected_data") is None
+        assert self.widget.Information.needs_data.is_shown()
+        self.send(data=self.test)
+        assert len(self.output("selected_data")) == self.model.coverage(self.test)[:, 0].sum()
+
+    def test_oranges_cn2_shows_its_optimism_and_other_models_are_refused(self):
+        self.send(model=CN2Learner()(mixed_table(0, 100)), data=mixed_table(1, 1000))
+        assert sum("⚠" in text for text in self.column("95%\ninterval")) > 2
+        self.widget.copy_as("SQL")
+        assert "imputes" in str(self.widget.Error.not_exported)
+        self.send(model=NaiveBayesLearner()(self.train))
+        assert "Connect a Model from CN2 EVD" in str(self.widget.Error.failed)
+
+    def test_copy_and_save_in_each_form(self):
+        self.send(model=self.model)
+        self.type_into(self.widget.sql_edit, "patients")
+        texts = str(self.model) + "\n", self.model.to_markdown(), self.model.to_sql("patients")
+        copy, save = (self.widget.buttons[name].menu().actions() for name in ("Copy", "Save"))
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "rules.csv")
+            with patch.object(QFileDialog, "getSaveFileName", return_value=(str(path), "")):
+                for index, text in zip((0, 1, 3), texts, strict=True):
+                    copy[index].trigger()
+                    save[index].trigger()
+                    assert QApplication.clipboard().text() == path.read_text("utf-8") == text
+                save[2].trigger()
+            assert len(Table(str(path))) == len(self.model.rules)
+        copy[2].trigger()
+        assert QApplication.clipboard().text().startswith("rule\tclass\tcovered")
+
+    def test_names_stay_text(self):
+        self.send(model=CN2EVDLearner()(make_table({"a<b>": range(40)}, ["<i>"] * 20 + ["c"] * 20)))
+        assert "a&lt;b&gt;" in self.report() and "a<b>" not in self.report()
+        assert "a&lt;b&gt;" in self.widget.table.model().index(0, 1).data(Qt.ToolTipRole)
+        assert "share of y = <i>" in self.texts()
