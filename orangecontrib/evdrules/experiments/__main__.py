@@ -1,7 +1,5 @@
 """Reruns the paper's experiments, and the comparison with Orange's learners."""
 
-import argparse
-import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +15,7 @@ from ..learners.rules import CN2EVDLearner
 from .artificial import artificial_experiment
 from .bootstrap import bootstrap_experiment, table_2_learners
 from .estimates import EVD, score_estimates
-from .pages import markdown_table, publish
+from .pages import markdown_table, publish, run_command
 from .protocol import cross_validate, load_sets
 
 # The paper's Table 1, from m = 0 to m = 100. For EVD it gives only words.
@@ -70,7 +68,7 @@ def table_2(folder: Path, page: Path | None) -> None:
     }
     learners = table_2_learners()
     scores, causes = {}, {}
-    for name, data in load_sets(folder).items():
+    for name, data in load_sets(folder / "paper").items():
         results = bootstrap_experiment(data, learners | variants)
         scores[name] = score_estimates(results)
         at_turn = results[results["method"] == EVD].assign(true=results["true_at_turn"])
@@ -104,7 +102,7 @@ def comparison(folder: Path, page: Path | None) -> None:
         "Logistic regression": LogisticRegressionLearner(),
         "Random forest, 100 trees": RandomForestLearner(n_estimators=100, random_state=0),
     }
-    sets = load_sets(folder)
+    sets = load_sets(folder / "paper")
     titles = ["AUC", "Brier", "Rules", "Conditions", "Rule error", "Rule bias", "CPU s"]
     scores = {
         name: pd.DataFrame([cross_validate(learner, data) for data in sets.values()], list(sets))
@@ -118,17 +116,5 @@ def comparison(folder: Path, page: Path | None) -> None:
     publish(page, "by-set", markdown_table(by_set, "Data set", formats))
 
 
-def main() -> None:
-    parts = {"table-1": table_1, "table-2": table_2, "comparison": comparison}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder whose paper/ holds the .tab files")
-    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
-    parser.add_argument("--page", type=Path, help="rewrite the tables of this page: doc/results.md")
-    arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", module="sklearn")  # classes with fewer rows than folds
-    for name in arguments.only:
-        parts[name](arguments.data / "paper", arguments.page)
-
-
 if __name__ == "__main__":
-    main()
+    run_command(__doc__, {"table-1": table_1, "table-2": table_2, "comparison": comparison})

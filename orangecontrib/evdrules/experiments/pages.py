@@ -1,7 +1,9 @@
 """Measured figures go into the manual by command, between markers, never by hand."""
 
+import argparse
 import math
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -31,3 +33,17 @@ def publish(page: Path | None, name: str, text: str) -> None:
     if end not in rest:
         raise ValueError(f"{page} has no markers for '{name}'.")
     page.write_text(f"{before}{start}\n{text}\n\n{rest[rest.index(end) :]}", encoding="utf-8")
+
+
+def run_command(description: str, parts: Mapping[str, Callable[[Path, Path | None], None]]) -> None:
+    """A command line that runs `parts`, handing each the data folder and the page to fill."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="a folder with .tab files in paper/ and large/")
+    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
+    parser.add_argument("--page", type=Path, help="rewrite the tables of this page of the manual")
+    arguments = parser.parse_args()
+    if not arguments.data.is_dir():
+        parser.error(f"{arguments.data} is not a folder.")
+    warnings.filterwarnings("ignore", module="sklearn")  # classes with fewer rows than folds
+    for name in arguments.only:
+        parts[name](arguments.data, arguments.page)

@@ -56,6 +56,10 @@ def evaluate(learner: Any, train: Table, test: Table) -> dict[str, float]:
     elif hasattr(model, "rule_list"):  # Orange's CN2, whose last rule is the default
         scores["rules"] = len(model.rule_list) - 1
         scores["conditions"] = sum(rule.length for rule in model.rule_list)
+    elif hasattr(model, "leaf_count"):
+        scores["rules"] = model.leaf_count()
+    elif hasattr(getattr(model, "skl_model", None), "get_n_leaves"):
+        scores["rules"] = model.skl_model.get_n_leaves()
     return scores | {"seconds": seconds}
 
 

@@ -1,0 +1,1 @@
+"""Measurements behind the figures in doc/. Each module is a command that fills one page."""

@@ -1,0 +1,67 @@
+"""What the rule and tree benchmarks measure alike."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from Orange.classification import RandomForestLearner
+from Orange.data import Table
+from sklearn.model_selection import train_test_split
+
+from orangecontrib.evdrules.experiments.pages import markdown_table
+from orangecontrib.evdrules.experiments.protocol import auc, brier, evaluate, load_sets
+
+from .synthetic import Concept
+
+N_SHUFFLES, N_DRAWS, N_TEST_ROWS = 200, 20, 20_000
+SHUFFLED = {
+    "categorical": ("voting", "zoo", "tic-tac-toe"),
+    "numeric": ("pima", "ionosphere", "iris"),
+    "mixed": ("credit", "hepatitis", "saheart"),
+}
+TITLES = {"auc": "AUC", "brier": "Brier", "rule_error": "Error", "rule_bias": "Bias"}
+
+
+def shuffled(learner: Any, folder: Path, empty: int) -> str:
+    """How often shuffled classes give a model with more than `empty` rules."""
+    sets, shares = load_sets(folder / "paper"), {}
+    for kind, names in SHUFFLED.items():
+        for name in names:
+            data, found = sets[name], 0
+            for seed in range(N_SHUFFLES):
+                classes = np.random.default_rng(seed).permutation(data.Y)
+                found += len(learner(Table.from_numpy(data.domain, data.X, classes)).rules) > empty
+            shares[f"{name} ({kind})"] = found / N_SHUFFLES
+    title = "Fits that found something"
+    frame = pd.DataFrame({title: shares})
+    frame.loc["**Mean**"] = frame.mean()
+    return markdown_table(frame, "Shuffled table", {title: ".1%"})
+
+
+def large_sets(learner: Any, folder: Path, size: str) -> str:
+    """Scores on a stratified 70/30 split, beside a forest's."""
+    rows = {}
+    for name, data in load_sets(folder / "large").items():
+        parts = train_test_split(range(len(data)), test_size=0.3, stratify=data.Y, random_state=0)
+        train, test = (data[part] for part in parts)
+        forest = evaluate(RandomForestLearner(n_estimators=100, random_state=0), train, test)
+        rows[name] = summary(evaluate(learner, train, test), size)
+        rows[name] |= {"Forest AUC": forest["auc"], "Forest Brier": forest["brier"]}
+    return markdown_table(pd.DataFrame(rows).T, "Data set", {size: ".0f", "Bias": "+.3f"})
+
+
+def known_truth(learner: Any, concepts: dict[str, Concept], size: str) -> str:
+    """Means over several training tables, scored on so many new rows that chance is small."""
+    rows = {}
+    for name, concept in concepts.items():
+        test, truth = concept.draw(N_DRAWS, N_TEST_ROWS)
+        scores = [evaluate(learner, concept.draw(seed)[0], test) for seed in range(N_DRAWS)]
+        rows[name] = summary(pd.DataFrame(scores).mean().to_dict(), size)
+        rows[name] |= {"Best AUC": auc(test.Y, truth), "Best Brier": brier(test.Y, truth)}
+    return markdown_table(pd.DataFrame(rows).T, "Table", {size: ".1f", "Bias": "+.3f"})
+
+
+def summary(scores: dict[str, float], size: str) -> dict[str, float]:
+    """`evaluate`'s scores under their titles; `size` is the title of the number of rules."""
+    return {size: scores["rules"]} | {title: scores[name] for name, title in TITLES.items()}

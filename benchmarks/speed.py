@@ -1,0 +1,179 @@
+"""Time and memory, beside the peers in the same run. Fills doc/speed.md; keep the machine quiet.
+
+Memory is read from /proc, so that part needs Linux.
+"""
+
+import math
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib.externals.loky import ProcessPoolExecutor
+from Orange.classification import CN2Learner, CN2UnorderedLearner, SklTreeLearner
+from Orange.data import Table
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+
+from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
+from orangecontrib.evdrules.experiments.protocol import load_sets
+
+from .synthetic import Concept, boxes, cells
+
+LEARNERS = {"Rules": CN2EVDLearner, "Tree": ImpurityTreeLearner}
+BIG = Concept(1_000_000, 20, 8, boxes)
+FIRST_FIT = """
+import sys, time, Orange
+data = Orange.data.Table("heart_disease")
+start = time.perf_counter()
+from orangecontrib import evdrules
+getattr(evdrules, sys.argv[1])()(data)
+print(time.perf_counter() - start)
+"""
+
+
+def seconds(*jobs: Callable[[], Any], repeats: int = 5) -> list[float]:
+    """Each job's least wall time. The jobs take turns, so a busy moment favours none."""
+    best = [math.inf] * len(jobs)
+    for _ in range(repeats):
+        for index, job in enumerate(jobs):
+            start = time.perf_counter()
+            job()
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best
+
+
+def _table(rows: dict[str, list[Any]], corner: str, formats: dict[str, str]) -> str:
+    frame = pd.DataFrame.from_dict(rows, orient="index", columns=list(formats))
+    return markdown_table(frame, corner, formats)
+
+
+def against_cn2(folder: Path, page: Path | None) -> None:
+    cases = {
+        "First 5,000 rows of adult-full, against CN2Learner": (
+            CN2Learner(),
+            [load_sets(folder / "large")["adult-full"][:5000]],
+        ),
+        "The 25 sets in total, against CN2UnorderedLearner": (
+            CN2UnorderedLearner(),
+            list(load_sets(folder / "paper").values()),
+        ),
+    }
+    rows = {}
+    for name, (peer, tables) in cases.items():
+        ours = sum(seconds(*(partial(CN2EVDLearner(), data) for data in tables)))
+        theirs = sum(seconds(*(partial(peer, data) for data in tables), repeats=1))
+        rows[name] = [ours, theirs, theirs / ours]
+    formats = {"Ours, s": ".3f", "Orange, s": ".1f", "Times faster": ".0f"}
+    publish(page, "cn2", _table(rows, "Rules", formats))
+
+
+def against_sklearn(folder: Path, page: Path | None) -> None:
+    learners = {
+        "rules": CN2EVDLearner(),
+        "default tree": ImpurityTreeLearner(),
+        "unpruned tree": ImpurityTreeLearner(pruning=None),
+    }
+    rows = {}
+    for name, data in load_sets(folder / "large").items():
+        encoded = SklTreeLearner().preprocess(data)  # imputed and one-hot, outside the timing
+        peer = DecisionTreeClassifier(criterion="entropy", random_state=0)
+        jobs = [partial(learner, data) for learner in learners.values()]
+        theirs, *ours = seconds(partial(peer.fit, encoded.X, encoded.Y), *jobs)
+        for title, own in zip(learners, ours, strict=True):
+            rows[f"{name}, {title}"] = [own, theirs, own / theirs]
+    formats = {"Ours, s": ".2f", "scikit-learn, s": ".2f", "Times its time": ".2f"}
+    publish(page, "sklearn", _table(rows, "Fit", formats))
+
+
+def threads(folder: Path, page: Path | None) -> None:
+    tables = {"adult-full": load_sets(folder / "large")["adult-full"]}
+    tables["200,000 × 20"] = BIG.draw(0, 200_000)[0]
+    rows = {}
+    for name, data in tables.items():
+        for title, learner in LEARNERS.items():
+            one, two = seconds(*(partial(learner(n_jobs=n), data) for n in (1, 2)))
+            rows[f"{title}, {name}"] = [one, two, one / two]
+    formats = {"One thread, s": ".2f", "Two, s": ".2f", "Times faster": ".2f"}
+    publish(page, "threads", _table(rows, "Fit", formats))
+
+
+def _added_memory(learner: Callable[[], Any]) -> float:
+    """In a new process: the peak during a fit, less the size before it, over the table's size."""
+
+    def kilobytes(field: str) -> int:
+        return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+    learner()(BIG.draw(0, 10_000)[0])
+    data = BIG.draw(0)[0]
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = kilobytes("VmRSS")
+    learner()(data)
+    return 1024 * (kilobytes("VmHWM") - before) / (data.X.nbytes + data.Y.nbytes)
+
+
+def _longest_silence(learner: Any, data: Table) -> tuple[Any, float]:
+    """A model, and the longest wait between two chances to cancel its fit."""
+    times: list[float] = []
+    model = learner(data, lambda _done: times.append(time.perf_counter()))
+    return model, np.diff(times).max()
+
+
+def million(_folder: Path, page: Path | None) -> None:
+    small, large, rows = BIG.draw(0, 100_000)[0], BIG.draw(0)[0], {}
+    for title, learner in LEARNERS.items():
+        tenth, whole = seconds(partial(learner(), small), partial(learner(), large), repeats=3)
+        model, silence = _longest_silence(learner(), large)
+        (predicting,) = seconds(partial(model, large, model.Probs))
+        with ProcessPoolExecutor(1) as process:
+            memory = process.submit(_added_memory, learner).result()
+        rows[title] = [tenth, whole, whole / tenth, memory, silence, len(large) / predicting / 1e6]
+    formats = {
+        "100,000 rows, s": ".2f",
+        "1,000,000 rows, s": ".1f",
+        "Ratio": ".1f",
+        "Memory added, in tables": ".2f",
+        "Longest wait to cancel, s": ".2f",
+        "Predictions, million rows/s": ".1f",
+    }
+    publish(page, "million", _table(rows, "Learner", formats))
+
+
+def growth(_folder: Path, page: Path | None) -> None:
+    concepts = {f"{n:,} columns": Concept(5000, n, n * 2 // 5, boxes) for n in (10, 100, 1000)}
+    for n in 4, 12, 26, 50:
+        concepts[f"{n} classes"] = Concept(5000, 10, 4, partial(cells, n_classes=n))
+    rows = {}
+    for name, concept in concepts.items():
+        data = concept.draw(0)[0]
+        rows[name] = seconds(*(partial(each(), data) for each in LEARNERS.values()), repeats=3)
+    publish(page, "growth", _table(rows, "5,000 rows", {"Rules, s": ".2f", "Tree, s": ".2f"}))
+
+
+def start(_folder: Path, page: Path | None) -> None:
+    rows = {}
+    for title, learner in LEARNERS.items():
+        with tempfile.TemporaryDirectory() as cache:
+            command = [sys.executable, "-c", FIRST_FIT, learner.__name__]
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            first, *later = (
+                float(subprocess.check_output(command, env=environment)) for _ in range(4)
+            )
+        rows[title] = [first, min(later)]
+    formats = {"After installing, s": ".1f", "In a later process, s": ".2f"}
+    publish(page, "start", _table(rows, "Import and first fit", formats))
+
+
+if __name__ == "__main__":
+    parts = (against_cn2, against_sklearn, threads, million, growth, start)
+    with threadpool_limits(1):
+        run_command(__doc__, {part.__name__: part for part in parts})

@@ -1,0 +1,81 @@
+"""Impurities, pruning methods and the default tree. Fills doc/tree-results.md."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from Orange.classification import SklTreeLearner, TreeLearner
+from Orange.data import DiscreteVariable, Table
+
+from orangecontrib.evdrules import ImpurityTreeLearner
+from orangecontrib.evdrules.experiments import cross_validate
+from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
+from orangecontrib.evdrules.experiments.protocol import evaluate, load_sets
+
+from . import common, synthetic
+
+FORMATS = {"Leaves": ".1f", "Bias": "+.3f"}
+
+
+def _scores(learner: object, sets: dict[str, Table]) -> pd.DataFrame:
+    scores = {name: cross_validate(learner, data) for name, data in sets.items()}
+    return pd.DataFrame({name: common.summary(own, "Leaves") for name, own in scores.items()}).T
+
+
+def comparison(folder: Path, page: Path | None) -> None:
+    tree, sets = ImpurityTreeLearner, load_sets(folder / "paper")
+    others = ("reduced-error", "error-based", "cost-complexity", None)
+    groups = {
+        "pruning": {"**evd**, the default": tree()} | {str(p): tree(pruning=p) for p in others},
+        "impurity": {
+            f"{impurity}, {title}": tree(impurity=impurity, pruning=pruning)
+            for title, pruning in (("EVD pruning", "evd"), ("unpruned", None))
+            for impurity in ("entropy", "gini", "gain-ratio", "minority")
+        },
+        "learner": {
+            "id3()": tree.id3(),
+            "c45()": tree.c45(),
+            "cart()": tree.cart(),
+            "Orange Tree": TreeLearner(),
+            "scikit-learn, entropy": SklTreeLearner(criterion="entropy", random_state=0),
+        },
+    }
+    for group, learners in groups.items():
+        means = pd.DataFrame({name: _scores(own, sets).mean() for name, own in learners.items()})
+        publish(page, group, markdown_table(means.T, group.capitalize(), FORMATS))
+
+
+def _with_id(data: Table) -> Table:
+    order = np.random.default_rng(0).permutation(len(data)).astype(float)
+    return data.add_column(DiscreteVariable("row id", [f"r{i}" for i in range(len(data))]), order)
+
+
+def traps(folder: Path, page: Path | None) -> None:
+    learner, sets = ImpurityTreeLearner(), load_sets(folder / "paper")
+    with_id = _scores(learner, {name: _with_id(data) for name, data in sets.items()})
+    cost = _scores(learner, sets)["AUC"] - with_id["AUC"]
+    test = synthetic.XOR.draw(100, 2000)[0]
+    found = sum(
+        evaluate(learner, synthetic.XOR.draw(seed)[0], test)["auc"] > 0.95 for seed in range(100)
+    )
+    text = (
+        f"- An id column lowers the mean AUC on the {len(sets)} sets by {cost.mean():.4f}, and by "
+        f"{cost.max():.4f} at worst ({cost.idxmax()}).\n"
+        f"- XOR of two among five numeric features, in 400 rows, is found (AUC above 0.95) in "
+        f"{found} of 100 tables."
+    )
+    publish(page, "traps", text)
+
+
+def shuffled(folder: Path, page: Path | None) -> None:
+    publish(page, "shuffled", common.shuffled(ImpurityTreeLearner(), folder, 1))
+
+
+def large(folder: Path, page: Path | None) -> None:
+    publish(page, "large", common.large_sets(ImpurityTreeLearner(), folder, "Leaves"))
+    publish(page, "hard", common.known_truth(ImpurityTreeLearner(), synthetic.HARD, "Leaves"))
+
+
+if __name__ == "__main__":
+    parts = {"comparison": comparison, "traps": traps, "shuffled": shuffled, "large": large}
+    run_command(__doc__, parts)
