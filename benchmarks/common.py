@@ -31,7 +31,8 @@ def shuffled(learner: Any, folder: Path, empty: int) -> str:
             data, found = sets[name], 0
             for seed in range(N_SHUFFLES):
                 classes = np.random.default_rng(seed).permutation(data.Y)
-                found += len(learner(Table.from_numpy(data.domain, data.X, classes)).rules) > empty
+                table = Table.from_numpy(data.domain, data.X, classes, data.metas)
+                found += len(learner(table).rules) > empty
             shares[f"{name} ({kind})"] = found / N_SHUFFLES
     title = "Fits that found something"
     frame = pd.DataFrame({title: shares})
