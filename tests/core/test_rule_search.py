@@ -11,10 +11,10 @@ from scipy.special import log_softmax
 
 from orangecontrib.evdrules import correct
 from orangecontrib.evdrules.core.conditions import coverage
-from orangecontrib.evdrules.core.correction import likelihood_ratio
+from orangecontrib.evdrules.core.correction import fit_gumbel, likelihood_ratio
 from orangecontrib.evdrules.core.rules import beam
 from orangecontrib.evdrules.core.rules.binning import bin_features
-from orangecontrib.evdrules.core.rules.null import _shuffle, _Shuffler, fit_null
+from orangecontrib.evdrules.core.rules.null import Null, _shuffle, _Shuffler, fit_null
 from orangecontrib.evdrules.core.rules.search import Search, pack
 from orangecontrib.evdrules.core.rules.tidying import tidy
 from orangecontrib.evdrules.core.rules.weighting import WeightedRules
@@ -185,3 +185,13 @@ def test_weights_minimise_the_penalised_loss(n_classes):
     assert 0 < np.count_nonzero(best.x[n_classes:]) < 8  # so the bound is at work
     np.testing.assert_allclose(model.rule_weights, best.x[n_classes:], atol=1e-3)
     assert model.loss == pytest.approx(best.fun, abs=1e-3)
+
+
+def test_the_p_value_keeps_its_level_however_many_classes_and_lengths_there_are():
+    rng, passed = np.random.default_rng(0), 0
+    for _ in range(600):
+        real, *maxima = rng.gumbel(20, 4, size=(40, 26, 6))
+        null = Null(tuple(range(26)), np.array(maxima), *fit_gumbel(np.array(maxima)))
+        target, index = np.unravel_index(((real - null.mu) / null.beta).argmax(), real.shape)
+        passed += null.p_value(real[target, index], target, index + 1) <= 0.05
+    assert 0.02 < passed / 600 < 0.07

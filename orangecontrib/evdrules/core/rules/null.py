@@ -17,6 +17,7 @@ from .search import Beams, Pairs, Search, pack
 
 # Stored cells searched in one task: enough to hide joblib's cost, few enough to cancel promptly.
 _CELLS_PER_TASK = 3_000_000
+_FOLDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,15 @@ class Null:
 
     @cached_property
     def _search_maxima(self) -> np.ndarray:
-        return ((self.maxima - self.mu) / self.beta).max(axis=(1, 2))
+        """Per permutation: its most unusual cell, by a μ and β that it had no part in.
+
+        The real classes have no part in them either. Otherwise noise would pass too often.
+        """
+        standardised = []
+        for fold in np.array_split(np.arange(len(self.maxima)), min(_FOLDS, len(self.maxima))):
+            mu, beta = fit_gumbel(np.delete(self.maxima, fold, axis=0))
+            standardised.append((self.maxima[fold] - mu) / beta)
+        return np.concatenate(standardised).max(axis=(1, 2))
 
 
 def fit_null(
