@@ -10,6 +10,7 @@ from AnyQt.QtWidgets import QApplication
 from Orange.canvas.config import Config
 from orangecanvas.registry import WidgetRegistry
 from orangecanvas.scheme.readwrite import PickleFallback
+from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.evdrules import tutorials
 
@@ -46,7 +47,8 @@ class Workflow:
         """What a node last sent on a channel, whether or not anything is connected."""
         node = self.node(title)
         sent = self.scheme.signal_manager._SignalManager__node_outputs[node]
-        return next(iter(sent[node.output_channel(channel)].outputs.values()), None)
+        value = next(iter(sent[node.output_channel(channel)].outputs.values()), None)
+        return value.get_value() if LazyValue.is_lazy(value) else value
 
     def errors(self):
         """The error messages that the widgets show."""
