@@ -68,6 +68,8 @@ def tree_cells(fitted: FittedTree, domain: Domain) -> list[NullCell]:
 
 def null_frame(cells: list[NullCell]) -> pd.DataFrame:
     """A row for each cell. doc/scripting.md describes the columns."""
+    if not cells:
+        return pd.DataFrame(columns=["length", "mu", "beta", "median", "permutations"], dtype=float)
     return pd.DataFrame(
         ({"split": cell.label} if "lrs" in cell.extras else {"class": cell.group})
         | {"length": cell.length, "mu": cell.mu, "beta": cell.beta}

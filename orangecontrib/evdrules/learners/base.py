@@ -57,18 +57,27 @@ class BaseModel(Model):
                 stacklevel=4,
             )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The version is checked first, since the state may name classes of a later release.
+        return open_model, (FORMAT_VERSION, type(self)), self.__getstate__()
+
     def __getstate__(self) -> dict[str, Any]:
         state = {**self.__dict__, "format_version": FORMAT_VERSION}
         state.update(original_data=None, instances=None)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"This model was saved in format {state['format_version']}, and this release of "
-                f"Orange3-EVDRules reads up to format {FORMAT_VERSION}. Upgrade the add-on."
-            )
         self.__dict__.update(state)
+
+
+def open_model(format_version: int, kind: type[BaseModel]) -> BaseModel:
+    """An empty model for pickle to fill. Saved models name this function, so it never moves."""
+    if format_version > FORMAT_VERSION:
+        raise ValueError(
+            f"This model was saved in format {format_version}, and this release of "
+            f"Orange3-EVDRules reads up to format {FORMAT_VERSION}. Upgrade the add-on."
+        )
+    return kind.__new__(kind)
 
 
 class BaseLearner(Learner):

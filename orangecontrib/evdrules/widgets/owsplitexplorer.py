@@ -1,6 +1,6 @@
 """The widget "Split Explorer"."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from AnyQt.QtCore import QModelIndex, QSize, Qt
@@ -54,6 +54,7 @@ class OWSplitExplorer(BackgroundWidget):
     show_all = Setting(False)
     binarize = Setting(False)
     node = Setting(0, schema_only=True)
+    tree_impurity = Setting("", schema_only=True)  # `measure` follows it only when it changes
 
     graph_name = "plots.ci"
 
@@ -61,7 +62,6 @@ class OWSplitExplorer(BackgroundWidget):
         super().__init__()
         self.tree: ImpurityTreeModel | None = None
         self.data: Table | None = None
-        self._tree_impurity: Any = None
         self.explored: Explored | None = None
         self.node_model: NodeModel | None = None
         self.table_model: CandidateModel | None = None
@@ -106,8 +106,8 @@ class OWSplitExplorer(BackgroundWidget):
         if self.tree is not None or (tree is not None and self.node >= tree.fitted.grown.n_nodes):
             self.node = 0
         impurity = tree and tree.fitted.settings.impurity
-        if impurity in IMPURITY_TITLES and impurity != self._tree_impurity:
-            self.measure = self._tree_impurity = impurity
+        if impurity in IMPURITY_TITLES and impurity != self.tree_impurity:
+            self.measure = self.tree_impurity = impurity
         self.tree = tree
 
     @Inputs.data
