@@ -4,12 +4,14 @@ import time
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from unittest.mock import DEFAULT, patch
 
 from AnyQt.QtCore import QEventLoop
 from AnyQt.QtWidgets import QApplication
 from Orange.canvas.config import Config
 from orangecanvas.registry import WidgetRegistry
 from orangecanvas.scheme.readwrite import PickleFallback
+from orangewidget.settings import SettingsHandler
 from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.evdrules import tutorials
@@ -92,6 +94,8 @@ def run_workflow(path):
         workflow.settle()
         yield workflow
     finally:
-        scheme.clear()
-        application().processEvents()
+        # A closed widget's settings would become the defaults, here and in later runs.
+        with patch.multiple(SettingsHandler, _prepare_defaults=DEFAULT, write_defaults=DEFAULT):
+            scheme.clear()
+            application().processEvents()
         scheme.deleteLater()

@@ -7,6 +7,7 @@ import html
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from AnyQt.QtWidgets import QSizePolicy
 from Orange.widgets import gui
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
@@ -116,6 +117,9 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
     def add_bottom_buttons(self) -> None:
         self.result_label = plain_label(gui.vBox(self.controlArea, "Result"))
         self.result_label.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
+        policy = self.result_label.sizePolicy()
+        policy.setHorizontalPolicy(QSizePolicy.Ignored)  # a long result must not widen the controls
+        self.result_label.setSizePolicy(policy)
         super().add_bottom_buttons()
 
     def update_model(self) -> None:

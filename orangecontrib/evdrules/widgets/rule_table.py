@@ -11,6 +11,7 @@ from AnyQt.QtGui import QFont, QPainter, QPalette, QPen
 from AnyQt.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QTableView
 
 from ..exports.wording import count_text, p_value_text
+from ..learners.tree import ImpurityTreeModel
 from .form import plain_tip
 from .plots.board import GREY, ORANGE, TEAL, faded, series_colour
 from .rule_reader import Reading
@@ -58,6 +59,8 @@ def columns_of(reading: Reading) -> list[Column]:
     ]
     if frame["p_value"].notna().any():
         tip = "How often the whole search finds something this strong in shuffled classes."
+        if isinstance(reading.model, ImpurityTreeModel):
+            tip += "\nIt judges only the last split above the leaf; earlier ones may be stronger."
         text = lambda value: p_value_text(value).removeprefix("= ")  # noqa: E731
         columns.append(Column("p-value", tip, frame["p_value"], text))
     if frame["weight"].notna().any():

@@ -86,6 +86,9 @@ class Board(pg.GraphicsLayoutWidget):
         self.panel = self.ci.addLayout()  # a new one has no stretch factors left over
         self.panel.setContentsMargins(0, 0, 0, 0)
         drawing()
+        # Qt fitted the picture to what it held before, such as one line of text.
+        self.ci.layout.activate()
+        self.ci.setGeometry(self.range)
 
     def say(self, message: str) -> None:
         """Show a message in place of the plots."""

@@ -75,7 +75,7 @@ class SplitPlots(Board):
         bars = {"height": heights, "width": 0.6, "brushes": brushes, "pen": pg.mkPen(None)}
         plot = self.add_plot("This split beside others", "feature", "gain", 0, 0)
         plot.addItem(pg.BarGraphItem(x=np.arange(len(top)), **bars))
-        names = [self.elided(domain.attributes[each.column].name, 80) for each in top]
+        names = [self.elided(domain.attributes[each.column].name, 68) for each in top]
         plot.getAxis("bottom").setTicks([list(enumerate(names))])
         plot.setRange(xRange=(-0.6, len(top) - 0.4), yRange=(0, max(heights) or 1))
 

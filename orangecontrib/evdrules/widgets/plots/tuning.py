@@ -44,13 +44,13 @@ def draw_tuning(board: Board, model: TunedModel, n_curves: int) -> None:
     board.add_text(" &nbsp; ".join(keys), 1, 0, lines=2)
     if model.folds is not None:
         _draw_folds(board, model.folds)
-    board.share(rows=[5, 0, 2])
 
 
 def _draw_folds(board: Board, folds: np.ndarray) -> None:
     shown, n_folds = folds[:_MAX_ROWS], folds.max() + 1
     rows = "row of the data" + f" (the first {_MAX_ROWS:,})" * (len(folds) > _MAX_ROWS)
     plot = board.add_plot("The rows that each fold held out", rows, "fold", 2, 0)
+    plot.setFixedHeight(10 * board.fontMetrics().lineSpacing())
     colours = np.array([faded(GREY, 0.2).getRgb(), faded(ORANGE, 1).getRgb()], dtype=np.uint8)
     image = colours[(shown[:, None] == np.arange(n_folds)).astype(int)]
     area = QRectF(0.5, 0.5, len(shown), n_folds)
