@@ -7,6 +7,7 @@ import html
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from AnyQt.QtCore import QSize
 from AnyQt.QtWidgets import QSizePolicy
 from Orange.widgets import gui
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
@@ -51,6 +52,11 @@ class Background(ConcurrentWidgetMixin):
         self._done = done
         self.start(_run, work)
 
+    def open_wide(self) -> None:
+        """By itself, Qt opens no window larger than two thirds of the screen."""
+        room = self.screen().availableSize() - QSize(40, 70)
+        self.resize(QSize(1320, 670).boundedTo(room))
+
     def on_done(self, outcome: tuple[Any, list[str]]) -> None:
         result, notices = outcome
         self.Warning.notices("\n".join(notices), shown=bool(notices))
@@ -89,6 +95,7 @@ class BackgroundWidget(OWWidget, Background, openclass=True):  # type: ignore[ca
     def __init__(self) -> None:
         OWWidget.__init__(self)
         Background.__init__(self)
+        self.open_wide()
 
     def show_nothing(self, message: str) -> None:
         """Empty the view and the outputs, and say why."""

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from AnyQt.QtCore import QSize
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
@@ -74,9 +73,6 @@ class OWKernelSVM(BackgroundLearnerWidget):
     resizing_enabled = True
     graph_name = "board.ci"
 
-    def sizeHint(self) -> QSize:
-        return QSize(1300, 660)
-
     def add_main_layout(self) -> None:
         self.form = Form(self.controlArea, self, "Kernel", self.settings_changed)
         self.kind_combos = [self._add_part("1")]
@@ -102,6 +98,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
         self.board = Board()
         self.mainArea.layout().addWidget(self.board, 1)
         self.fitted: Fitted | None = None
+        self.open_wide()
         self._update_controls()
 
     def _add_part(self, n: str) -> Any:

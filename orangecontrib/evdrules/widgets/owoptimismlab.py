@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
-from AnyQt.QtCore import QSize, Qt
+from AnyQt.QtCore import Qt
 from AnyQt.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 from Orange.data import Table
 from Orange.widgets import gui
@@ -90,9 +90,6 @@ class OWOptimismLab(BackgroundWidget):
         self.mainArea.layout().addWidget(self.board, 1)
         self.mainArea.layout().addWidget(self.table)
         self._run()
-
-    def sizeHint(self) -> QSize:
-        return QSize(1300, 660)
 
     @Inputs.data
     def set_data(self, data: Table | None) -> None:

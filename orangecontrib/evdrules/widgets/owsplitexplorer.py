@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from AnyQt.QtCore import QModelIndex, QSize, Qt
+from AnyQt.QtCore import QModelIndex, Qt
 from AnyQt.QtWidgets import QAbstractItemView, QHeaderView, QSplitter, QTableView, QTreeView
 from Orange.data import Table
 from Orange.widgets import gui
@@ -96,9 +96,6 @@ class OWSplitExplorer(BackgroundWidget):
         splitter.setSizes([330, 250])
         self.mainArea.layout().addWidget(splitter, 1)
         self.handleNewSignals()
-
-    def sizeHint(self) -> QSize:
-        return QSize(1320, 670)
 
     @Inputs.tree
     def set_tree(self, tree: ImpurityTreeModel | None) -> None:

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from AnyQt.QtCore import QSize
 from Orange.base import Learner, Model
 from Orange.data import Table
 from Orange.widgets import gui
@@ -82,9 +81,6 @@ class OWTune(BackgroundWidget):
         self.caption, self.board = plain_label(self.mainArea), Board()
         self.mainArea.layout().addWidget(self.board, 1)
         self.handleNewSignals()
-
-    def sizeHint(self) -> QSize:
-        return QSize(1100, 640)
 
     @Inputs.data
     def set_data(self, data: Table | None) -> None:

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from AnyQt.QtCore import QSize
 from Orange.base import Model
 from Orange.data import Table
 from Orange.widgets.settings import Setting
@@ -68,9 +67,6 @@ class RuleReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
         self.model: Model | None = None
         self.data: Table | None = None
         self.reading: Reading | None = None
-
-    def sizeHint(self) -> QSize:
-        return QSize(1300, 660)
 
     def show_reading(self, reading: Reading, selected: Sequence[int]) -> None:
         raise NotImplementedError

@@ -16,15 +16,20 @@ def draw_conditions(board: Board, frame: pd.DataFrame, target: str, source: str)
     bars = {"x0": 0, "y": places, "height": 0.7, "width": shares, "brushes": brushes}
     plot.addItem(pg.BarGraphItem(**bars, pen=pg.mkPen(None)))
     plot.addLine(x=shares[0], pen=board.dotted())
-    for place, row in zip(places, frame.itertuples(), strict=True):
-        counts = f"{count_text(row.positives)} of {count_text(row.covered)}"
-        text = f"{row.actual:.2f}  ({counts})" if row.covered else f"{row.rows:,} rows"
-        label = pg.TextItem(text, board.ink, anchor=(0, 0.5))
-        label.setPos(1.01, place)
-        plot.addItem(label)
     names = [board.elided(f"without {each}", 280) for each in frame["left_out"]]
-    plot.getAxis("left").setTicks([list(zip(places, ["the whole rule", *names[1:]], strict=True))])
-    plot.getAxis("left").setStyle(tickLength=0)
-    plot.getAxis("left").setWidth(max(map(board.fontMetrics().horizontalAdvance, names)) + 50)
+    counts = [
+        f"{row.actual:.2f}  ({count_text(row.positives)} of {count_text(row.covered)})"
+        if row.covered
+        else f"{row.rows:,} rows"
+        for row in frame.itertuples()
+    ]
+    plot.showAxis("right")
+    plot.getAxis("right").setPen(pg.mkPen(None))
+    for side, texts in ("left", ["the whole rule", *names[1:]]), ("right", counts):
+        axis = plot.getAxis(side)
+        axis.setTicks([list(zip(places, texts, strict=True))])
+        axis.setStyle(tickLength=0)
+        axis.setTextPen(board.ink)
+        axis.setWidth(max(map(board.fontMetrics().horizontalAdvance, texts)) + 20)
     plot.getAxis("bottom").setTicks([[(at / 4, f"{at / 4:g}") for at in range(5)]])
-    plot.setRange(xRange=(0, 1.5), yRange=(min(places[-1], -2) - 0.5, 0.5), padding=0)
+    plot.setRange(xRange=(0, 1), yRange=(min(places[-1], -2) - 0.5, 0.5), padding=0)
