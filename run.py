@@ -70,7 +70,7 @@ def main(command: str = "", *arguments: str) -> None:
     if command == "test":
         install("test")
         require_qt("from PyQt6 import QtNetwork, QtSvg, QtWidgets")
-        python("-m", "pytest", *arguments)
+        python("-m", "pytest", "--numprocesses=2", *arguments)
     elif command == "lint":
         install("lint")
         python("-m", "ruff", "check", ".")
