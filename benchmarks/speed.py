@@ -24,6 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.core.tasks import thread_map
 from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
 from orangecontrib.evdrules.experiments.protocol import load_sets
 
@@ -95,14 +96,21 @@ def against_sklearn(folder: Path, page: Path | None) -> None:
     publish(page, "sklearn", _table(rows, "Fit", formats))
 
 
+def _independent_sorts(n_jobs: int) -> None:
+    with thread_map(n_jobs) as apply:
+        list(apply(lambda seed: np.random.default_rng(seed).random(500_000).sort(), range(40)))
+
+
 def threads(folder: Path, page: Path | None) -> None:
     tables = {"adult-full": load_sets(folder / "large")["adult-full"]}
     tables["200,000 × 20"] = BIG.draw(0, 200_000)[0]
     rows = {}
     for name, data in tables.items():
         for title, learner in LEARNERS.items():
-            one, two = seconds(*(partial(learner(n_jobs=n), data) for n in (1, 2)))
+            one, two = seconds(*(partial(learner(n_jobs=n), data) for n in (1, 2)), repeats=9)
             rows[f"{title}, {name}"] = [one, two, one / two]
+    one, two = seconds(partial(_independent_sorts, 1), partial(_independent_sorts, 2))
+    rows["The machine's limit: independent sorts"] = [one, two, one / two]
     formats = {"One thread, s": ".2f", "Two, s": ".2f", "Times faster": ".2f"}
     publish(page, "threads", _table(rows, "Fit", formats))
 

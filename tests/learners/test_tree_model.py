@@ -11,7 +11,7 @@ from Orange.preprocess import Discretize
 
 from orangecontrib.evdrules import ImpurityTreeLearner
 from orangecontrib.evdrules.core.conditions import coverage
-from orangecontrib.evdrules.core.trees import growth, significance
+from orangecontrib.evdrules.core.trees import columns, growth, significance
 from orangecontrib.evdrules.core.trees.induction import PRUNINGS
 from orangecontrib.evdrules.learners.encoding import encode_features
 from tests.tree_reference import class_counts, lenses, make_table, tables
@@ -123,7 +123,8 @@ def test_preprocessors_apply_to_new_rows():
 
 @pytest.mark.parametrize("backend", ["threading", "dask"])
 def test_parallel_work_changes_nothing(backend, monkeypatch, dask_client):
-    monkeypatch.setattr(growth, "_PARALLEL_ENTRIES", 3000)
+    monkeypatch.setattr(growth, "_CELLS_FOR_THREADS", 3000)
+    monkeypatch.setattr(columns, "_BLOCK_CELLS", 1000)
     monkeypatch.setattr(significance, "_CELLS_PER_TASK", 100_000)
     data = Table("heart_disease")
     serial = ImpurityTreeLearner()(data)

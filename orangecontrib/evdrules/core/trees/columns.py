@@ -7,14 +7,16 @@ entries, since their counts are what the others leave over. That makes sparse ta
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from ..dataset import Features
+from ..intrinsics import prefetch
 from ..jit import kernel
-from ..tasks import Progress, no_progress, run_tasks
+from ..tasks import Mapper, Progress, collect, no_progress
 from .tree import cells
 
 NEW_NODE = 1 << 31
@@ -22,9 +24,11 @@ NEW_VALUE = 1 << 30
 GAP = 1 << 29  #: gaps come last
 ABOVE = 1 << 28  #: above the commonest value, or a gap
 ROW = ABOVE - 1
+#: Rows lie scattered in memory, so kernels ask for them this many entries early.
+AHEAD = 32
 
 # Stored cells in a block, which bounds the memory and time of one task.
-_BLOCK_CELLS = 400_000
+_BLOCK_CELLS = 150_000
 
 #: For categorical columns: each category's rank by name, which settles ties.
 Ranks = Mapping[int, np.ndarray]
@@ -39,9 +43,16 @@ class Block(NamedTuple):
     common: np.ndarray  #: per column: the value that has no entries
     most_values: int  #: no column has more distinct values, counting the gap as one
 
+    def only(self, column: int) -> "Block":
+        """One of its columns, as a view."""
+        at = column - self.first_column
+        entries = self.entries[self.starts[at] : self.starts[at + 1]]
+        starts = np.array([0, len(entries)], dtype=np.int64)
+        return Block(column, entries, starts, self.common[at : at + 1], self.most_values)
+
 
 def sort_columns(
-    features: Features, ranks: Ranks, n_jobs: int | None = 1, progress: Progress = no_progress
+    features: Features, ranks: Ranks, apply: Mapper = map, progress: Progress = no_progress
 ) -> list[Block]:
     """All columns, with every row in one node."""
     if sp.issparse(features.matrix):
@@ -54,8 +65,8 @@ def sort_columns(
         sizes = np.full(features.n_columns, features.n_rows)
     block = np.cumsum(sizes + 100) // _BLOCK_CELLS
     starts = np.append(np.unique(block, return_index=True)[1], features.n_columns).tolist()
-    tasks = [(features, range(*span), ranks) for span in zip(starts, starts[1:], strict=False)]
-    return run_tasks(_sort_block, tasks, n_jobs if len(tasks) > 1 else 1, progress)
+    blocks = apply(lambda span: _sort_block(features, range(*span), ranks), pairwise(starts))
+    return collect(blocks, len(starts) - 1, progress)
 
 
 def regroup(block: Block, node_of_row: np.ndarray, n_nodes: int) -> Block:
@@ -100,8 +111,9 @@ def _sort_column(
     common, common_key = 0.0, rank[0] if rank is not None and len(rank) else 0.0
     if rows is None:
         rows = np.arange(len(keys))
-        if (known := keys < np.inf).any():
-            distinct, counts = np.unique(keys[known], return_counts=True)
+        if len(known := keys[keys < np.inf]):
+            # Any value would do, so the commonest of a sample is good enough.
+            distinct, counts = np.unique(known[:: len(known) // 2000 + 1], return_counts=True)
             common_key = distinct[counts.argmax()]
             common = values[np.argmax(keys == common_key)]
     stored = keys != common_key
@@ -141,6 +153,7 @@ def _regroup(
         starts[column] = written
         n_occurring = 0
         for i in range(size):
+            prefetch(node_of_row, entries[start + min(i + AHEAD, size - 1)] & ROW)
             copied[i] = entries[start + i]
             node = nodes[i] = node_of_row[copied[i] & ROW]
             if node >= 0:

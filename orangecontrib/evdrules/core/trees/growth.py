@@ -1,23 +1,27 @@
 """Growing a tree a level at a time, within the pre-pruning limits."""
 
 from dataclasses import fields, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..dataset import Dataset
-from ..tasks import Progress, no_progress, part, run_tasks
+from ..dataset import Dataset, Features
+from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from . import scan
 from .columns import ROW, Block, regroup, sort_columns
 from .impurity import information
 from .lookahead import look_ahead
 from .splitting import Found, Nodes, Search, Settings, chance_level, combine, tally, to_splits
-from .tree import KEY_SHIFT, Tree, chunks
+from .tree import KEY_SHIFT, Splits, Tree, chunks
 
 #: With the correction, a branch is given up after this many weak splits in a row.
 PATIENCE = 8
-# Below this many entries in a level, starting threads costs more than it saves.
-_PARALLEL_ENTRIES = 2_000_000
+#: A weak split that leaves this share and number of rows together changes little, so it uses up
+#: half of the patience.
+PEELED_SHARE, PEELED_ROWS = 0.9, 2_000
+# Below this many cells, a step is over before another thread would have started on it.
+_CELLS_FOR_THREADS = 100_000
 
 
 class Grown(NamedTuple):
@@ -35,8 +39,13 @@ def grow(
     """Split until every leaf is pure, has no split left, or meets a limit."""
     if data.n_rows > ROW:
         raise ValueError(f"The table has {data.n_rows:,} rows, and a tree takes {ROW:,} at most.")
+    with thread_map(n_jobs if data.features.matrix.size >= _CELLS_FOR_THREADS else 1) as apply:
+        return _grow(data, settings, apply, progress)
+
+
+def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) -> Grown:
     features, search = data.features, Search(data, settings)
-    blocks = sort_columns(features, settings.ranks, n_jobs, part(progress, 0, 0.15))
+    blocks = sort_columns(features, settings.ranks, apply, part(progress, 0, 0.15))
     node_of_row = np.zeros(data.n_rows, dtype=np.int32)
     rows = np.arange(data.n_rows, dtype=np.int32)
     counts, sizes = data.class_counts()[None], np.array([data.n_rows])
@@ -54,7 +63,7 @@ def grow(
         # The depth is unknown beforehand, so each level takes a share of what is left.
         before, done = done, done + (1 - done) * 0.1 * len(rows) / data.n_rows
         step = part(progress, before, done)
-        blocks, found = _search(search, blocks, nodes, n_jobs, part(step, 0, 0.8))
+        blocks, found = _search(search, blocks, nodes, apply, part(step, 0, 0.8))
         partners = np.full(len(counts), -1)
         if may_look_ahead and len(levels) + 2 <= settings.max_depth:
             found, partners = look_ahead(data, search, blocks, nodes, found, part(step, 0.8, 1))
@@ -63,9 +72,7 @@ def grow(
         rows = _keep(rows, node_of_row, splits.column >= 0)
         parents = np.repeat(np.arange(len(counts)), splits.n_children)
         first_child = np.cumsum(splits.n_children) - splits.n_children
-        for some in chunks(rows):
-            at = node_of_row[some]
-            node_of_row[some] = first_child[at] + splits.branches(features, some, at)
+        list(apply(partial(_descend, splits, features, first_child, node_of_row), chunks(rows)))
         child_counts = tally(data, rows, node_of_row[rows], len(parents))
         child_sizes = np.bincount(node_of_row[rows], minlength=len(parents))
 
@@ -84,7 +91,9 @@ def grow(
             # As in pruning, a split of fewer rows has to be more significant.
             needed = chance_level(counts, features.n_columns) + np.log(data.n_rows / sizes) + 3
             weak = lrs - found.best[:, scan.PENALTY] < needed
-            weak_run = (weak_run + 1)[parents] * (weak[parents] & (tier == position))
+            peeled = child_sizes >= np.maximum(PEELED_SHARE * sizes[parents], PEELED_ROWS)
+            weak_run = weak_run[parents] + np.where(peeled, PATIENCE // 2, 1)
+            weak_run *= weak[parents] & (tier == position)
         else:
             weak_run = np.zeros_like(position)
         counts, sizes = child_counts, child_sizes
@@ -100,22 +109,27 @@ def _keep(rows: np.ndarray, node_of_row: np.ndarray, nodes: np.ndarray) -> np.nd
     return rows[kept]
 
 
+def _descend(
+    splits: Splits,
+    features: Features,
+    first_child: np.ndarray,
+    node_of_row: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """Move `rows` to their nodes in the next level."""
+    nodes = node_of_row[rows]
+    node_of_row[rows] = first_child[nodes] + splits.branches(features, rows, nodes)
+
+
 def _search(
-    search: Search, blocks: list[Block], nodes: Nodes, n_jobs: int | None, progress: Progress
+    search: Search, blocks: list[Block], nodes: Nodes, apply: Mapper, progress: Progress
 ) -> tuple[list[Block], Found]:
-    if sum(len(block.entries) for block in blocks) >= _PARALLEL_ENTRIES:
-        results = run_tasks(_search_block, [(search, b, nodes) for b in blocks], n_jobs, progress)
-    else:
-        results = []
-        for block in blocks:
-            results.append(_search_block(search, block, nodes))
-            progress(len(results) / len(blocks))
+    def search_block(block: Block) -> tuple[Block, Found]:
+        block = regroup(block, nodes.node_of_row, len(nodes.totals))
+        return block, search.run(block, nodes)
+
+    results = collect(apply(search_block, blocks), len(blocks), progress)
     return [block for block, _ in results], combine([f for _, f in results], len(nodes.totals))
-
-
-def _search_block(search: Search, block: Block, nodes: Nodes) -> tuple[Block, Found]:
-    block = regroup(block, nodes.node_of_row, len(nodes.totals))
-    return block, search.run(block, nodes)
 
 
 def _stack(levels: list[Grown]) -> Grown:

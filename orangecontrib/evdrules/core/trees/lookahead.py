@@ -2,7 +2,7 @@
 
 In XOR no split helps, but within either half of one feature the other splits perfectly. So each
 feature halves the node in turn. If its halves then split far better than chance allows, the node
-takes the split that is best in the better half.
+splits on the feature that is best in the better half, where that half would split it.
 """
 
 from collections.abc import Callable
@@ -50,6 +50,7 @@ def look_ahead(
     sample = Sample(data, groups, settings)
     ends = np.cumsum([len(rows) for rows in groups])[:-1]
     scores = np.zeros((features.n_columns, len(weak), 2))
+    winners = np.zeros(scores.shape, dtype=np.int64)
     halvings = []
     for column in range(features.n_columns):
         parts = np.split(
@@ -57,8 +58,9 @@ def look_ahead(
         )
         halvings.append([_halving(keys, features.is_categorical(column)) for keys in parts])
         side = np.concatenate([half(keys) for half, keys in zip(halvings[-1], parts, strict=True)])
-        arranged = sample.arrange(2 * sample.group + side, 2 * len(weak))
-        scores[column] = np.maximum(sample.scores(*arranged), 0).reshape(-1, 2)
+        halves = sample.best(*sample.arrange(2 * sample.group + side, 2 * len(weak)))
+        scores[column] = np.maximum(halves.scores, 0).reshape(-1, 2)
+        winners[column] = halves.best[:, scan.COLUMN].reshape(-1, 2)
         progress(column / features.n_columns)
 
     # The halves had a choice of column each, and the halving had one too.
@@ -68,13 +70,21 @@ def look_ahead(
     if not len(believed):
         return found, partners
     # Rows of the other half barely count, yet the split still says where each of them goes.
-    weights = np.array(data.weights)
+    weights, columns = np.array(data.weights), set()
     for index in believed:
         column = partners[weak[index]] = totals[:, index].argmax()
         side = halvings[column][index](
             sort_keys(data.features, members[index], column, settings.ranks)
         )
-        weights[members[index][side != scores[column, index].round(6).argmax()]] *= 1e-15
+        better = scores[column, index].round(6).argmax()
+        weights[members[index][side != better]] *= 1e-15
+        columns.add(int(winners[column, index, better]))
+    blocks = [
+        block.only(column)
+        for block in blocks
+        for column in sorted(columns)
+        if 0 <= column - block.first_column < len(block.common)
+    ]
     other = _search_again(replace(data, weights=weights), search, blocks, nodes, progress)
     taken = partners >= 0
     routes = found.routes[~taken[found.routes[:, 0]]], other.routes[taken[other.routes[:, 0]]]

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from ..dataset import Dataset, Features
 from .columns import Block, regroup, sort_columns
-from .splitting import Nodes, Search, Settings, combine, tally
+from .splitting import Found, Nodes, Search, Settings, combine, tally
 
 
 def density(features: Features) -> float:
@@ -51,8 +51,7 @@ class Sample:
         nodes = self.search.nodes(node_of_row, counts, sizes, np.zeros(n_nodes, dtype=np.int64))
         return [regroup(block, node_of_row, n_nodes) for block in copies], nodes
 
-    def scores(self, blocks: list[Block], nodes: Nodes) -> np.ndarray:
-        """Per node: its best split's LRS less penalty; 0 if it has no split."""
+    def best(self, blocks: list[Block], nodes: Nodes) -> Found:
+        """Each node's best split, without routes."""
         findings = [self.search.run(block, nodes, with_routes=False) for block in blocks]
-        found = findings[0] if len(findings) == 1 else combine(findings, len(nodes.totals))
-        return found.scores
+        return findings[0] if len(findings) == 1 else combine(findings, len(nodes.totals))

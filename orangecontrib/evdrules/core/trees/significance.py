@@ -153,7 +153,7 @@ def _search_shuffles(
         # A weight moves with its class, so that each group's totals hold.
         order = np.argsort(sample.group + rng.random(len(classes)))
         search.classes, search.weights = classes[order], weights[order] if len(weights) else weights
-        result[:] = sample.scores(*arranged)
+        result[:] = sample.best(*arranged).scores
     return maxima
 
 
