@@ -221,8 +221,8 @@ def _sweep(
             terms += xlogx[np.uint32(total[c])]
         for size in range(1, 1 + (n_stored - n_below if backwards else n_below)):
             i = np.uint32(n_stored - size if backwards else size - 1)
-            soon = max(i - AHEAD, 0) if backwards else min(i + AHEAD, n_stored - 1)
-            prefetch(classes, entries[np.uint32(soon)] & np.uint32(ROW))
+            soon = min(size + AHEAD, n_stored)
+            prefetch(classes, entries[np.uint32(n_stored - soon if backwards else soon - 1)] & ROW)
             label = np.uint16(classes[entries[i] & np.uint32(ROW)])
             here = np.uint32(moved[label])
             there = np.uint32(int(total[label]) - here - 1)
