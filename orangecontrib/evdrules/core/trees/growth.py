@@ -15,11 +15,9 @@ from .lookahead import look_ahead
 from .splitting import Found, Nodes, Search, Settings, chance_level, combine, tally, to_splits
 from .tree import KEY_SHIFT, Splits, Tree, chunks
 
-#: With the correction, a branch is given up after this many weak splits in a row.
+#: With the correction, a branch is given up after this many weak splits in a row. Fewer would be
+#: quicker, but lose patterns that show only after several splits, such as a chequerboard.
 PATIENCE = 8
-#: A weak split that leaves this share and number of rows together changes little, so it uses up
-#: half of the patience.
-PEELED_SHARE, PEELED_ROWS = 0.9, 2_000
 # Below this many cells, a step is over before another thread would have started on it.
 _CELLS_FOR_THREADS = 100_000
 
@@ -91,9 +89,7 @@ def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) 
             # As in pruning, a split of fewer rows has to be more significant.
             needed = chance_level(counts, features.n_columns) + np.log(data.n_rows / sizes) + 3
             weak = lrs - found.best[:, scan.PENALTY] < needed
-            peeled = child_sizes >= np.maximum(PEELED_SHARE * sizes[parents], PEELED_ROWS)
-            weak_run = weak_run[parents] + np.where(peeled, PATIENCE // 2, 1)
-            weak_run *= weak[parents] & (tier == position)
+            weak_run = (weak_run + 1)[parents] * (weak[parents] & (tier == position))
         else:
             weak_run = np.zeros_like(position)
         counts, sizes = child_counts, child_sizes
