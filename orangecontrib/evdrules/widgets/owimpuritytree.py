@@ -91,7 +91,10 @@ class OWImpurityTree(BackgroundLearnerWidget):
     pruning_data: Table | None = None
 
     def add_main_layout(self) -> None:
-        form = Form(self.controlArea, self, "Splits", self.settings_changed)
+        # In one column, the window would outgrow a laptop's screen.
+        columns = gui.hBox(self.controlArea)
+        growing = gui.vBox(columns)
+        form = Form(growing, self, "Splits", self.settings_changed)
         self.preset_combo = gui.comboBox(None, self, None, items=[*PRESETS, "Custom"])
         self.preset_combo.model().item(len(PRESETS)).setEnabled(False)
         self.preset_combo.activated.connect(self._apply_preset)
@@ -104,7 +107,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         tip = "Group a feature's categories in two, rather than give each a branch."
         form.add(None, form.check_box("binarize", "Binary splits"), tip)
 
-        form = Form(self.controlArea, self, "Pre-pruning", self.settings_changed)
+        form = Form(growing, self, "Pre-pruning", self.settings_changed)
         tip = "A smaller node is not split."
         form.spin("min_samples_split", "Rows to split, at least:", 2, 10**7, tip)
         tip = "No split may leave a smaller child."
@@ -114,7 +117,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         tip = "A split must lower its node's impurity by this much."
         form.spin("min_gain", "Gain, at least:", 0, 10, tip, step=0.01)
 
-        form = self.pruning_form = Form(self.controlArea, self, "Pruning", self.settings_changed)
+        form = self.pruning_form = Form(columns, self, "Pruning", self.settings_changed)
         self.pruning_combo = form.combo("pruning", "Method:", PRUNINGS, "How the tree is cut back.")
         label = form.check_box("use_alpha", "Must beat chance at level:")
         tip = "Give a single leaf unless the tree is this unusual among shuffled classes."

@@ -194,7 +194,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
         else:
             draw_boundary(self.board, fitted.boundary)
         draw_gram(self.board, fitted.gram)
-        self.board.share(columns=[3, 2], rows=[3, 2])
+        self.board.share(columns=[5, 4], rows=[3, 2])
 
     def _update_controls(self) -> None:
         for n, combo in zip("12", self.kind_combos, strict=True):

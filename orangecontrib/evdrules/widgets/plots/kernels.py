@@ -39,7 +39,8 @@ def draw_boundary(board: Board, view: BoundaryView) -> None:
                 plot.plot(np.asarray(line), pen=pen)
         dots = {"symbol": SYMBOLS[shape], "brush": colour, "pen": None, "size": 7}
         plot.addItem(pg.ScatterPlotItem(pos=view.points.X[classes == target], **dots))
-        keys.append(key(_MARKS[shape], colour, board.elided(domain.class_var.values[target], 110)))
+        name = board.elided(domain.class_var.values[target], 8 * board.fontMetrics().height())
+        keys.append(key(_MARKS[shape], colour, name))
     rings = {"brush": None, "pen": pg.mkPen(board.ink), "size": 13}
     plot.addItem(pg.ScatterPlotItem(pos=view.points.X[view.is_support], **rings))
     plot.setRange(area, padding=0)
