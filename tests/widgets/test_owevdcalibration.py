@@ -1,7 +1,9 @@
 import numpy as np
-from AnyQt.QtCore import QPointF, Qt
+from AnyQt.QtCore import QEvent, QPointF, Qt
+from AnyQt.QtGui import QMouseEvent
 from AnyQt.QtGui import QPalette
 from AnyQt.QtTest import QTest
+from AnyQt.QtWidgets import QApplication
 from Orange.data import Table
 from Orange.widgets.tests.utils import simulate
 from scipy.integrate import trapezoid
@@ -59,7 +61,10 @@ class TestOWEVDCalibration(BackgroundTest):
         QTest.mousePress(board.viewport(), Qt.LeftButton, pos=start)
         for point in middle, end:
             QTest.qWait(30)
-            QTest.mouseMove(board.viewport(), point)
+            # Qt 5's QTest.mouseMove forgets the button that is held.
+            held = Qt.NoButton, Qt.LeftButton, Qt.NoModifier
+            move = QMouseEvent(QEvent.MouseMove, QPointF(point), QPointF(point), *held)
+            QApplication.sendEvent(board.viewport(), move)
         QTest.mouseRelease(board.viewport(), Qt.LeftButton, pos=end)
         QTest.qWait(30)
         inside = ((assessed["corrected"] > 0.72) & (assessed["actual"] > 0.73)).to_numpy()
