@@ -1,7 +1,6 @@
 import numpy as np
 from AnyQt.QtCore import QEvent, QPointF, Qt
-from AnyQt.QtGui import QMouseEvent
-from AnyQt.QtGui import QPalette
+from AnyQt.QtGui import QMouseEvent, QPalette
 from AnyQt.QtTest import QTest
 from AnyQt.QtWidgets import QApplication
 from Orange.data import Table
