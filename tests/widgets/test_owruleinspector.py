@@ -109,6 +109,16 @@ class TestOWRuleInspector(BackgroundTest):
         self.send(model=NaiveBayesLearner()(self.train))
         assert "Connect a Model from CN2 EVD" in str(self.widget.Error.failed)
 
+    def test_no_number_is_clipped_among_a_thousand_rules(self):
+        rows = np.arange(1100)
+        data = make_table({"x": rows.astype(float)}, rows % 2)
+        self.send(model=ImpurityTreeLearner(pruning=None)(data))
+        table = self.widget.table
+        table.fit()
+        assert self.column("#")[-1] == "1100"
+        needed = table.sizeHintForIndex(table.model().index(1099, 0)).width()
+        assert table.columnWidth(0) > needed  # the grid takes a pixel
+
     def test_copy_and_save_in_each_form(self):
         self.send(model=self.model)
         self.type_into(self.widget.sql_edit, "patients")

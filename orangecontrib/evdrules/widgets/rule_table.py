@@ -213,7 +213,7 @@ class RuleTable(QTableView):
             return
         widths = []
         for index, column in enumerate(model.columns):
-            texts = {model.text(at, index) for at in model.order[:300] if index != model.RULE}
+            texts = {model.text(at, index) for at in model.order if index != model.RULE}
             cells = max(map(metrics.horizontalAdvance, texts), default=0) * 1.1 + 12
             title = max(map(metrics.horizontalAdvance, column.title.split("\n"))) + 24
             cells = min(cells + 22, 190) if index == model.CLASS else cells
