@@ -12,6 +12,7 @@ from Orange.data import Table
 from orangecontrib import evdrules
 from orangecontrib.evdrules.learners.base import FORMAT_VERSION
 
+FOLDER = Path(__file__).parent / f"format-{FORMAT_VERSION}"
 ROWS = slice(None, None, 12)
 
 
@@ -43,9 +44,8 @@ def behaviour(model):
 
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent / f"format-{FORMAT_VERSION}"
-    folder.mkdir()
+    FOLDER.mkdir()
     for name, learner in learners().items():
         model = learner(Table("heart_disease"))
-        (folder / f"{name}.pkcls").write_bytes(pickle.dumps(model))
-        (folder / f"{name}.json").write_text(json.dumps(behaviour(model)) + "\n")
+        (FOLDER / f"{name}.pkcls").write_bytes(pickle.dumps(model))
+        (FOLDER / f"{name}.json").write_text(json.dumps(behaviour(model)) + "\n")

@@ -91,7 +91,9 @@ class TunedModel(BaseModel):
         )
 
     def __str__(self) -> str:
-        return f"{self.summary()}\n{self.scores.to_string(index=False, float_format='%.4g')}"
+        return (
+            f"{self.summary()}\n{self.scores.to_string(index=False, float_format='{:.4g}'.format)}"
+        )
 
     def __repr__(self) -> str:
         return f"<TunedModel: {self.summary()}>"
