@@ -61,8 +61,8 @@ setup(
         "joblib>=1.4",
         "numba>=0.60",
         "numpy",
-        "pandas",
-        "scikit-learn",
+        "pandas>=2.0",
+        "scikit-learn>=1.6",
         "scipy>=1.9",
     ],
     extras_require={

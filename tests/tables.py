@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 
 from orangecontrib.evdrules.core.dataset import Dataset, Features
+from orangecontrib.evdrules.core.targets import Classes
 
 
 def make_table(columns, classes, weights=None, class_values=None):
@@ -56,4 +57,4 @@ def numeric_dataset(X, classes):
     X = np.asarray(X, dtype=float)
     features = Features(X, np.full(X.shape[1], -1), np.zeros(X.shape[1], dtype=bool))
     classes = np.asarray(classes, dtype=np.int32)
-    return Dataset(features, classes, np.ones(len(classes)), int(classes.max()) + 1)
+    return Dataset(features, Classes(classes, np.ones(len(classes)), int(classes.max()) + 1))

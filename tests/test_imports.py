@@ -14,11 +14,13 @@ PACKAGE = "orangecontrib.evdrules"
 ROOT = Path(evdrules.__file__).parent
 QT = ("AnyQt", "PyQt5", "PyQt6", "pyqtgraph", "orangewidget", "Orange.widgets")
 FORBIDDEN = {
-    "core": ("Orange", *QT, ".exports", ".learners", ".experiments", ".widgets"),
+    "core": ("Orange", *QT, ".exports", ".estimators", ".learners", ".experiments", ".widgets"),
     "core/rules": (".core.trees",),
     "core/trees": (".core.rules",),
-    "exports": (*QT, ".learners", ".experiments", ".widgets"),
-    "learners": (*QT, ".experiments", ".widgets"),
+    "core/model": (".core.rules", ".core.trees", ".core.formats"),
+    "exports": ("Orange", *QT, ".learners", ".estimators", ".experiments", ".widgets"),
+    "estimators": ("Orange", *QT, ".learners", ".experiments", ".widgets"),
+    "learners": (*QT, ".estimators", ".experiments", ".widgets"),
     "experiments": (*QT, ".widgets"),
 }
 

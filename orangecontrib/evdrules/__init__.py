@@ -1,19 +1,29 @@
-"""Readable rules and trees, corrected with extreme value distributions."""
+"""Readable rules and trees, corrected with extreme value distributions.
 
-from .core.correction import Correction, correct
-from .core.kernels.algebra import Kernel
-from .core.kernels.functions import (
-    FunctionKernel,
-    GaussianKernel,
-    LinearKernel,
-    OuterKernel,
-    PolynomialKernel,
-)
-from .learners.rules import CN2EVDLearner, CN2EVDModel
-from .learners.stock_rules import as_readable
-from .learners.svm import KernelSVMLearner, KernelSVMModel
-from .learners.tree import ImpurityTreeLearner, ImpurityTreeModel
-from .learners.tuning import TunedLearner, TunedModel
+The public names load on first use, so that `estimators` needs no Orange.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .core.formats import moved as _moved
+
+if TYPE_CHECKING:
+    from .core.correction import Correction, correct
+    from .core.kernels.algebra import Kernel
+    from .core.kernels.functions import (
+        FunctionKernel,
+        GaussianKernel,
+        LinearKernel,
+        OuterKernel,
+        PolynomialKernel,
+    )
+    from .learners.loading import from_json
+    from .learners.rules import CN2EVDLearner, CN2EVDModel
+    from .learners.stock_rules import as_readable
+    from .learners.svm import KernelSVMLearner, KernelSVMModel
+    from .learners.tree import ImpurityTreeLearner, ImpurityTreeModel
+    from .learners.tuning import TunedLearner, TunedModel
 
 __all__ = [
     "CN2EVDLearner",
@@ -33,4 +43,25 @@ __all__ = [
     "TunedModel",
     "as_readable",
     "correct",
+    "from_json",
 ]
+
+# Where to look for a public name; first those that need no Orange.
+_HOMES = (
+    "core.correction", "core.kernels.functions", "learners.loading", "learners.stock_rules",
+    "learners.svm", "learners.tuning",
+)  # fmt: skip
+
+_moved.install()
+
+
+def __getattr__(name: str) -> Any:
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f".{home}", __name__), name):
+            globals()[name] = getattr(module, name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -10,11 +10,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from orangecontrib.evdrules import correct
-from orangecontrib.evdrules.core.conditions import coverage
 from orangecontrib.evdrules.core.correction import fit_gumbel, likelihood_ratio
+from orangecontrib.evdrules.core.model.conditions import coverage
+from orangecontrib.evdrules.core.permuting import Shuffler, _shuffle
 from orangecontrib.evdrules.core.rules import beam
 from orangecontrib.evdrules.core.rules.binning import bin_features
-from orangecontrib.evdrules.core.rules.null import Null, _shuffle, _Shuffler, fit_null
+from orangecontrib.evdrules.core.rules.null import Null, fit_null
 from orangecontrib.evdrules.core.rules.search import Search, pack
 from orangecontrib.evdrules.core.rules.tidying import tidy
 from orangecontrib.evdrules.core.rules.weighting import WeightedRules
@@ -59,7 +60,7 @@ def slow_search(data, quality, width, max_length, min_covered):
 
 
 def slow_quality(data, measure):
-    positive = data.weights * (data.classes == 1)
+    positive = data.weights * (data.target.classes == 1)
     totals = positive.sum(), data.weights.sum()
 
     def quality(mask, length):
@@ -83,10 +84,10 @@ def coarse_dataset(seed):
 
 def run(data, measure, width=4, min_covered=1):
     search = Search(bin_features(data.features), width, 3, min_covered, True)
-    pairs = pack(data.weights * (data.classes == 1), data.weights)
+    pairs = pack(data.weights * (data.target.classes == 1), data.weights)
     if measure == beam.RESIDUAL:
-        prior = data.totals[1] / data.n_rows
-        residuals = data.weights * ((data.classes == 1) - prior)
+        prior = data.target.totals[1] / data.n_rows
+        residuals = data.weights * ((data.target.classes == 1) - prior)
         return search, search.run(
             measure, pack(residuals, data.weights * prior * (1 - prior)), pairs
         )
@@ -123,7 +124,7 @@ def test_a_sharp_threshold_is_found_exactly_at_any_rank(rank, above):
     data = numeric_dataset(np.exp(values[:, None] / 500), (values >= rank) == above)
     search, beams = run(data, beam.LRS)
     best = search.mask(beams.covers[0, beams.scores[0].argmax()])
-    np.testing.assert_array_equal(best, data.classes == 1)
+    np.testing.assert_array_equal(best, data.target.classes == 1)
 
 
 def test_the_null_is_the_search_on_each_shuffle():
@@ -131,10 +132,12 @@ def test_the_null_is_the_search_on_each_shuffle():
     search = Search(bin_features(data.features), 2, 2, 1, True)
     null = fit_null(search, data, [1, 0], 5, seed=7)
     for number in range(5):
-        classes, _ = _Shuffler(data, 7)(number)
-        means = data.totals / np.bincount(data.classes)
-        weights = data.weights / means[data.classes] * means[classes]
-        shuffled = type(data)(data.features, classes, weights / weights.mean(), 2)
+        classes = Shuffler(data.target, 7)(number).classes
+        means = data.target.totals / np.bincount(data.target.classes)
+        weights = data.weights / means[data.target.classes] * means[classes]
+        shuffled = type(data)(
+            data.features, type(data.target)(classes, weights / weights.mean(), 2)
+        )
         expected = slow_search(shuffled, slow_quality(shuffled, beam.LRS), 2, 2, 1)
         np.testing.assert_allclose(null.maxima[number, 0], np.maximum.accumulate(expected), 1e-4)
     median = np.median(null.maxima, axis=0)
@@ -155,7 +158,7 @@ def test_a_column_of_identifiers_is_pooled_but_keeps_its_common_values():
     data = encode(make_table({"who": names}, [0] * 3000 + [1] * 40))
     search, beams = run(data, beam.LRS)
     assert len(search.bins.value) == 3
-    np.testing.assert_array_equal(search.mask(beams.covers[0, 0]), data.classes == 1)
+    np.testing.assert_array_equal(search.mask(beams.covers[0, 0]), data.target.classes == 1)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 7])
@@ -164,7 +167,8 @@ def test_weights_minimise_the_penalised_loss(n_classes):
     rng = np.random.default_rng(0)
     targets = rng.integers(0, n_classes, 8)
     masks = [
-        (rng.random(200) < 0.3) | (rng.random(200) < 0.4) & (data.classes == t) for t in targets
+        (rng.random(200) < 0.3) | (rng.random(200) < 0.4) & (data.target.classes == t)
+        for t in targets
     ]
     penalties = np.linspace(0, 14, 8)
     model = WeightedRules(data)
@@ -177,7 +181,7 @@ def test_weights_minimise_the_penalised_loss(n_classes):
         scores = np.tile(intercepts, (200, 1))
         for target, mask, weight in zip(targets, masks, weights, strict=True):
             scores[mask, target] += weight
-        likelihood = data.weights @ log_softmax(scores, axis=1)[np.arange(200), data.classes]
+        likelihood = data.weights @ log_softmax(scores, axis=1)[np.arange(200), data.target.classes]
         return penalties @ weights + 0.15 * weights @ weights - likelihood
 
     bounds = [(None, None)] * n_classes + [(0, None)] * 8

@@ -2,8 +2,11 @@
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
-from Orange.data import DiscreteVariable, FileFormat, Table
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from Orange.data import DiscreteVariable, FileFormat, Table, table_to_frame
 from Orange.data.table import DomainTransformationError
 
 from orangecontrib.evdrules import (
@@ -165,3 +168,27 @@ def count_tasks(client, work):
 
     before = executed()
     return work(), executed() - before
+
+
+@given(st.integers(0, 1000), st.sampled_from([0.03, 0.3]), st.booleans())
+@settings(max_examples=10)
+def test_a_large_sparse_table_gives_its_dense_twins_tree(seed, density, weighted):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(1, 4, (2000, 8)) * (rng.random((2000, 8)) < density)
+    y = X[:, :3].sum(axis=1) + rng.normal(size=2000) > 1
+    data = make_table(dict(zip("abcdefgh", X.T, strict=True)), y, 1 + y * weighted * X[:, 0])
+    dense, sparse = (ImpurityTreeLearner()(each) for each in (data, data.to_sparse()))
+    assert str(dense) == str(sparse)
+    np.testing.assert_allclose(dense(data, 1), sparse(data, 1), atol=1e-9)
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_frame_is_read_by_its_names(learner):
+    data = mixed_table(0, 300)
+    model, frame = LEARNERS[learner]()(data), table_to_frame(data)
+    frame = frame[frame.columns[::-1]].astype({"colour": object})
+    np.testing.assert_array_equal(model(frame, 1), model(data, 1))
+    for method in "coverage", "explain", "assess":
+        if hasattr(model, method):
+            ours, theirs = (pd.DataFrame(getattr(model, method)(each)) for each in (frame, data))
+            assert ours.equals(theirs)

@@ -14,7 +14,7 @@ from Orange.data import Table, TimeVariable
 from Orange.preprocess import Discretize
 
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
-from orangecontrib.evdrules.exports.tables import as_text
+from orangecontrib.evdrules.learners.tables import as_text
 from tests.awkward import BARREN, LEARNABLE
 from tests.tables import make_table, mixed_table, mixed_tables
 
@@ -108,7 +108,9 @@ def test_sql_of_a_thousand_rules_stays_within_the_databases_limits():
     small = mixed_table(0)
     model = LEARNERS["rules"](small)
     rules = [type(r)(**vars(r) | {"weight": 0.01}) for r in model.rules[:1]] * 1100
-    model.rule_set = type(model.rule_set)(**vars(model.rule_set) | {"rules": tuple(rules)})
+    model.rule_set = model.rule_set.of(
+        rules, model.rule_set.class_counts, model.rule_set.intercepts
+    )
     check_in_sqlite(model, small)
 
 

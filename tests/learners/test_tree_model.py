@@ -10,9 +10,9 @@ from Orange.data import DiscreteVariable, Domain, Table, TimeVariable
 from Orange.preprocess import Discretize
 
 from orangecontrib.evdrules import ImpurityTreeLearner
-from orangecontrib.evdrules.core.conditions import coverage
+from orangecontrib.evdrules.core.model.conditions import coverage
 from orangecontrib.evdrules.core.trees import columns, growth, significance
-from orangecontrib.evdrules.core.trees.induction import PRUNINGS
+from orangecontrib.evdrules.core.trees.options import PRUNINGS
 from orangecontrib.evdrules.learners.encoding import encode_features
 from tests.tree_reference import class_counts, lenses, make_table, tables
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from Orange.data import Table
 
 from orangecontrib import evdrules
-from orangecontrib.evdrules.learners.base import FORMAT_VERSION
+from orangecontrib.evdrules.core.formats.document import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / f"format-{FORMAT_VERSION}"
 ROWS = slice(None, None, 12)
@@ -48,4 +48,6 @@ if __name__ == "__main__":
     for name, learner in learners().items():
         model = learner(Table("heart_disease"))
         (FOLDER / f"{name}.pkcls").write_bytes(pickle.dumps(model))
+        if hasattr(model, "to_json"):
+            (FOLDER / f"{name}.model.json").write_text(model.to_json() + "\n")
         (FOLDER / f"{name}.json").write_text(json.dumps(behaviour(model)) + "\n")

@@ -51,6 +51,6 @@ def test_a_newer_format_asks_for_an_upgrade_even_if_it_holds_unknown_classes(mon
     model = pickle.loads((FOLDER / "format-1" / "rules.pkcls").read_bytes())
     with monkeypatch.context() as later:
         later.setattr(base, "FORMAT_VERSION", 99)
-        saved = pickle.dumps(model).replace(b"RuleSet", b"RuleNet")
+        saved = pickle.dumps(model).replace(b"Domain", b"Domino")
     with pytest.raises(ValueError, match="saved in format 99.*Upgrade the add-on"):
         pickle.loads(saved)

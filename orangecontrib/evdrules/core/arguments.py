@@ -1,9 +1,32 @@
-"""Checks that refuse an invalid argument by its name."""
+"""Learners' arguments: checks that refuse an invalid one by its name, and their record."""
 
 import math
 from collections.abc import Collection
+from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
+
+MIN_PERMUTATIONS, MAX_PERMUTATIONS = 5, 100_000
+
+
+def seed_of(random_state: int | None) -> int:
+    """The given seed, or for None a new one."""
+    return int(np.random.SeedSequence(random_state).entropy)  # type: ignore[arg-type]
+
+
+def plain_arguments(options: Any, kind: type) -> dict[str, Any]:
+    """The fields of `kind` that can be stored: no function or table, nor the number of threads."""
+    plain: dict[str, Any] = {}
+    for name in (each.name for each in fields(kind) if each.name != "n_jobs"):
+        value = getattr(options, name)
+        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+            plain[name] = list(value)
+        elif isinstance(value, int | float | str | None):
+            plain[name] = value
+    return plain
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:

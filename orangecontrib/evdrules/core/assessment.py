@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy.special import betaincinv
 
-from .conditions import Rule
+from .model.conditions import Rule
 from .tasks import Progress, no_progress
 
 CONFIDENCE = 0.95

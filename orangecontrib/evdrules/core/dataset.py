@@ -1,11 +1,12 @@
 """The learners' view of a table."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+
+from .targets import Classes
 
 
 @dataclass(frozen=True)
@@ -54,28 +55,23 @@ class Features:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Training rows. Each has a class and a positive weight, and the weights average 1."""
+    """Training rows, validated by `Schema.dataset`."""
 
     features: Features
-    classes: np.ndarray  #: int32, from 0 to n_classes - 1
-    weights: np.ndarray  #: float64
-    n_classes: int
+    target: Classes
 
     @property
     def n_rows(self) -> int:
-        return len(self.classes)
+        return self.features.n_rows
 
-    @cached_property
-    def totals(self) -> np.ndarray:
-        """The weight of each class."""
-        return self.class_counts()
+    @property
+    def weights(self) -> np.ndarray:
+        return self.target.weights
 
-    def class_counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The weight of each class among `rows` (a mask or positions)."""
-        if isinstance(rows, np.ndarray) and rows.dtype == bool:
-            rows = np.flatnonzero(rows)  # much faster than masking twice
-        counts = np.bincount(self.classes[rows], self.weights[rows], minlength=self.n_classes)
-        return counts.astype(np.float64)
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """The rows at these positions, or of this mask."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Dataset(self.features.subset(rows), self.target.take(rows))
 
 
 def is_code(values: np.ndarray, n_values: int) -> np.ndarray:

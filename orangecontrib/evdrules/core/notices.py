@@ -1,18 +1,28 @@
 """Warnings that a widget can collect from its own thread, which `warnings` cannot do safely."""
 
+import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import FrameType
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 _collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+_LIBRARIES = ("orangecontrib.evdrules.", "Orange.", "sklearn.")
 
 
-def warn(message: str, stacklevel: int = 1) -> None:
-    """Like `warnings.warn`, unless this thread is collecting."""
+def warn(message: str) -> None:
+    """Warn at the user's own line of code, unless this thread is collecting."""
     collected = _collected.get()
     if collected is None:
-        warnings.warn(message, stacklevel=stacklevel + 1)
+        frame: FrameType | None = sys._getframe()
+        level = 1
+        while frame and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(message, stacklevel=level)
     elif message not in collected:
         collected.append(message)
 
@@ -26,3 +36,9 @@ def collect_notices() -> Iterator[list[str]]:
         yield collected
     finally:
         _collected.reset(token)
+
+
+def noting(function: Callable[..., T], *arguments: Any) -> tuple[T, list[str]]:
+    """`function`'s result and its notices, for another thread or process to pass on."""
+    with collect_notices() as notices:
+        return function(*arguments), notices

@@ -1,12 +1,14 @@
 """Progress, cancelling and parallel work."""
 
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+
+from .notices import noting, warn
 
 T = TypeVar("T")
 
@@ -35,22 +37,38 @@ def run_tasks(
     """Return `function(*task)` for each task, in order, through joblib.
 
     Threads are the default, since kernels release the GIL; `joblib.parallel_config` may choose
-    another backend, so tasks must pickle. `progress` is called in the caller's thread only.
+    another backend, so tasks must pickle. Progress and notices come in the caller's thread.
     """
-    pool = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
-    pending = pool(delayed(function)(*task) for task in tasks)
+    pending = _results([delayed(noting)(function, *task) for task in tasks], _configured(n_jobs))
     try:
-        return collect(pending, len(tasks), progress)
-    except BaseException:
-        with warnings.catch_warnings(action="ignore"):  # joblib warns of the abandoned tasks
-            pending.close()
+        outcomes = collect(pending, len(tasks), progress)
+    except BaseException as error:
+        pending.throw(error)  # closing it instead would make joblib warn of the abandoned tasks
         raise
+    for notice in dict.fromkeys(notice for _, notices in outcomes for notice in notices):
+        warn(notice)
+    return [result for result, _ in outcomes]
+
+
+def _configured(n_jobs: int | None) -> int | None:
+    """`parallel_config`'s number stands in for None. joblib drops it when asked for threads."""
+    return get_active_backend()[1] if n_jobs is None else n_jobs
+
+
+def _results(calls: list[Any], n_jobs: int | None) -> Generator[Any, None, None]:
+    if get_active_backend(prefer="threads")[0].supports_return_generator:
+        yield from Parallel(n_jobs, prefer="threads", return_as="generator")(calls)
+        return
+    with Parallel(n_jobs) as pool:  # in batches, so that there is progress to report
+        size = 2 * effective_n_jobs(n_jobs)
+        for start in range(0, len(calls), size):
+            yield from pool(calls[start : start + size])
 
 
 @contextmanager
 def thread_map(n_jobs: int | None) -> Iterator[Mapper]:
     """A `map` over threads, for steps too short to send away or to await joblib's polling."""
-    threads = n_jobs or 1
+    threads = _configured(n_jobs) or 1
     if threads < 0:
         threads += cpu_count() + 1
     if threads <= 1:

@@ -10,6 +10,7 @@ from Orange.data import DiscreteVariable, Domain, Table
 from ..core.arguments import check_integer, check_jobs, check_number
 from ..core.tasks import Progress, no_progress
 from ..exports.wording import conditions_text
+from ..learners.encoding import schema_of
 from ..learners.rules import CN2EVDLearner
 from .estimates import PAPER_M, Report, paper_learners, run_samples
 
@@ -83,7 +84,7 @@ def _best_rules(
     records = []
     for method, learner in learners.items() if data.Y.any() else ():
         for rule in learner(data).rules:
-            text = conditions_text(rule.conditions, data.domain)
+            text = conditions_text(rule.conditions, schema_of(data.domain))
             fixed = {each.column: min(each.categories) for each in rule.conditions}
             true = cells[tuple(fixed.get(axis, slice(None)) for axis in range(cells.ndim))].mean()
             values = method, sample, text, rule.covered, rule.probability, true

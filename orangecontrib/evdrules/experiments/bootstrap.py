@@ -64,7 +64,7 @@ def halves(data: Table, seed: int) -> tuple[Table, Table]:
         raise ValueError("Splitting the data in halves takes at least four rows with a class.")
     if usable.features.rows is not None:
         data = data[usable.features.rows]
-    held = stratified_holdout(usable.classes, 0.5, seed)
+    held = stratified_holdout(usable.target.classes, 0.5, seed)
     return data[~held], data[held]
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from ..core.conditions import Rule
+from ..core.model.conditions import Rule
 from .wording import count_text, p_value_text
 
 

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from Orange.data import Domain
 
 from ..core.assessment import share_interval
-from ..core.conditions import Rule
+from ..core.model.conditions import Rule
+from ..core.schema import Schema
 from .wording import condition_text, conditions_text
 
 
-def rules_frame(rules: Sequence[Rule], domain: Domain) -> pd.DataFrame:
+def rules_frame(rules: Sequence[Rule], schema: Schema) -> pd.DataFrame:
     """One row per rule. doc/scripting.md describes the columns."""
     frame = pd.DataFrame(
         {
-            "rule": pd.Series([conditions_text(r.conditions, domain) for r in rules], dtype=object),
-            "class": pd.Series([domain.class_var.values[r.target] for r in rules], dtype=object),
+            "rule": pd.Series([conditions_text(r.conditions, schema) for r in rules], dtype=object),
+            "class": pd.Series([schema.target.values[r.target] for r in rules], dtype=object),
             "covered": _counts([rule.covered for rule in rules]),
             "positives": _counts([rule.positives for rule in rules]),
         }
@@ -36,17 +36,17 @@ def rules_frame(rules: Sequence[Rule], domain: Domain) -> pd.DataFrame:
     return frame
 
 
-def assessment_frame(rules: Sequence[Rule], tallies: np.ndarray, domain: Domain) -> pd.DataFrame:
+def assessment_frame(rules: Sequence[Rule], tallies: np.ndarray, schema: Schema) -> pd.DataFrame:
     """One row per rule, from the result of `tally_rules`."""
-    frame = rules_frame(rules, domain)[["rule", "class", "corrected"]].join(_shares(tallies))
+    frame = rules_frame(rules, schema)[["rule", "class", "corrected"]].join(_shares(tallies))
     frame["low"], frame["high"] = share_interval(tallies[:, 2], tallies[:, 1], tallies[:, 3])
     frame["outside"] = (frame["corrected"] < frame["low"]) | (frame["corrected"] > frame["high"])
     return frame
 
 
-def leave_out_frame(rule: Rule, tallies: np.ndarray, domain: Domain) -> pd.DataFrame:
+def leave_out_frame(rule: Rule, tallies: np.ndarray, schema: Schema) -> pd.DataFrame:
     """The whole rule, then a row for each condition that is left out."""
-    texts = ["", *(condition_text(each, domain) for each in rule.conditions)]
+    texts = ["", *(condition_text(each, schema) for each in rule.conditions)]
     return pd.DataFrame({"left_out": texts}).join(_shares(tallies))
 
 
@@ -57,11 +57,11 @@ def squared_errors(rules: Sequence[Rule], assessment: pd.DataFrame) -> tuple[flo
 
 
 def explanation_frame(
-    rules: Sequence[Rule], fired: Sequence[tuple[np.ndarray, np.ndarray]], domain: Domain
+    rules: Sequence[Rule], fired: Sequence[tuple[np.ndarray, np.ndarray]], schema: Schema
 ) -> pd.DataFrame:
     """One line per row and rule that fires; `fired` comes from `RuleSet.contributions`."""
     indices = np.repeat(np.arange(len(rules)), [len(rows) for rows, _ in fired])
-    worded = rules_frame(rules, domain)
+    worded = rules_frame(rules, schema)
     frame = pd.DataFrame(
         {
             "row": np.concatenate([np.empty(0, int), *(rows for rows, _ in fired)]),

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from Orange.data import Domain
 
 from ..core.correction import Correction
-from ..core.rules.ruleset import RuleSet
-from ..core.trees.induction import FittedTree
+from ..core.rules.record import RuleSet
+from ..core.schema import Schema
+from ..core.trees.record import FittedTree
 from .tree_text import branch_texts
 from .wording import plural
 
@@ -29,7 +29,7 @@ class NullCell:
     chain: Correction | None = None  #: a split's own; it has no count or probability
 
 
-def rule_set_cells(rule_set: RuleSet, domain: Domain) -> list[NullCell]:
+def rule_set_cells(rule_set: RuleSet, schema: Schema) -> list[NullCell]:
     """By class, in the data's order, then by length."""
     null, cells = rule_set.null, []
     if null is None:
@@ -42,20 +42,20 @@ def rule_set_cells(rule_set: RuleSet, domain: Domain) -> list[NullCell]:
                 for number, rule in enumerate(rule_set.rules)
                 if rule.correction and (rule.target, rule.steps) == (target, index + 1)
             }
-            name, label = domain.class_var.values[target], plural(index + 1, "condition")
+            name, label = schema.target.values[target], plural(index + 1, "condition")
             maxima, (mu, beta) = null.maxima[:, place, index], null.parameters(target, index + 1)
             extras = {"paper_mu": float(null.paper_mu[place, index])}
             cells.append(NullCell(name, label, index + 1, maxima, mu, beta, 1, found, extras))
     return cells
 
 
-def tree_cells(fitted: FittedTree, domain: Domain) -> list[NullCell]:
+def tree_cells(fitted: FittedTree, schema: Schema) -> list[NullCell]:
     """The tested splits from the root down, also those that pruning made into leaves."""
     tree, grown, cells = fitted.tree, fitted.grown, []
-    texts, depths = branch_texts(tree, domain), tree.depths()
+    texts, depths = branch_texts(tree, schema), tree.depths()
     above_leaves = tree.parents()[tree.leaves]
     for node, test in fitted.tests.items():
-        feature = domain.attributes[grown.column[fitted.origins[node]]].name
+        feature = schema.features[grown.column[fitted.origins[node]]].name
         label = f"{feature}, in {texts[node]}" + " (pruned)" * bool(tree.column[node] < 0)
         found = dict.fromkeys(np.flatnonzero(above_leaves == node).tolist(), test.lrs)
         freedom = max(int(np.count_nonzero(tree.counts[node])) - 1, 1)

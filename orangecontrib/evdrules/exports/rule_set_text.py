@@ -3,17 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from Orange.data import Domain
 from scipy.special import softmax
 
-from ..core.conditions import Rule
-from ..core.rules.ruleset import RuleSet
+from ..core.model.conditions import Rule
+from ..core.rules.record import RuleSet
+from ..core.schema import Schema
 from .wording import count_text, p_value_text, plural, rule_text
 
 
-def rule_set_summary(rule_set: RuleSet, alpha: float | None) -> str:
+def rule_set_summary(rule_set: RuleSet) -> str:
     """What was found, or why nothing was."""
-    p_value = f"p {p_value_text(rule_set.p_value)}"
+    p_value, alpha = f"p {p_value_text(rule_set.p_value)}", rule_set.alpha
     if rule_set.rules:
         found = plural(len(rule_set.rules), "rule")
         return found if math.isnan(rule_set.p_value) else f"{found} ({p_value})"
@@ -26,20 +26,24 @@ def rule_set_summary(rule_set: RuleSet, alpha: float | None) -> str:
     return f"No rules: {reason}. The model predicts the prior."
 
 
-def rule_set_text(rule_set: RuleSet, domain: Domain, alpha: float | None) -> str:
+def rule_set_text(rule_set: RuleSet, schema: Schema) -> str:
     """The summary, two lines for each rule, and what holds where none fires."""
-    lines = [rule_set_summary(rule_set, alpha), *rule_lines(rule_set.rules, domain)]
-    default = zip(domain.class_var.values, softmax(rule_set.baseline), strict=True)
+    lines = rule_lines(rule_set.rules, schema)
+    return "\n".join([rule_set_summary(rule_set), *lines, default_text(rule_set, schema)])
+
+
+def default_text(rule_set: RuleSet, schema: Schema) -> str:
+    """What holds where no rule fires."""
+    default = zip(schema.target.values, softmax(rule_set.baseline), strict=True)
     shares = ", ".join(f"{value} ({probability:.2f})" for value, probability in default)
-    lines.append(f"{'If no rule fires' if rule_set.rules else 'Prior'}: {shares}")
-    return "\n".join(lines)
+    return f"{'If no rule fires' if rule_set.rules else 'Prior'}: {shares}"
 
 
-def rule_lines(rules: Sequence[Rule], domain: Domain) -> Iterator[str]:
+def rule_lines(rules: Sequence[Rule], schema: Schema) -> Iterator[str]:
     """For each rule, its numbered text and then its numbers."""
     width = len(str(len(rules)))
     for number, rule in enumerate(rules, start=1):
-        yield f"{number:>{width}}. {rule_text(rule, domain)}"
+        yield f"{number:>{width}}. {rule_text(rule, schema)}"
         yield " " * (width + 4) + _numbers(rule)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
-from Orange.data import Domain, Variable
 
-from ..core.conditions import Condition, Rule
-from ..core.rules.ruleset import RuleSet
+from ..core.model.conditions import Condition, Rule
+from ..core.rules.record import RuleSet
+from ..core.schema import Column, Schema
 
 TIME_FORMATS = ("iso", "epoch")
 # Databases limit the depth of an expression, and `a + b + c` is as deep as it is long.
@@ -29,22 +29,22 @@ def number(value: float) -> str:
     return repr(float(value))
 
 
-def select(source: str, domain: Domain, prediction: str, probabilities: Sequence[str]) -> str:
+def select(source: str, schema: Schema, prediction: str, probabilities: Sequence[str]) -> str:
     """The statement over the table `source`, given an expression for each new column."""
-    names = ["prediction", *(f"P({value})" for value in domain.class_var.values)]
+    names = ["prediction", *(f"P({value})" for value in schema.target.values)]
     columns = zip([prediction, *probabilities], names, strict=True)
     added = ",\n".join(f"  {expression} AS {identifier(name)}" for expression, name in columns)
     return f"SELECT t.*,\n{added}\nFROM {source} t"
 
 
-def rule_test(rule: Rule, domain: Domain, times: str) -> str:
+def rule_test(rule: Rule, schema: Schema, times: str) -> str:
     """True for the rows that `rule` covers, and false or NULL for the others."""
-    tests = [_test(each, domain.attributes[each.column], times) for each in rule.conditions]
+    tests = [_test(each, schema.features[each.column], times) for each in rule.conditions]
     return _chain(tests, " AND ") or "1 = 1"
 
 
 def rule_set_columns(
-    rule_set: RuleSet, tests: Sequence[str], domain: Domain
+    rule_set: RuleSet, tests: Sequence[str], schema: Schema
 ) -> tuple[str, list[str]]:
     """The prediction and the probabilities. Weights multiply as odds, which needs no EXP."""
     odds = []
@@ -56,7 +56,7 @@ def rule_set_columns(
         else:
             factors = [_case([(test, number(math.exp(rule.weight)))], "1.0") for test, rule in own]
             odds.append(f"({_chain([number(base), *factors], _TIMES)})")
-    names, total = list(map(literal, domain.class_var.values)), _chain(odds, "\n    + ")
+    names, total = list(map(literal, schema.target.values)), _chain(odds, "\n    + ")
     wins = [
         (_chain([f"{own}\n    >= {other}" for other in odds[index + 1 :]], " AND "), names[index])
         for index, own in enumerate(odds[:-1])
@@ -65,14 +65,14 @@ def rule_set_columns(
 
 
 def leaf_columns(
-    leaves: Sequence[Rule], tests: Sequence[str], domain: Domain
+    leaves: Sequence[Rule], tests: Sequence[str], schema: Schema
 ) -> tuple[str, list[str]]:
     """The prediction and the probabilities of a tree. Each row reaches one of the `leaves`."""
 
     def column(values: Sequence[str]) -> str:
         return _case(list(zip(tests[:-1], values[:-1], strict=True)), values[-1])
 
-    names = [literal(domain.class_var.values[leaf.target]) for leaf in leaves]
+    names = [literal(schema.target.values[leaf.target]) for leaf in leaves]
     by_class = zip(*(map(number, leaf.probabilities) for leaf in leaves), strict=True)
     return column(names), list(map(column, by_class))
 
@@ -92,9 +92,9 @@ def _chain(terms: Sequence[str], operator: str) -> str:
     return operator.join(terms)
 
 
-def _test(condition: Condition, variable: Variable, times: str) -> str:
+def _test(condition: Condition, variable: Column, times: str) -> str:
     column = f"t.{identifier(variable.name)}"  # unqualified, SQLite takes a wrong name for text
-    if variable.is_discrete:
+    if variable.is_categorical:
         kept = condition.categories
         kept = frozenset(range(len(variable.values))) if kept is None else kept
         # An unseen value counts as missing, so a test that passes gaps lists what it excludes.
@@ -111,7 +111,7 @@ def _test(condition: Condition, variable: Variable, times: str) -> str:
     return f"({column} IS NULL OR {known})" if condition.missing else known
 
 
-def _bound(value: float, variable: Variable, times: str) -> str:
+def _bound(value: float, variable: Column, times: str) -> str:
     if not variable.is_time or times == "epoch":
         return number(value)
     try:
@@ -122,5 +122,5 @@ def _bound(value: float, variable: Variable, times: str) -> str:
         ) from None
     # With all its digits, it sorts rightly against text that has fewer.
     text = moment.isoformat(" ", "microseconds")
-    is_clock = variable.have_time and not variable.have_date and 0 <= value < 86400
+    is_clock = variable.has_time and not variable.has_date and 0 <= value < 86400
     return literal(text.split()[1] if is_clock else text)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from Orange.data import Domain
 
+from ..core.schema import Schema
 from ..core.trees.candidates import Candidate, NodeSplits
 from ..core.trees.impurity import NAMES, impurity_of
 from .tree_text import labels
@@ -15,9 +15,9 @@ from .wording import count_text, plural
 IMPURITIES = NAMES[:3]
 
 
-def candidate_labels(candidate: Candidate, domain: Domain) -> list[str]:
+def candidate_labels(candidate: Candidate, schema: Schema) -> list[str]:
     """Per branch: what its rows have."""
-    variable = domain.attributes[candidate.column]
+    variable = schema.features[candidate.column]
     return labels(variable, candidate.threshold, candidate.groups, candidate.gap_branch)
 
 
@@ -26,7 +26,7 @@ def counts_text(counts: np.ndarray) -> str:
     return " : ".join(map(count_text, counts.tolist()))
 
 
-def candidates_frame(splits: NodeSplits, domain: Domain) -> pd.DataFrame:
+def candidates_frame(splits: NodeSplits, schema: Schema) -> pd.DataFrame:
     """One row per candidate. doc/trees.md describes the columns."""
     rows = splits.candidates
 
@@ -37,8 +37,8 @@ def candidates_frame(splits: NodeSplits, domain: Domain) -> pd.DataFrame:
         return np.array(list(values), dtype=float)
 
     columns = {
-        "feature": texts(domain.attributes[row.column].name for row in rows),
-        "branches": texts(" | ".join(candidate_labels(row, domain)) for row in rows),
+        "feature": texts(schema.features[row.column].name for row in rows),
+        "branches": texts(" | ".join(candidate_labels(row, schema)) for row in rows),
         "counts": texts(" | ".join(map(counts_text, row.counts)) for row in rows),
         "threshold": numbers(row.threshold if row.threshold < np.inf else np.nan for row in rows),
     }
@@ -56,11 +56,11 @@ def candidates_frame(splits: NodeSplits, domain: Domain) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def node_text(splits: NodeSplits, domain: Domain) -> str:
+def node_text(splits: NodeSplits, schema: Schema) -> str:
     """A node's rows, classes and impurities, in a line."""
     if not len(splits.rows):
         return "No row of the data reaches this node."
-    target, present = domain.class_var, np.flatnonzero(splits.counts)
+    target, present = schema.target, np.flatnonzero(splits.counts)
     classes = [f"{target.values[c]} in {count_text(splits.counts[c])}" for c in present[:8]]
     classes += ["…"] * (len(present) > 8)
     entropy, gini, minority = (impurity_of(splits.counts, name) for name in IMPURITIES)

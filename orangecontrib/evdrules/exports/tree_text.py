@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from Orange.data import Domain, Variable
 
-from ..core.trees.induction import FittedTree
+from ..core.model.tree import Splits
+from ..core.schema import Column, Schema
+from ..core.trees.record import FittedTree
 from ..core.trees.significance import split_levels
-from ..core.trees.tree import Splits
 from .wording import count_text, p_value_text, plural, threshold_text
 
 IMPURITY_TITLES = {
@@ -32,15 +32,15 @@ _GAINS = {
 }
 
 
-def branch_labels(splits: Splits, node: int, domain: Domain) -> list[str]:
+def branch_labels(splits: Splits, node: int, schema: Schema) -> list[str]:
     """Per branch: what its training rows had, such as `≤ 50` or `= red or missing`."""
-    variable, threshold = domain.attributes[splits.column[node]], splits.threshold[node]
+    variable, threshold = schema.features[splits.column[node]], splits.threshold[node]
     gap_branch = int(splits.fallback[node]) if splits.saw_gaps[node] else -1
     return labels(variable, float(threshold), splits.categories(node), gap_branch)
 
 
 def labels(
-    variable: Variable, threshold: float, groups: Sequence[Sequence[int]], gap_branch: int
+    variable: Column, threshold: float, groups: Sequence[Sequence[int]], gap_branch: int
 ) -> list[str]:
     """The branches of a split at `threshold`, or into `groups` of categories if that is NaN."""
     if threshold == math.inf:
@@ -54,12 +54,12 @@ def labels(
     return texts
 
 
-def branch_texts(splits: Splits, domain: Domain) -> list[str]:
+def branch_texts(splits: Splits, schema: Schema) -> list[str]:
     """Per node: the test that leads to it from its parent."""
     texts = ["all rows"]
     for node in (splits.column >= 0).nonzero()[0]:
-        name = domain.attributes[splits.column[node]].name
-        texts += [f"{name} {label}" for label in branch_labels(splits, node, domain)]
+        name = schema.features[splits.column[node]].name
+        texts += [f"{name} {label}" for label in branch_labels(splits, node, schema)]
     return texts
 
 
@@ -77,20 +77,24 @@ def tree_summary(fitted: FittedTree) -> str:
     return f"{sizes} (p {p_value})."
 
 
-def tree_text(fitted: FittedTree, domain: Domain) -> str:
-    """The indented tree. A leaf shows its class, its probability, and its training rows."""
-    tree, target = fitted.tree, domain.class_var
-    texts, depths = branch_texts(tree, domain), tree.depths()
+def tree_text(fitted: FittedTree, schema: Schema) -> str:
+    """The indented tree."""
+    tree = fitted.tree
+    texts, depths = branch_texts(tree, schema), tree.depths()
     lines = [tree_summary(fitted)]
     for node in tree.preorder()[tree.n_nodes > 1 :]:
-        line = "|   " * (depths[node] - 1) + texts[node]
-        if tree.column[node] < 0:
-            best, counts = fitted.probabilities[node].argmax(), tree.counts[node]
-            line += f": {target.name} = {target.values[best]}"
-            line += f" ({fitted.probabilities[node, best]:.3f}; "
-            line += f"{count_text(counts[best])} of {count_text(counts.sum())})"
-        lines.append(line)
+        says = f": {leaf_text(fitted, node, schema)}" if tree.column[node] < 0 else ""
+        lines.append("|   " * (depths[node] - 1) + texts[node] + says)
     return "\n".join(lines)
+
+
+def leaf_text(fitted: FittedTree, node: int, schema: Schema) -> str:
+    """A leaf's class, its probability, and its training rows."""
+    probabilities, counts = fitted.probabilities[node], fitted.tree.counts[node]
+    best = probabilities.argmax()
+    rows = f"{count_text(counts[best])} of {count_text(counts.sum())}"
+    conclusion = f"{schema.target.name} = {schema.target.values[best]}"
+    return f"{conclusion} ({probabilities[best]:.3f}; {rows})"
 
 
 def fate_text(fitted: FittedTree, node: int) -> str:
@@ -122,11 +126,11 @@ def fate_text(fitted: FittedTree, node: int) -> str:
     return f"Pruned: {_COSTS[pruning.method]} are {as_leaf} as a leaf, {as_subtree} as a subtree."
 
 
-def choice_text(fitted: FittedTree, node: int, domain: Domain) -> str:
+def choice_text(fitted: FittedTree, node: int, schema: Schema) -> str:
     """How the split of a node of the grown tree was chosen."""
-    settings, name = fitted.settings, domain.attributes[fitted.grown.column[node]].name
+    settings, name = fitted.settings, schema.features[fitted.grown.column[node]].name
     if node in fitted.partners:
-        partner = domain.attributes[fitted.partners[node]].name
+        partner = schema.features[fitted.partners[node]].name
         return f"{name} was chosen by looking ahead: it splits well within a half of {partner}."
     if fitted.grown.column[node] in settings.feature_order:
         return f"{name} is in the fixed feature order, which comes before any gain."

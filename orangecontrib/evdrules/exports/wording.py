@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
-from Orange.data import DiscreteVariable, Domain, Variable
-
-from ..core.conditions import Condition, Rule
+from ..core.model.conditions import Condition, Rule
+from ..core.schema import Column, Schema
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -16,7 +15,7 @@ def number_text(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
-def threshold_text(value: float, variable: Variable) -> str:
+def threshold_text(value: float, variable: Column) -> str:
     """A threshold, exactly: a date for a time feature, if a date can say it."""
     if not variable.is_time:
         return number_text(value)
@@ -26,17 +25,17 @@ def threshold_text(value: float, variable: Variable) -> str:
         return number_text(value)
     if moment.timestamp() != value:  # finer than a microsecond
         return number_text(value)
-    zone = " UTC" if variable.timezone.utcoffset(moment) else ""
-    if variable.have_time and not variable.have_date and moment.date() == _EPOCH.date():
+    zone = " UTC" if variable.utc_offset else ""
+    if variable.has_time and not variable.has_date and moment.date() == _EPOCH.date():
         return moment.time().isoformat() + zone
-    if not variable.have_time and value % 86400 == 0:
+    if not variable.has_time and value % 86400 == 0:
         return moment.date().isoformat() + zone
     return moment.replace(tzinfo=None).isoformat(" ") + zone
 
 
-def condition_text(condition: Condition, domain: Domain) -> str:
+def condition_text(condition: Condition, schema: Schema) -> str:
     """A condition, such as `50 < age ≤ 60`. Only ≠ and `not in` pass a gap without saying so."""
-    variable = domain.attributes[condition.column]
+    variable = schema.features[condition.column]
     name = variable.name
     if condition.categories is None:
         text = _interval_text(condition, variable)
@@ -51,16 +50,16 @@ def condition_text(condition: Condition, domain: Domain) -> str:
     return f"({text} or missing)" if condition.missing else text
 
 
-def conditions_text(conditions: Sequence[Condition], domain: Domain) -> str:
+def conditions_text(conditions: Sequence[Condition], schema: Schema) -> str:
     """A conjunction; `TRUE` if it is empty."""
-    return " AND ".join(condition_text(each, domain) for each in conditions) or "TRUE"
+    return " AND ".join(condition_text(each, schema) for each in conditions) or "TRUE"
 
 
-def rule_text(rule: Rule, domain: Domain) -> str:
+def rule_text(rule: Rule, schema: Schema) -> str:
     """A whole rule: `IF … THEN class = value`."""
-    target = domain.class_var
+    target = schema.target
     conclusion = f"{target.name} = {target.values[rule.target]}"
-    return f"IF {conditions_text(rule.conditions, domain)} THEN {conclusion}"
+    return f"IF {conditions_text(rule.conditions, schema)} THEN {conclusion}"
 
 
 def count_text(count: float) -> str:
@@ -80,7 +79,7 @@ def plural(count: int, noun: str, many: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
 
 
-def _interval_text(condition: Condition, variable: Variable) -> str:
+def _interval_text(condition: Condition, variable: Column) -> str:
     name, low, high = variable.name, condition.low, condition.high
     if low == -math.inf and high == math.inf:
         return f"{name} is known"
@@ -95,7 +94,7 @@ def _interval_text(condition: Condition, variable: Variable) -> str:
     return f"{bound} {'≤' if closed else '<'} {name} ≤ {threshold_text(high, variable)}"
 
 
-def _set_text(variable: DiscreteVariable, codes: Iterable[int], one: str, many: str) -> str:
+def _set_text(variable: Column, codes: Iterable[int], one: str, many: str) -> str:
     names = sorted(variable.values[code] for code in codes)
     if len(names) == 1:
         return f"{variable.name} {one} {names[0]}"

@@ -2,19 +2,24 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
+import pandas as pd
 from Orange.classification import Learner, Model
 from Orange.data import Domain, Table, Variable
 from Orange.data.table import DomainTransformationError
 
+from ..core.formats.document import FORMAT_VERSION, check_version
+from ..core.matching import match_frame, report
 from ..core.notices import warn
+from ..core.schema import Schema
 from ..core.tasks import Progress, no_progress
-from .encoding import class_codes, target_problem
+from .encoding import class_codes, schema_of, target_problem
 
-#: Raise it, and migrate in `BaseModel.__setstate__`, when what a saved model holds changes.
-FORMAT_VERSION = 1
+L = TypeVar("L")
 
 
 class BaseModel(Model):
@@ -22,6 +27,33 @@ class BaseModel(Model):
 
     #: The training table as it was given; None in a model that was saved or copied.
     instances: Table | None = None
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return schema_of(self.domain)
+
+    def __call__(self, data: Any, ret: int = Model.Value) -> Any:
+        return super().__call__(self._matrix(data) if isinstance(data, pd.DataFrame) else data, ret)
+
+    def get_backmappers(self, data: Table) -> tuple[Any, list[int]]:
+        """None are needed for the same classes, and Orange's would round the probabilities."""
+        backmappers, n_values = super().get_backmappers(data)
+        if backmappers and data.domain.class_var.values == self.domain.class_var.values:
+            return None, n_values
+        return backmappers, n_values
+
+    def _matrix(self, data: Any) -> Any:
+        """The model's features of a table or a frame. A bare matrix must hold them already."""
+        if isinstance(data, pd.DataFrame):
+            data = self._frame_table(data)
+        return self.data_to_model_domain(data).X if isinstance(data, Table) else data
+
+    def _frame_table(self, frame: pd.DataFrame) -> Table:
+        domain = Domain(self.original_domain.attributes)
+        needed = {domain.index(each) for each in self._needed_features()}
+        matrix, problems = match_frame(schema_of(domain).features, frame, needed)
+        report(problems, len(frame))
+        return Table.from_numpy(domain, matrix)
 
     def data_to_model_domain(
         self, data: Table, progress_callback: Callable[..., Any] = no_progress
@@ -53,8 +85,7 @@ class BaseModel(Model):
         if absent := [each.name for each in self._needed_features() if is_absent(each)]:
             warn(
                 "These features are absent from the data or have another type there, "
-                f"and count as missing: {', '.join(absent)}.",
-                stacklevel=4,
+                f"and count as missing: {', '.join(absent)}."
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -64,6 +95,7 @@ class BaseModel(Model):
     def __getstate__(self) -> dict[str, Any]:
         state = {**self.__dict__, "format_version": FORMAT_VERSION}
         state.update(original_data=None, instances=None)
+        state.pop("_schema", None)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -72,23 +104,24 @@ class BaseModel(Model):
 
 def open_model(format_version: int, kind: type[BaseModel]) -> BaseModel:
     """An empty model for pickle to fill. Saved models name this function, so it never moves."""
-    if format_version > FORMAT_VERSION:
-        raise ValueError(
-            f"This model was saved in format {format_version}, and this release of "
-            f"Orange3-EVDRules reads up to format {FORMAT_VERSION}. Upgrade the add-on."
-        )
+    check_version(format_version)
     return kind.__new__(kind)
 
 
 class BaseLearner(Learner):
     """A learner that hands its progress callback on to fitting.
 
-    Subclasses keep each `__init__` argument in an attribute of that name, and define
+    Subclasses keep each argument in an attribute of that name, and define
     `_check_arguments` and `_fit`. Each of their `fitted_parameters` needs a maximum, or Orange's
     Parameter Fitter takes the present value for one, which may be None.
     """
 
     supports_weights = True
+
+    def __post_init__(self) -> None:
+        """For learners made `with_arguments`."""
+        Learner.__init__(self, self.__dict__.pop("preprocessors"))
+        self._check_arguments()
 
     @property
     def params(self) -> dict[str, Any]:
@@ -129,3 +162,12 @@ class BaseLearner(Learner):
     def _fit(self, data: Table, progress: Progress) -> Any:
         """Fit a model to preprocessed data."""
         raise NotImplementedError
+
+
+@dataclass_transform()
+def with_arguments(learner: type[L]) -> type[L]:
+    """Give a learner an `__init__` that takes `preprocessors`, and then its options' fields."""
+    learner = dataclass(repr=False, eq=False)(learner)
+    learner.preprocessors = ()  # type: ignore[attr-defined]  # Orange's defaults, not the argument's
+    learner.__doc__ = "\n".join(inspect.cleandoc(k.__doc__ or "") for k in learner.__mro__[:2])
+    return learner

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from Orange.data import DiscreteVariable, Domain, Table, Variable
 from Orange.data.util import get_unique_names
 
-from ..core.conditions import Condition, Rule, coverage
+from ..core.model.conditions import Condition, Rule, coverage
 from ..exports.wording import conditions_text
-from .encoding import encode_features
+from .encoding import encode_features, schema_of
 
 MAX_CELLS = 50_000_000
 
@@ -26,6 +27,14 @@ class Covers:
         features = encode_features(data.transform(domain).X, domain)
         return coverage([self.conditions], features)[:, 0].astype(float)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _covers, (self.variables, [vars(each) for each in self.conditions])
+
+
+def _covers(variables: tuple[Variable, ...], conditions: list[dict[str, Any]]) -> Covers:
+    """Pickles name this function, and so need no class of the core."""
+    return Covers(variables, tuple(Condition(**each) for each in conditions))
+
 
 def with_rule_columns(data: Table, rules: Sequence[Rule], domain: Domain) -> Table:
     """`data` with a further feature for each rule."""
@@ -33,7 +42,8 @@ def with_rule_columns(data: Table, rules: Sequence[Rule], domain: Domain) -> Tab
         raise ValueError(
             f"A column for each rule would take {cells:,} cells, and the limit is {MAX_CELLS:,}."
         )
-    names = [f"Rule {n}: {conditions_text(r.conditions, domain)}" for n, r in enumerate(rules, 1)]
+    schema = schema_of(domain)
+    names = [f"Rule {n}: {conditions_text(r.conditions, schema)}" for n, r in enumerate(rules, 1)]
     columns = []
     for name, rule in zip(get_unique_names(data.domain, names), rules, strict=True):
         variables = tuple(domain.attributes[each.column] for each in rule.conditions)

@@ -12,10 +12,10 @@ import numpy as np
 from Orange.classification.rules import Selector
 from Orange.data import Domain, Table, Variable
 
-from ..core.conditions import Condition, Rule, coverage
-from ..core.rules.ruleset import RuleSet
+from ..core.model.conditions import Condition, Rule, coverage
+from ..core.rules.record import RuleSet
 from ..exports.wording import rule_text, threshold_text
-from .encoding import encode_features
+from .encoding import column_of, encode_features, schema_of
 
 
 class _Worded(float):
@@ -55,7 +55,7 @@ class ViewerRule:
         return coverage([self.rule.conditions], encode_features(X, self.domain))[:, 0]
 
     def __str__(self) -> str:
-        return rule_text(self.rule, self.domain)
+        return rule_text(self.rule, schema_of(self.domain))
 
 
 def viewer_rules(rule_set: RuleSet, domain: Domain, original_domain: Domain) -> list[ViewerRule]:
@@ -69,7 +69,7 @@ def viewer_rules(rule_set: RuleSet, domain: Domain, original_domain: Domain) -> 
 def _selectors(condition: Condition, variable: Variable) -> Iterator[Selector]:
     def selector(op: str, value: float) -> Selector:
         worded = _Worded(value)
-        worded.text = "missing" if math.isnan(value) else threshold_text(value, variable)
+        worded.text = "missing" if math.isnan(value) else threshold_text(value, column_of(variable))
         return Selector(condition.column, op, worded)
 
     if variable.is_discrete:

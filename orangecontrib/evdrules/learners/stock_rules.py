@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,7 @@ from Orange.base import Model
 from Orange.classification.rules import CN2Classifier, Selector, _RuleClassifier
 from Orange.data import Domain
 
-from ..core.conditions import Condition, Rule, merge
-from ..exports.rule_set_text import rule_lines
+from ..core.model.conditions import Condition, Rule, merge
 from ..exports.wording import plural
 from .readable import ReadableModel
 from .tuning import TunedModel
@@ -39,20 +39,20 @@ class StockRules(ReadableModel):
         self.model, self.name = model, getattr(model, "name", "CN2")
         instances = getattr(model, "instances", None)
         self.instances = model.original_data if instances is None else instances
-        self._rules = tuple(_rule(each, model.domain) for each in model.rule_list if each.selectors)
 
-    @property
-    def rules(self) -> Sequence[Rule]:
-        return self._rules
+    @cached_property
+    def rules(self) -> Sequence[Rule]:  # type: ignore[override]
+        return tuple(_rule(each, self.domain) for each in self.model.rule_list if each.selectors)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return {name: state[name] for name in state.keys() - {"rules", "_rules"}}
 
     def predict(self, X: Any) -> np.ndarray:
         return self.model.predict(X)
 
     def summary(self) -> str:
         return f"{plural(len(self.rules), 'rule')} from Orange's CN2, not corrected"
-
-    def __str__(self) -> str:
-        return "\n".join([self.summary(), *rule_lines(self.rules, self.domain)])
 
     def to_sql(self, *_args: Any, **_options: Any) -> str:
         raise ValueError("Orange's CN2 imputes its data, and SQL cannot repeat that.")

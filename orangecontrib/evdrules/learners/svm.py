@@ -19,7 +19,7 @@ from ..core.notices import warn
 from ..core.tasks import Progress
 from ..core.waiting import wait_for
 from .base import BaseLearner, BaseModel
-from .encoding import class_codes, encode, encode_features
+from .encoding import class_codes, encode
 
 MAX_ROWS = 100_000
 MAX_CELLS = 100_000_000
@@ -78,8 +78,7 @@ class KernelSVMModel(BaseModel):
 
     def points(self, data: Any) -> Any:
         """The x that the kernel sees for each row of a table."""
-        matrix = self.data_to_model_domain(data).X if isinstance(data, Table) else data
-        return _filled(encode_features(matrix, self.domain).matrix, self.means)
+        return _filled(self._schema.wrap(self._matrix(data)).matrix, self.means)
 
     def decision_function(self, data: Any) -> np.ndarray:
         """Σ αᵢ yᵢ κ(xᵢ, x) − t for each row; rows × pairs with more than two classes."""
@@ -169,7 +168,7 @@ class KernelSVMLearner(BaseLearner):
         if not self.kernel.is_proven:
             sample = X[spread_rows(X.shape[0], CHECKED_ROWS)]
             if not (check := wait_for(partial(self.kernel.check, sample), partial(progress, 0.0))):
-                warn(f"{check} The SVM's solution need not be the best.", stacklevel=3)
+                warn(f"{check} The SVM's solution need not be the best.")
         classes = class_codes(prepared).astype(np.int64)
         n_classes = len(prepared.domain.class_var.values)
         machines, support = fit_machines(
@@ -216,7 +215,7 @@ class KernelSVMLearner(BaseLearner):
                 "which no kernel can multiply. Scale it down."
             )
         table = Table.from_numpy(
-            data.domain, X, dataset.classes, data.metas[rows], ids=data.ids[rows]
+            data.domain, X, dataset.target.classes, data.metas[rows], ids=data.ids[rows]
         )
         weight_by_id = dict(zip(table.ids, dataset.weights, strict=True))
         for preprocessor in self.active_preprocessors:
@@ -243,7 +242,7 @@ def _without_identifiers(data: Table) -> Table:
     if not (found := list(filter(is_identifier, domain.attributes))):
         return data
     names = ", ".join(variable.name for variable in found)
-    warn(f"Left out, as no value occurs twice: {names}.", stacklevel=4)
+    warn(f"Left out, as no value occurs twice: {names}.")
     kept = [variable for variable in domain.attributes if variable not in found]
     return data.transform(Domain(kept, domain.class_var, domain.metas))
 

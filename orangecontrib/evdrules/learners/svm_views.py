@@ -11,9 +11,9 @@ from Orange.data.util import SharedComputeValue, get_unique_names
 from ..core.folds import spread_rows
 from ..core.kernels.check import KernelCheck
 from ..core.tasks import Progress, no_progress
-from ..exports.tables import as_text
 from .encoding import class_codes
 from .svm import KernelSVMLearner, KernelSVMModel
+from .tables import as_text
 
 GRAM_ROWS, DRAWN_ROWS, GRID = 200, 2_000, 100
 

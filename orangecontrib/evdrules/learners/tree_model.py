@@ -1,6 +1,6 @@
 """A fitted impurity tree, as an Orange model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -11,57 +11,42 @@ from Orange.data import Domain, Table
 from Orange.tree import Node, TreeModel
 
 from ..core.arguments import check_integer
-from ..core.conditions import Condition, Rule
+from ..core.formats.legacy import migrate_tree
+from ..core.model.conditions import Condition
 from ..core.tasks import Progress, no_progress
 from ..core.trees.candidates import NodeSplits, explore
-from ..core.trees.induction import FittedTree
-from ..exports.nulls import NullCell, tree_cells
-from ..exports.sql import leaf_columns
+from ..core.trees.record import FittedTree
+from ..exports.readable import ReadableTree
 from ..exports.tree_candidates import candidates_frame
-from ..exports.tree_text import branch_texts, tree_summary, tree_text
+from ..exports.tree_text import branch_texts
 from ..exports.wording import condition_text
 from .encoding import class_codes, encode
-from .readable import ReadableModel
+from .readable import StoredModel
 from .tree_viewer import NoRows, viewer_nodes
 
 
-class ImpurityTreeModel(ReadableModel, TreeModel):
+class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel):
     """A decision tree. `print` it to read it; its `rules` are its leaves, from left to right."""
+
+    _UNSAVED = ("fitted", "_paths", "_viewed")
 
     def __init__(self, domain: Domain, fitted: FittedTree) -> None:
         Model.__init__(self, domain)  # `TreeModel` would recurse through linked nodes
         self.fitted = fitted
 
-    @cached_property
-    def rules(self) -> Sequence[Rule]:
-        return self.fitted.to_rules(self._n_values())
-
-    @property
-    def p_value(self) -> float:
-        """The test of the whole tree, which `alpha` gates; NaN unless the pruning was "evd"."""
-        return self.fitted.p_value
-
     def predict(self, X: Any) -> np.ndarray:
-        return self.fitted.probabilities[self.fitted.tree.route(self._features(X))]
-
-    def coverage(self, data: Table) -> np.ndarray:
-        """Which leaf each row reaches: bool, rows × leaves, in `to_frame()`'s order."""
-        tree = self.fitted.tree
-        return tree.route(self._features(data))[:, None] == tree.leaves
-
-    def summary(self) -> str:
-        return tree_summary(self.fitted)
+        return self.fitted.predict(self._features(X))
 
     def branch_texts(self) -> list[str]:
         """Per node of `fitted.tree`: the test that leads to it from its parent."""
-        return branch_texts(self.fitted.tree, self.domain)
+        return branch_texts(self.fitted.tree, self._schema)
 
     def candidates(self, data: Table, node: int = 0) -> pd.DataFrame:
         """Every way to split a node on the rows of `data`, worked out for all impurities.
 
         Nodes are numbered level by level in the tree as it was grown, from the root's 0.
         """
-        return candidates_frame(self.explore(data, node), self.domain)
+        return candidates_frame(self.explore(data, node), self._schema)
 
     def explore(self, data: Table, node: int = 0, progress: Progress = no_progress) -> NodeSplits:
         """What `candidates` tabulates, with the positions of the node's rows in `data`."""
@@ -80,18 +65,6 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
     def print_tree(self) -> str:
         return str(self)
 
-    def __str__(self) -> str:
-        return tree_text(self.fitted, self.domain)
-
-    def __repr__(self) -> str:
-        return f"<ImpurityTreeModel: {self.summary()}>"
-
-    def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
-        return leaf_columns(self.rules, tests, self.domain)
-
-    def null_cells(self) -> list[NullCell]:
-        return tree_cells(self.fitted, self.domain)
-
     # What Orange's viewers read.
 
     @property
@@ -103,14 +76,14 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
         return cached[1]
 
     def rule(self, node: Node) -> list[str]:
-        return [condition_text(each, self.domain) for each in self._paths[node.index]]
+        return [condition_text(each, self._schema) for each in self._paths[node.index]]
 
     def get_indices(self, nodes: Iterable[Node]) -> np.ndarray | None:
         return super().get_indices(nodes) if self.training_rows else None
 
     @cached_property
     def _paths(self) -> list[tuple[Condition, ...]]:
-        return self.fitted.tree.paths(self._n_values())
+        return self.fitted.tree.paths(self._schema.n_values)
 
     def _members(self) -> list[np.ndarray]:
         """Per node: its rows in `instances`, less those that took no part in fitting."""
@@ -122,13 +95,12 @@ class ImpurityTreeModel(ReadableModel, TreeModel):
         reached = tree.route(self._features(data).subset(rows))
         return [rows[members] for members in tree.members(reached)]
 
-    def _n_values(self) -> np.ndarray:
-        return self._features(np.zeros((0, len(self.domain.attributes)))).n_values
+    @property
+    def _fitted(self) -> FittedTree:
+        return self.fitted
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return {key: state[key] for key in state.keys() - {"rules", "_paths", "_viewed"}}
+    def _restore(self, fitted: FittedTree) -> None:
+        self.fitted, self.instances = fitted, NoRows.from_domain(self.original_domain)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self.instances = NoRows.from_domain(self.original_domain)
+    def _migrate(self) -> FittedTree:
+        return migrate_tree(self.fitted)

@@ -7,8 +7,9 @@ import numpy as np
 from Orange.data import Domain, Table
 from Orange.tree import Node
 
-from ..core.trees.tree import Tree
+from ..core.model.tree import Tree
 from ..exports.tree_text import branch_labels
+from .encoding import schema_of
 
 #: Orange's viewers recurse, so they are shown no deeper levels than this.
 MAX_VIEWER_DEPTH = 100
@@ -25,7 +26,7 @@ def viewer_nodes(tree: Tree, domain: Domain, members: Sequence[np.ndarray]) -> l
     """Linked nodes, the root first. `members` gives each one's rows."""
     depths, first_child = tree.depths(), tree.first_children()
     nodes = [Node(None, -1, counts) for counts in tree.counts[depths <= MAX_VIEWER_DEPTH]]
-    nodes[0].parent = None
+    nodes[0].parent, schema = None, schema_of(domain)
     for index, node in enumerate(nodes):
         node.index, node.subset = index, members[index]
         if tree.column[index] < 0 or depths[index] == MAX_VIEWER_DEPTH:
@@ -36,6 +37,6 @@ def viewer_nodes(tree: Tree, domain: Domain, members: Sequence[np.ndarray]) -> l
         if (escaped := html.escape(node.attr.name, quote=False)) != node.attr.name:
             node.attr = node.attr.renamed(escaped)
         node.children = nodes[first_child[index] : first_child[index] + tree.n_children[index]]
-        for child, label in zip(node.children, branch_labels(tree, index, domain), strict=True):
+        for child, label in zip(node.children, branch_labels(tree, index, schema), strict=True):
             child.parent, child.description = node, label.removeprefix("= ")
     return nodes

@@ -20,7 +20,7 @@ from ..core.scoring import SCORINGS, choose, score, summarise
 from ..core.tasks import Progress, no_progress, part, run_tasks
 from ..core.waiting import wait_for
 from .base import BaseLearner, BaseModel
-from .encoding import class_codes, encode, encode_features
+from .encoding import class_codes, encode
 from .parameters import describe_values, with_values
 
 MAX_CANDIDATES = 1_000
@@ -73,7 +73,8 @@ class TunedModel(BaseModel):
         return frame
 
     def predict(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        encode_features(X, self.domain)  # refuses the wrong width
+        X = self._matrix(X)
+        self._schema.wrap(X)  # refuses the wrong width
         domain = Domain(self.domain.attributes, self.domain.class_var)
         return self.predict_storage(Table.from_numpy(domain, X, np.full(X.shape[0], np.nan)))
 
@@ -224,7 +225,7 @@ class TunedLearner(BaseLearner):
         dataset = wait_for(partial(encode, data), partial(progress, 0.0))
         rows = dataset.features.rows
         usable = data if rows is None else data[rows]
-        folds, candidates = self._split(dataset.classes), self._candidates()
+        folds, candidates = self._split(dataset.target.classes), self._candidates()
         n_folds = folds.max() + 1
         learners = [self._configured(values) for values in candidates]
         share = 1 - 1 / (len(learners) * n_folds + 1)
@@ -245,7 +246,7 @@ class TunedLearner(BaseLearner):
             if len(failures) == len(candidates):
                 raise ValueError(cause)
             left_out = f"{len(failures)} of {len(candidates)} combinations are left out."
-            warn(f"{left_out} {cause}", stacklevel=3)
+            warn(f"{left_out} {cause}")
 
         best = choose(self.scoring, scores[..., 1], self.one_se)
         model = _fit_with(learners[best], usable, part(progress, share, 1))

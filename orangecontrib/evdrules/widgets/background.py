@@ -15,7 +15,7 @@ from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg, OWWidget
 
 from ..core.jit import on_compile
-from ..core.notices import collect_notices
+from ..core.notices import noting
 from .form import plain_label
 
 COMPILING = "Compiling, once after installation…"
@@ -40,8 +40,8 @@ class Reporter:
 
 
 def _run(work: Callable[[Reporter], Any], state: TaskState) -> tuple[Any, list[str]]:
-    with on_compile(lambda: state.set_status(COMPILING)), collect_notices() as notices:
-        return work(Reporter(state)), notices
+    with on_compile(lambda: state.set_status(COMPILING)):
+        return noting(work, Reporter(state))
 
 
 class Background(ConcurrentWidgetMixin):

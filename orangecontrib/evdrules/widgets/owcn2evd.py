@@ -9,7 +9,8 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg
 
-from ..learners import rules
+from ..core.arguments import MAX_PERMUTATIONS, MIN_PERMUTATIONS
+from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH
 from ..learners.rules import CN2EVDLearner, CN2EVDModel
 from .background import BackgroundLearnerWidget
 from .form import Form
@@ -75,7 +76,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         self.target_combo.activated.connect(self._choose_target)
         form.add("Find rules for:", self.target_combo, "One class alone, such as a rare one.")
         tip = "An interval counts as two conditions."
-        form.spin("max_rule_length", "Conditions per rule, at most:", 1, rules.MAX_RULE_LENGTH, tip)
+        form.spin("max_rule_length", "Conditions per rule, at most:", 1, MAX_RULE_LENGTH, tip)
         tip = "A rule must cover this many training rows."
         form.spin("min_covered", "Rows per rule, at least:", 1, 10**7, tip)
         tip = "Without a limit, rules are added for as long as they help."
@@ -95,9 +96,9 @@ class OWCN2EVD(BackgroundLearnerWidget):
         tip = "How the rules that fire on a row make its prediction."
         form.combo("combine", "Combine rules by:", CHOICES["combine"], tip)
         tip = "How many partial rules the search keeps."
-        form.spin("beam_width", "Beam width:", 1, rules.MAX_BEAM_WIDTH, tip)
+        form.spin("beam_width", "Beam width:", 1, MAX_BEAM_WIDTH, tip)
         tip = "How often the class is shuffled, to see what chance alone finds."
-        limits = rules.MIN_PERMUTATIONS, rules.MAX_PERMUTATIONS
+        limits = MIN_PERMUTATIONS, MAX_PERMUTATIONS
         form.spin("n_permutations", "Shuffles:", *limits, tip)
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
         self._list_targets()

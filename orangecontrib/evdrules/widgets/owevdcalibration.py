@@ -13,8 +13,8 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input, Output
 
 from ..exports.nulls import NullCell
-from ..exports.tables import frame_table
 from ..exports.wording import plural
+from ..learners.tables import frame_table
 from .form import Form, plain_label, plain_tip
 from .plots.board import Board
 from .plots.nulls import draw_null, draw_parameters, draw_quantiles

@@ -10,10 +10,9 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Input, Msg
 
+from ..core.arguments import MAX_PERMUTATIONS, MIN_PERMUTATIONS
 from ..exports.tree_text import IMPURITY_TITLES
 from ..learners.tree import (
-    MAX_PERMUTATIONS,
-    MIN_PERMUTATIONS,
     ImpurityTreeLearner,
 )
 from .background import BackgroundLearnerWidget

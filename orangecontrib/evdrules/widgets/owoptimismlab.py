@@ -14,9 +14,9 @@ from Orange.widgets.widget import Input, Output
 
 from ..experiments import artificial, bootstrap
 from ..experiments.estimates import paper_learners, score_estimates
-from ..exports.tables import frame_table
 from ..exports.wording import plural
 from ..learners.rules import MAX_BEAM_WIDTH
+from ..learners.tables import frame_table
 from .background import BackgroundWidget, Reporter
 from .form import Form, plain_label
 from .plots.estimates import EstimatePlots

@@ -26,6 +26,7 @@ from Orange.widgets.widget import Input, Msg, Output
 
 from ..core.notices import collect_notices, warn
 from ..exports.chain import chain_steps, search_text
+from ..exports.readable import Storable
 from ..exports.wording import plural
 from ..learners.tree import ImpurityTreeModel
 from .form import choice_combo, plain_label
@@ -36,7 +37,13 @@ from .rule_table import OUTSIDE, RuleModel, RuleTable
 
 LEVELS = {1.0: "Any p-value", 0.05: "p ≤ 0.05", 0.01: "p ≤ 0.01", 0.001: "p ≤ 0.001"}
 #: Each form's kinds of file, the usual one first.
-FORMS = {"Text": [".txt"], "Markdown": [".md"], "Table": [".csv", ".xlsx", ".tab"], "SQL": [".sql"]}
+FORMS = {
+    "Text": [".txt"],
+    "Markdown": [".md"],
+    "Table": [".csv", ".xlsx", ".tab"],
+    "SQL": [".sql"],
+    "JSON": [".json"],
+}
 
 
 class OWRuleInspector(RuleReader):
@@ -165,6 +172,10 @@ class OWRuleInspector(RuleReader):
         model = self.rule_model.reading.model
         if form == "SQL":
             return model.to_sql(self.sql_table or self.sql_edit.placeholderText())
+        if form == "JSON":
+            if not isinstance(model, Storable):
+                raise ValueError("Only this add-on's rules and trees can be saved as JSON.")
+            return model.to_json()
         if form == "Table":
             frame = model.to_table().to_pandas_dfs()
             return frame[2].join(frame[0]).to_csv(sep="\t", index=False)

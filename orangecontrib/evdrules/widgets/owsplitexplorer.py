@@ -12,9 +12,9 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.tasks import Progress, part
 from ..core.trees.candidates import Candidate, NodeSplits
-from ..exports.tables import frame_table
 from ..exports.tree_candidates import candidates_frame, node_text
 from ..exports.tree_text import IMPURITY_TITLES, choice_text, fate_text
+from ..learners.tables import frame_table
 from ..learners.tree import ImpurityTreeLearner, ImpurityTreeModel
 from .background import BackgroundWidget
 from .form import Form, plain_label
@@ -120,11 +120,11 @@ class OWSplitExplorer(BackgroundWidget):
         self.explored = explored
         if self.tree is None:
             self._show_tree(explored.model)
-        splits, fitted, domain = explored.splits, explored.model.fitted, explored.model.domain
-        lines = [node_text(splits, domain)]
+        splits, fitted, schema = explored.splits, explored.model.fitted, explored.model._schema
+        lines = [node_text(splits, schema)]
         if self.tree is not None:
             is_split = fitted.grown.column[self.node] >= 0
-            chosen = f"{CHOSEN} {choice_text(fitted, self.node, domain)}" if is_split else ""
+            chosen = f"{CHOSEN} {choice_text(fitted, self.node, schema)}" if is_split else ""
             lines.append(f"{chosen} {fate_text(fitted, self.node)}".strip())
         lines[0] += f"  {WINNER} highest gain, {TIE} tied." * bool(splits.candidates)
         self.summary.setText("\n".join(lines))
@@ -145,7 +145,7 @@ class OWSplitExplorer(BackgroundWidget):
         self.report_plot()
 
     def _show_tree(self, model: ImpurityTreeModel | None) -> None:
-        nodes = None if model is None else NodeModel(model.fitted, model.domain)
+        nodes = None if model is None else NodeModel(model.fitted, model._schema)
         self.node_view.setModel(nodes)
         self.node_model = nodes  # the view does not keep it alive
         if nodes is None or model is None:
@@ -180,7 +180,7 @@ class OWSplitExplorer(BackgroundWidget):
             root = ImpurityTreeLearner(binarize=binarize, max_depth=0, pruning=None)
             model = tree or root(data, part(progress, 0, 0.2))
             splits = model.explore(data, node, part(progress, 0.2, 1))
-            candidates = frame_table(candidates_frame(splits, model.domain), "Candidates")
+            candidates = frame_table(candidates_frame(splits, model._schema), "Candidates")
             return Explored(model, splits, data[splits.rows], candidates)
 
         self.compute(work, self._show_explored)
@@ -199,7 +199,7 @@ class OWSplitExplorer(BackgroundWidget):
         if self.explored is not None:
             splits = self.explored.splits
             listed = splits.candidates if self.show_all else splits.shortlist(self.measure)
-            self.table_model = CandidateModel(splits, listed, self.explored.model.domain)
+            self.table_model = CandidateModel(splits, listed, self.explored.model._schema)
             self.table.setModel(self.table_model)
             self._fit_table(listed)
             wanted = [before, *(c for c in listed if c.is_chosen), *splits.winners[self.measure]]
@@ -228,5 +228,5 @@ class OWSplitExplorer(BackgroundWidget):
         if self.explored is None:
             self.plots.say("")
         else:
-            domain = self.explored.model.domain
-            self.plots.show_split(self.explored.splits, self._selected(), self.measure, domain)
+            schema = self.explored.model._schema
+            self.plots.show_split(self.explored.splits, self._selected(), self.measure, schema)

@@ -10,9 +10,9 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input, Output
 
 from ..core.scoring import SCORINGS
-from ..exports.tables import frame_table
 from ..learners.grids import parse_values, suggest, tunable
 from ..learners.parameters import parameters
+from ..learners.tables import frame_table
 from ..learners.tuning import TunedLearner, TunedModel
 from .background import BackgroundWidget
 from .form import Form, plain_label

@@ -7,10 +7,10 @@ import numpy as np
 from AnyQt.QtCore import QAbstractItemModel, QAbstractTableModel, QModelIndex, Qt
 from AnyQt.QtGui import QColor, QFont, QPalette
 from AnyQt.QtWidgets import QApplication
-from Orange.data import Domain
 
+from ..core.schema import Schema
 from ..core.trees.candidates import Candidate, NodeSplits
-from ..core.trees.induction import FittedTree
+from ..core.trees.record import FittedTree
 from ..exports.tree_candidates import IMPURITIES, candidate_labels, counts_text
 from ..exports.tree_text import branch_labels, fate_text
 from ..exports.wording import p_value_text
@@ -25,11 +25,11 @@ _ROOT = QModelIndex()
 class NodeModel(QAbstractItemModel):
     """The tree as it was grown, with pruned nodes greyed. An index's id is its node."""
 
-    def __init__(self, fitted: FittedTree, domain: Domain) -> None:
+    def __init__(self, fitted: FittedTree, schema: Schema) -> None:
         super().__init__()
-        self._fitted, self._domain, self._tree = fitted, domain, fitted.grown
+        self._fitted, self._schema, self._tree = fitted, schema, fitted.grown
         self._parents, self._first_child = self._tree.parents(), self._tree.first_children()
-        self._labels = cache(lambda node: branch_labels(fitted.grown, node, domain))
+        self._labels = cache(lambda node: branch_labels(fitted.grown, node, schema))
 
     def index_of(self, node: int) -> QModelIndex:
         row = node - self._first_child[self._parents[node]] if node else 0
@@ -39,7 +39,7 @@ class NodeModel(QAbstractItemModel):
         if not node:
             return "All rows"
         parent = int(self._parents[node])
-        name = self._domain.attributes[self._tree.column[parent]].name
+        name = self._schema.features[self._tree.column[parent]].name
         return f"{name} {self._labels(parent)[node - self._first_child[parent]]}"
 
     def index(self, row: int, column: int, parent: QModelIndex = _ROOT) -> QModelIndex:
@@ -89,11 +89,11 @@ class CandidateModel(QAbstractTableModel):
     # After those come three columns for each impurity: branches, average and gain.
     RATIO, P_VALUE = 12, 13
 
-    def __init__(self, splits: NodeSplits, candidates: list[Candidate], domain: Domain) -> None:
+    def __init__(self, splits: NodeSplits, candidates: list[Candidate], schema: Schema) -> None:
         super().__init__()
-        self.candidates, self._splits, self._domain = candidates, splits, domain
+        self.candidates, self._splits, self._schema = candidates, splits, schema
         self._winners = {name: set(each) for name, each in splits.winners.items()}
-        classes = " : ".join(domain.class_var.values)
+        classes = " : ".join(schema.target.values)
         self._headers = [
             ("Feature", f"{CHOSEN} marks the split that the tree took."),
             ("Branch", "What the rows of each branch have."),
@@ -148,9 +148,9 @@ class CandidateModel(QAbstractTableModel):
 
     def _lines(self, candidate: Candidate, column: int) -> list[str]:
         if column == self.FEATURE:
-            return [self._domain.attributes[candidate.column].name]
+            return [self._schema.features[candidate.column].name]
         if column == self.BRANCH:
-            return candidate_labels(candidate, self._domain)
+            return candidate_labels(candidate, self._schema)
         if column == self.COUNTS:
             return list(map(counts_text, candidate.counts))
         if column == self.P_VALUE:

@@ -4,8 +4,6 @@ A rule's rows are a bitset. One histogram over those rows scores every condition
 added. What is summed is a *pair* of fixed-point numbers packed into one int64, so a sum is one
 addition, exact, and the same in any order. `stats` pairs are (positives, rows), or for RESIDUAL
 (residual, variance). `sizes` pairs are always (positives, rows), and may be `stats` itself.
-
-The kernels stay in one file, as a cached kernel would miss edits to those in another.
 """
 
 import math

@@ -34,7 +34,7 @@ def from_residuals(search: Search, data: Dataset) -> Source:
     weights = pack(data.weights, data.weights)
 
     def propose(target: int, probabilities: np.ndarray) -> Candidates:
-        positive = data.classes == target
+        positive = data.target.classes == target
         stats, sizes = pack(*_residuals(data, positive, probabilities)), weights.where(positive)
         beams = search.run(beam.RESIDUAL, stats, sizes)
         index, place = np.nonzero(beams.scores > 0)
@@ -59,7 +59,7 @@ def from_pool(search: Search, data: Dataset, pool: Sequence[Found], progress: Pr
     for done, found in enumerate(pool):
         progress(done / len(pool))
         covered = np.flatnonzero(search.cover(found.steps))
-        if is_richer(data.class_counts(covered), data.totals, found.target):
+        if is_richer(data.target.counts(covered), data.target.totals, found.target):
             rules.setdefault(found.target, []).append(found)
             rows.setdefault(found.target, []).append(covered)
 
@@ -68,7 +68,7 @@ def from_pool(search: Search, data: Dataset, pool: Sequence[Found], progress: Pr
         starts = np.cumsum([0, *map(len, own_rows)])
         indices = np.concatenate([np.empty(0, int), *own_rows])
         covers = sp.csr_array((np.ones(len(indices)), indices, starts), (len(own), data.n_rows))
-        positive = data.classes == target
+        positive = data.target.classes == target
         residuals, variances = _residuals(data, positive, probabilities)
         excess, variance = np.maximum(covers @ residuals, 0), covers @ variances
         variance = np.maximum(variance * (1 - variance / variances.sum()), 1e-12)

@@ -38,15 +38,15 @@ def cover_by_removing(
     search: Search, data: Dataset, quality: Quality, target: int, progress: Progress
 ) -> Iterator[Found]:
     """The paper's covering. Each rule is judged on the rows that earlier ones left."""
-    positive = data.classes == target
+    positive = data.target.classes == target
     left = np.ones(data.n_rows, dtype=bool)
-    while (totals := data.class_counts(left))[target] > 0:
+    while (totals := data.target.counts(left))[target] > 0:
         progress(1 - np.count_nonzero(left & positive) / np.count_nonzero(positive))
         weights = data.weights * left
         beams = quality.search(search, target, pack(weights * positive, weights), None, left)
         for index, place in beams.ranked():
             mask = search.mask(beams.covers[index, place])
-            counts = data.class_counts(mask)
+            counts = data.target.counts(mask)
             if is_richer(counts, totals, target) and search.is_large_enough(counts):
                 yield Found(target, beams.rule_steps(index, place), (counts, totals))
                 left &= ~mask
@@ -59,7 +59,7 @@ def cover_by_weighting(
     search: Search, data: Dataset, quality: Quality, target: int, progress: Progress
 ) -> Iterator[Found]:
     """Weighted CN2's covering: each time a positive is covered, it counts for less."""
-    positive, totals = data.classes == target, data.totals
+    positive, totals = data.target.classes == target, data.target.totals
     times = np.zeros(data.n_rows, dtype=np.int64)
     sizes = pack(data.weights * positive, data.weights)
     everything = np.ones(data.n_rows, dtype=bool)
@@ -70,7 +70,7 @@ def cover_by_weighting(
         beams = quality.search(search, target, pack(weights * positive, weights), sizes, everything)
         for index, place in beams.ranked():
             mask = search.mask(beams.covers[index, place])
-            counts = data.class_counts(mask)
+            counts = data.target.counts(mask)
             useful = is_richer(counts, totals, target) and (mask & positive & active).any()
             if useful and search.is_large_enough(counts):
                 if (key := beams.covers[index, place].tobytes()) not in seen:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..conditions import Rule
 from ..correction import likelihood_ratio
 from ..dataset import Dataset
+from ..model.conditions import Rule
 from .covering import Found, is_richer
 from .null import Null
 from .quality import Quality
@@ -18,8 +18,8 @@ def describe(found: Found, search: Search, data: Dataset, quality: Quality) -> R
     """The rule, without a weight."""
     target, steps = found.target, len(found.steps)
     mask = search.cover(found.steps)
-    counts = data.class_counts(mask)
-    turn_counts, turn_totals = found.turn or (counts, data.totals)
+    counts = data.target.counts(mask)
+    turn_counts, turn_totals = found.turn or (counts, data.target.totals)
     probability, correction = quality.estimate(turn_counts, turn_totals, target, steps)
 
     # The other classes share the rest as their rows do, with one row of the prior added.
@@ -36,7 +36,7 @@ def describe(found: Found, search: Search, data: Dataset, quality: Quality) -> R
         probabilities=tuple(probabilities.tolist()),
         steps=steps,
         correction=correction,
-        p_value=p_value(found, counts, data.totals, quality.null),
+        p_value=p_value(found, counts, data.target.totals, quality.null),
         turn_counts=tuple(turn_counts.tolist()) if found.turn else None,
     )
 

@@ -2,66 +2,62 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
 
-from ..conditions import Rule
+from ..arguments import plain_arguments, seed_of
 from ..dataset import Dataset
+from ..model.conditions import Rule
+from ..schema import Schema
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from .binning import bin_features
 from .candidates import Source, from_pool, from_residuals
 from .covering import Found, cover_by_removing, cover_by_weighting
 from .describing import describe, p_value
 from .null import Null, fit_null, search_by_lrs
+from .options import RuleOptions, target_index
 from .quality import Quality
-from .ruleset import RuleSet
+from .record import RuleSet
 from .search import Search, pack
 from .selection import Selection
 
-COVERINGS = ("keep", "weighted", "remove")
-COMBINATIONS = ("weights", "first")
 # Below this many rows, a step is over before another thread would have started on it.
 _ROWS_FOR_THREADS = 5_000
 
 
-@dataclass(frozen=True)
-class Options:
-    """`CN2EVDLearner`'s arguments, with the class as an index and the seed as a number."""
-
-    quality: str
-    m: float
-    beam_width: int
-    max_rule_length: int
-    max_rules: int | None
-    min_covered: float
-    target_class: int | None
-    restrict_equality: bool
-    covering: str
-    combine: str
-    alpha: float | None
-    n_permutations: int
-    random_state: int
-    n_jobs: int | None
-
-
-def induce(data: Dataset, options: Options, progress: Progress = no_progress) -> RuleSet:
+def induce(
+    schema: Schema, data: Dataset, options: RuleOptions, progress: Progress = no_progress
+) -> RuleSet:
     """Learn a rule set."""
-    targets = _targets(data, options.target_class)
-    empty = RuleSet((), data.totals)
-    if options.combine == "weights":
-        empty = replace(empty, intercepts=empty.baseline)
+    totals, target = data.target.totals, None
+    if options.target_class is not None:
+        target = target_index(options.target_class, schema.target)
+        if not totals[target]:
+            name = schema.target.values[target]
+            raise ValueError(f"target_class is '{name}', but no training row has that class.")
+    with np.errstate(divide="ignore"):
+        intercepts = np.log(totals / totals.sum()) if options.combine == "weights" else None
+    empty = RuleSet.of((), totals, intercepts, arguments=plain_arguments(options, RuleOptions))
+    targets = _targets(data, target)
     if not targets or not data.features.n_columns:
         return empty
     with thread_map(options.n_jobs if data.n_rows >= _ROWS_FOR_THREADS else 1) as apply:
         return _Induction(data, options, targets, apply, progress).run(empty)
 
 
+def _with_rules(empty: RuleSet, rules: Sequence[Rule], intercepts: np.ndarray | None) -> RuleSet:
+    filled = RuleSet.of(rules, empty.class_counts, intercepts)
+    return replace(empty, predictor=filled.predictor, rules=filled.rules)
+
+
 def _targets(data: Dataset, target_class: int | None) -> list[int]:
     """The classes to find rules for: rarest first, then by first occurrence. Ties go that way."""
-    present = np.flatnonzero(data.totals).tolist()
-    ranked = sorted(present, key=lambda k: (data.totals[k], np.argmax(data.classes == k)))
+    present = np.flatnonzero(data.target.totals).tolist()
+    ranked = sorted(
+        present, key=lambda k: (data.target.totals[k], np.argmax(data.target.classes == k))
+    )
     return [each for each in ranked if target_class in (None, each)] if len(ranked) > 1 else []
 
 
@@ -71,7 +67,7 @@ class _Induction:
     def __init__(
         self,
         data: Dataset,
-        options: Options,
+        options: RuleOptions,
         targets: Sequence[int],
         apply: Mapper,
         progress: Progress,
@@ -92,7 +88,7 @@ class _Induction:
         if options.quality == "evd":
             null = fit_null(
                 self.search, self.data, self.targets, options.n_permutations,
-                options.random_state, options.n_jobs, self._stage(0.6),
+                seed_of(options.random_state), options.n_jobs, self._stage(0.6),
             )  # fmt: skip
             best_p, strongest = self._strongest_rule(null)
             empty = replace(empty, null=null, p_value=best_p)
@@ -116,13 +112,13 @@ class _Induction:
             return self._first_rules(empty, rules)
 
         model = selection.model
-        intercepts = np.full(self.data.n_classes, -math.inf)
+        intercepts = np.full(self.data.target.n_classes, -math.inf)
         intercepts[model.present] = model.parameters[: model.n_classes]
         weighted = zip(rules, model.rule_weights.tolist(), strict=True)
         rules = [replace(rule, weight=weight) for rule, weight in weighted]
         # The best attested rule comes first; without a null, they stay in the order chosen.
         rules.sort(key=lambda r: -round(r.correction.corrected_lrs, 6) if r.correction else 0)
-        return replace(empty, rules=tuple(rules), intercepts=intercepts)
+        return _with_rules(empty, rules, intercepts)
 
     def _stage(self, share: float) -> Progress:
         """Progress for the next stage, which takes `share` of what is left."""
@@ -134,7 +130,7 @@ class _Induction:
         weights = pack(self.data.weights, self.data.weights)
 
         def search_class(target: int) -> list[tuple[float, Found]]:
-            beams = search_by_lrs(self.search, weights, self.data.classes == target)
+            beams = search_by_lrs(self.search, weights, self.data.target.classes == target)
             return [
                 (
                     null.p_value(lrs, target, index + 1),
@@ -172,8 +168,8 @@ class _Induction:
         if options.alpha is None or strongest is None:
             return selection
         for found in selection.rules:
-            counts = data.class_counts(self.search.cover(found.steps))
-            if p_value(found, counts, data.totals, quality.null) <= options.alpha:
+            counts = data.target.counts(self.search.cover(found.steps))
+            if p_value(found, counts, data.target.totals, quality.null) <= options.alpha:
                 return selection
         # A model that passed the test should show a rule that does.
         return select((strongest, self.search.cover(strongest.steps)))
@@ -186,4 +182,4 @@ class _Induction:
         """Where no rows were removed there are no turns to keep, so the surest rule is first."""
         if self.options.covering != "remove":
             rules.sort(key=lambda rule: -rule.probability)
-        return replace(empty, rules=tuple(rules))
+        return _with_rules(empty, rules, None)

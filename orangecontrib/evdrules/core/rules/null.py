@@ -10,7 +10,7 @@ import numpy as np
 
 from ..correction import PAPER_BETA, fit_gumbel
 from ..dataset import Dataset
-from ..jit import lean_kernel
+from ..permuting import Shuffler
 from ..tasks import Progress, no_progress, run_tasks
 from . import beam
 from .search import Beams, Pairs, Search, pack
@@ -78,7 +78,7 @@ def fit_null(
     cells = len(search.bins.order) + 50 * len(search.bins.value)
     searches = max(2, _CELLS_PER_TASK // cells)
     shuffles = max(1, min(searches // len(targets), 25))
-    shuffler = _Shuffler(data, seed)
+    shuffler = Shuffler(data.target, seed)
     tasks = [
         (search, shuffler, targets[first : first + searches], range(start, stop))
         for start, stop in pairwise([*range(0, n_permutations, shuffles), n_permutations])
@@ -95,42 +95,13 @@ def search_by_lrs(search: Search, weights: Pairs, positive: np.ndarray) -> Beams
     return search.run(beam.LRS, weights.where(positive))
 
 
-class _Shuffler:
-    """Shuffles of the class. Each depends on the seed and its own number alone."""
-
-    def __init__(self, data: Dataset, seed: int) -> None:
-        self._classes, self._seed = data.classes, seed
-        self._pairs = pack(data.weights, data.weights)
-        # Weights that balance the classes belong to the class and move with it; the rest stays.
-        means = data.totals / np.bincount(data.classes, minlength=data.n_classes).clip(1)
-        self._class_weights = means
-        self._row_weights = data.weights / means[data.classes] if np.ptp(means[means > 0]) else None
-
-    def __call__(self, number: int) -> tuple[np.ndarray, Pairs]:
-        classes = self._classes.copy()
-        _shuffle(classes, np.random.default_rng([self._seed, number]).random(len(classes)))
-        if self._row_weights is None:
-            return classes, self._pairs
-        weights = self._row_weights * self._class_weights[classes]
-        weights /= weights.mean()
-        return classes, pack(weights, weights)
-
-
-@lean_kernel
-def _shuffle(values: np.ndarray, uniform: np.ndarray) -> None:
-    """Fisher-Yates. NumPy's own takes several times as long, and holds the GIL."""
-    for last in range(len(values) - 1, 0, -1):
-        other = min(int(uniform[last] * (last + 1)), last)
-        values[last], values[other] = values[other], values[last]
-
-
 def _search_shuffles(
-    search: Search, shuffler: _Shuffler, targets: Sequence[int], numbers: range
+    search: Search, shuffler: Shuffler, targets: Sequence[int], numbers: range
 ) -> np.ndarray:
     """The best LRS by length, for each shuffle and then each target."""
-    scores = [
-        search_by_lrs(search, weights, classes == target).scores
-        for classes, weights in map(shuffler, numbers)
-        for target in targets
-    ]
+    scores, weights, pairs = [], None, None
+    for shuffled in map(shuffler, numbers):
+        if pairs is None or shuffled.weights is not weights:
+            weights, pairs = shuffled.weights, pack(shuffled.weights, shuffled.weights)
+        scores += [search_by_lrs(search, pairs, shuffled.classes == k).scores for k in targets]
     return np.max(scores, axis=2)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..conditions import Condition
 from ..dataset import Features
 from ..jit import lean_kernel
+from ..model.conditions import Condition
 from . import beam
 from .binning import RUN_END, Bins
 

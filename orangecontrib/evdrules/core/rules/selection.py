@@ -50,7 +50,7 @@ class Selection:
     ) -> None:
         """`anchor` is a rule, with its mask, to start from and never drop."""
         self._data, self._quality, self._source = data, quality, source
-        self._min_covered, self._totals = min_covered, data.totals
+        self._min_covered, self._totals = min_covered, data.target.totals
         self.model = WeightedRules(data)
         self._prior_loss = self.model.loss
         self._share_price = _SHARE_PRICE * self.model.loss / math.sqrt(self.model.n_classes - 1)
@@ -157,7 +157,7 @@ class Selection:
 
     def _is_new(self, target: int, mask: np.ndarray) -> bool:
         """Whether a rule is within the limits, and says something that no chosen rule does."""
-        counts = self._data.class_counts(mask)
+        counts = self._data.target.counts(mask)
         if math.fsum(counts) < self._min_covered or not is_richer(counts, self._totals, target):
             return False
         n_rows, size = len(mask), np.count_nonzero(mask)

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..conditions import Condition, merge
 from ..dataset import Features
+from ..model.conditions import Condition, merge
 from ..thresholds import short_threshold
 
 

@@ -24,9 +24,9 @@ class WeightedRules:
     """
 
     def __init__(self, data: Dataset) -> None:
-        totals = data.totals
+        totals = data.target.totals
         self.present = np.flatnonzero(totals)
-        self._classes = np.searchsorted(self.present, data.classes)
+        self._classes = np.searchsorted(self.present, data.target.classes)
         self._weights = data.weights
         n_classes = len(self.present)
         self.pattern = np.zeros(data.n_rows, dtype=np.intp)

@@ -8,15 +8,16 @@ import numpy as np
 
 from ..correction import log_gumbel_tail
 from ..dataset import Dataset
+from ..model.tree import cells
 from ..tasks import Progress, no_progress, part
 from ..thresholds import short_threshold
 from . import scan
 from .columns import sort_keys
 from .impurity import NAMES, impurity_of, information
-from .induction import FittedTree
+from .record import FittedTree
+from .scan_categories import MAX_EXHAUSTIVE, MAX_ORDERINGS
 from .significance import SplitTest, judge, shuffled_maxima
-from .splitting import Settings, tally
-from .tree import cells
+from .splitting import Settings
 
 #: The features share this many places. One with more splits lists its best and an even selection.
 MAX_LISTED = 5_000
@@ -87,7 +88,7 @@ def explore(
     grown, features = fitted.grown, data.features
     above = grown.depths() < grown.depths()[node]  # pruning below a level renumbers nothing above
     rows = np.flatnonzero(grown.pruned(above).route(features, part(progress, 0, 0.1)) == node)
-    counts = data.class_counts(rows)
+    counts = data.target.counts(rows)
     candidates, n_candidates, is_thinned = [], 0, False
     for column in range(features.n_columns if len(rows) > 1 else 0):
         feature = _Feature(data, rows, column, fitted.settings)
@@ -123,7 +124,7 @@ class _Feature:
         self.categorical, self.has_gap = features.is_categorical(column), bool(keys[-1] == np.inf)
         self.examples = rows[first]
         self.values = cells(features, self.examples, np.full(len(keys), column))
-        self.table, self.sizes = tally(data, rows, value, len(keys)), sizes
+        self.table, self.sizes = data.target.tally(rows, value, len(keys)), sizes
         self.discount = weights.sum() / (weights**2).sum()
         # A family is an order of the values and where to cut it, or a table of branches.
         self.splits: list[tuple[np.ndarray, np.ndarray | None]] = list(self._families())
@@ -189,13 +190,13 @@ class _Feature:
             pooled = self.sizes[~common].sum() >= min_leaf
             branch[~common] = common.sum() if pooled else max(branch[self.sizes.argmax()], 0)
             yield branch[None], None
-        elif 1 < n <= scan.MAX_EXHAUSTIVE:  # a superset of the scan's, with the same best
+        elif 1 < n <= MAX_EXHAUSTIVE:  # a superset of the scan's, with the same best
             yield np.arange(1, 2 ** (n - 1))[:, None] >> values & 1, None
         else:
             order = self.settings.class_order
             order = np.arange(len(total)) if order is None else order
             leading = order[np.argsort(-total[order].astype(np.float32), kind="stable")]
-            for target in leading[: min(n_classes, scan.MAX_ORDERINGS) if n_classes > 2 else 1]:
+            for target in leading[: min(n_classes, MAX_ORDERINGS) if n_classes > 2 else 1]:
                 shares = (self.table[:, target] / self.table.sum(axis=1)).astype(np.float32)
                 yield np.argsort(shares, kind="stable"), values[1:]
 

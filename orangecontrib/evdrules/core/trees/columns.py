@@ -16,8 +16,8 @@ import scipy.sparse as sp
 from ..dataset import Features
 from ..intrinsics import prefetch
 from ..jit import kernel
+from ..model.tree import cells
 from ..tasks import Mapper, Progress, collect, no_progress
-from .tree import cells
 
 NEW_NODE = 1 << 31
 NEW_VALUE = 1 << 30
@@ -101,21 +101,20 @@ def _sort_block(features: Features, columns: range, ranks: Ranks) -> Block:
 def _sort_column(
     features: Features, column: int, rank: np.ndarray | None
 ) -> tuple[np.ndarray, float, int]:
-    matrix, rows = features.matrix, None
-    if sp.issparse(matrix):
+    # Dense and sparse storage must choose the same common value, or sums would round differently.
+    matrix, half = features.matrix, features.n_rows / 2
+    if sp.issparse(matrix) and matrix.indptr[column + 1] - matrix.indptr[column] < half:
         span = slice(matrix.indptr[column], matrix.indptr[column + 1])
         rows, values = matrix.indices[span], matrix.data[span]
     else:
-        values = features.raw_column(column)
+        rows, values = np.arange(features.n_rows), features.raw_column(column)
     keys = _keys(values, rank)
     common, common_key = 0.0, rank[0] if rank is not None and len(rank) else 0.0
-    if rows is None:
-        rows = np.arange(len(keys))
-        if len(known := keys[keys < np.inf]):
-            # Any value would do, so the commonest of a sample is good enough.
-            distinct, counts = np.unique(known[:: len(known) // 2000 + 1], return_counts=True)
-            common_key = distinct[counts.argmax()]
-            common = values[np.argmax(keys == common_key)]
+    if np.count_nonzero(values) >= half and len(known := keys[keys < np.inf]):
+        # Any value would do, so the commonest of a sample is good enough.
+        distinct, counts = np.unique(known[:: len(known) // 2000 + 1], return_counts=True)
+        common_key = distinct[counts.argmax()]
+        common = values[np.argmax(keys == common_key)]
     stored = keys != common_key
     rows, keys = rows[stored], keys[stored]
     order = _argsort(keys)

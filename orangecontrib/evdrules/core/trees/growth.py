@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..dataset import Dataset, Features
+from ..model.tree import KEY_SHIFT, Splits, Tree, chunks
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from . import scan
 from .columns import ROW, Block, regroup, sort_columns
 from .impurity import information
 from .lookahead import look_ahead
-from .splitting import Found, Nodes, Search, Settings, chance_level, combine, tally, to_splits
-from .tree import KEY_SHIFT, Splits, Tree, chunks
+from .scan import Nodes
+from .splitting import Found, Search, Settings, chance_level, combine, to_splits
 
 #: With the correction, a branch is given up after this many weak splits in a row. Fewer would be
 #: quicker, but lose patterns that show only after several splits, such as a chequerboard.
@@ -46,7 +47,7 @@ def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) 
     blocks = sort_columns(features, settings.ranks, apply, part(progress, 0, 0.15))
     node_of_row = np.zeros(data.n_rows, dtype=np.int32)
     rows = np.arange(data.n_rows, dtype=np.int32)
-    counts, sizes = data.class_counts()[None], np.array([data.n_rows])
+    counts, sizes = data.target.counts()[None], np.array([data.n_rows])
     position, weak_run = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
     levels: list[Grown] = []
     may_look_ahead = settings.corrected and settings.lookahead and not settings.min_gain
@@ -71,7 +72,7 @@ def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) 
         parents = np.repeat(np.arange(len(counts)), splits.n_children)
         first_child = np.cumsum(splits.n_children) - splits.n_children
         list(apply(partial(_descend, splits, features, first_child, node_of_row), chunks(rows)))
-        child_counts = tally(data, rows, node_of_row[rows], len(parents))
+        child_counts = data.target.tally(rows, node_of_row[rows], len(parents))
         child_sizes = np.bincount(node_of_row[rows], minlength=len(parents))
 
         # Unless training rows showed where gaps belong, they follow the heaviest branch.

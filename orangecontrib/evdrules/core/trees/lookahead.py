@@ -15,7 +15,8 @@ from ..tasks import Progress
 from . import scan
 from .columns import Block, sort_keys
 from .sampling import Sample, sample_rows
-from .splitting import Found, Nodes, Search, chance_level, combine, tally
+from .scan import Nodes
+from .splitting import Found, Search, chance_level, combine
 
 #: The work grows with the square of the columns, so wider tables get no second look.
 MAX_COLUMNS = 50
@@ -46,7 +47,7 @@ def look_ahead(
 
     members = [np.flatnonzero(nodes.node_of_row == node) for node in weak]
     rng = np.random.default_rng(0)
-    groups = [sample_rows(rows, data.classes, _SAMPLE_ROWS, rng) for rows in members]
+    groups = [sample_rows(rows, data.target.classes, _SAMPLE_ROWS, rng) for rows in members]
     sample = Sample(data, groups, settings)
     ends = np.cumsum([len(rows) for rows in groups])[:-1]
     scores = np.zeros((features.n_columns, len(weak), 2))
@@ -85,7 +86,8 @@ def look_ahead(
         for column in sorted(columns)
         if 0 <= column - block.first_column < len(block.common)
     ]
-    other = _search_again(replace(data, weights=weights), search, blocks, nodes, progress)
+    data = replace(data, target=replace(data.target, weights=weights))
+    other = _search_again(data, search, blocks, nodes, progress)
     taken = partners >= 0
     routes = found.routes[~taken[found.routes[:, 0]]], other.routes[taken[other.routes[:, 0]]]
     return Found(np.where(taken[:, None], other.best, found.best), np.concatenate(routes)), partners
@@ -106,7 +108,7 @@ def _search_again(
 ) -> Found:
     search, n_nodes = Search(data, search.settings), len(nodes.totals)
     rows = np.flatnonzero(nodes.node_of_row >= 0)
-    counts = tally(data, rows, nodes.node_of_row[rows], n_nodes)
+    counts = data.target.tally(rows, nodes.node_of_row[rows], n_nodes)
     nodes = search.nodes(nodes.node_of_row, counts, nodes.totals[:, -1], nodes.position)
     findings = []
     for block in blocks:

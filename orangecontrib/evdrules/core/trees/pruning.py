@@ -9,8 +9,8 @@ from scipy.special import betaincinv
 
 from ..dataset import Dataset
 from ..folds import stratified_folds
+from ..model.tree import Tree
 from ..tasks import Progress, no_progress, part
-from .tree import Tree
 
 _TOLERANCE = 1e-9
 
@@ -60,11 +60,11 @@ def cost_complexity(
     prices = np.append(np.sqrt(steps[:-1] * steps[1:]), np.inf)  # one for each nested subtree
     saved = np.zeros(len(prices))
     n_folds = min(n_folds, data.n_rows) if len(prices) > 1 else 0
-    folds = stratified_folds(data.classes, max(n_folds, 1), seed)
+    folds = stratified_folds(data.target.classes, max(n_folds, 1), seed)
     for fold in range(n_folds):
         step = part(progress, fold / n_folds, (fold + 1) / n_folds)
-        other = grow(take(data, folds != fold), step)
-        errors = _errors(other, other.recount(take(data, folds == fold)).counts)
+        other = grow(data.take(folds != fold), step)
+        errors = _errors(other, other.recount(data.take(folds == fold)).counts)
         savings = (errors - other.sum_children(errors)) * (other.column >= 0)
         # A split counts at every price below its own.
         n_below = np.searchsorted(prices, weakest_links(other))
@@ -96,12 +96,6 @@ def weakest_links(tree: Tree) -> np.ndarray:
     for level in tree.levels()[1:]:
         prices[level] = np.minimum(prices[level], prices[parents[level]])
     return np.round(prices, 9) / tree.counts[0].sum()
-
-
-def take(data: Dataset, mask: np.ndarray) -> Dataset:
-    """The marked rows."""
-    features = data.features.subset(np.flatnonzero(mask))
-    return Dataset(features, data.classes[mask], data.weights[mask], data.n_classes)
 
 
 def _errors(tree: Tree, counts: np.ndarray) -> np.ndarray:

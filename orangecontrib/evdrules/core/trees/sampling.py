@@ -1,6 +1,5 @@
 """Samples of nodes' rows, sorted apart from the tree so that they can be searched many times."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,12 +8,18 @@ import scipy.sparse as sp
 
 from ..dataset import Dataset, Features
 from .columns import Block, regroup, sort_columns
-from .splitting import Found, Nodes, Search, Settings, combine, tally
+from .scan import Nodes
+from .splitting import Found, Search, Settings, combine
+
+_SPARSE = 0.1
 
 
 def density(features: Features) -> float:
-    """The share of cells that are stored."""
-    return max(features.matrix.size, 1) / max(math.prod(features.matrix.shape), 1)
+    """The share of cells that are not zero, if that is small; else 1. Storage plays no part."""
+    matrix, rows = features.matrix, slice(None) if features.rows is None else features.rows
+    filled = np.asarray((matrix != 0).sum(axis=1)).ravel()[rows].sum()
+    share = max(filled, 1) / max(features.n_rows * features.n_columns, 1)
+    return share if share < _SPARSE else 1.0
 
 
 def sample_rows(
@@ -37,7 +42,7 @@ class Sample:
         matrix = features.matrix[rows if features.rows is None else features.rows[rows]]
         matrix = matrix.tocsc() if sp.issparse(matrix) else matrix
         features = replace(features, matrix=matrix, rows=None)
-        self.data = Dataset(features, data.classes[rows], data.weights[rows], data.n_classes)
+        self.data = Dataset(features, data.target.take(rows))
         self.group = np.repeat(np.arange(len(groups), dtype=np.int32), list(map(len, groups)))
         by_lrs = replace(settings, impurity="entropy", feature_order=(), min_gain=0, corrected=True)
         self.search = Search(self.data, by_lrs)
@@ -46,7 +51,7 @@ class Sample:
     def arrange(self, node_of_row: np.ndarray, n_nodes: int) -> tuple[list[Block], Nodes]:
         """The columns and the nodes, with the rows divided as given."""
         copies = [block._replace(entries=block.entries.copy()) for block in self._blocks]
-        counts = tally(self.data, np.arange(self.data.n_rows), node_of_row, n_nodes)
+        counts = self.data.target.tally(np.arange(self.data.n_rows), node_of_row, n_nodes)
         sizes = np.bincount(node_of_row, minlength=n_nodes)
         nodes = self.search.nodes(node_of_row, counts, sizes, np.zeros(n_nodes, dtype=np.int64))
         return [regroup(block, node_of_row, n_nodes) for block in copies], nodes

@@ -11,12 +11,13 @@ from scipy.special import chdtri
 
 from ..correction import fit_gumbel, log_gumbel_tail
 from ..dataset import Dataset
+from ..model.tree import Tree
+from ..permuting import orders_within
 from ..tasks import Progress, no_progress, part, run_tasks
 from .growth import Grown
 from .pruning import Verdict, cheapest_subtree
 from .sampling import Sample, density, sample_rows
 from .splitting import Settings, chance_level
-from .tree import Tree
 
 #: A larger node is shuffled on a sample of about this many rows; in a sparse table, on more.
 SAMPLE_ROWS = 300
@@ -32,7 +33,7 @@ _CELLS_PER_TASK = 3_000_000
 
 @dataclass(frozen=True, eq=False)
 class SplitTest:
-    """One split against chance. Saved models hold this class, so it never moves."""
+    """One split against chance."""
 
     lrs: float
     penalty: float  #: the part of `lrs` that its feature's number of possible splits accounts for
@@ -116,14 +117,17 @@ def shuffled_maxima(
 ) -> np.ndarray:
     """Groups × shuffles: the best LRS less penalty, with the classes shuffled within the group."""
     features, rng = data.features, np.random.default_rng(seed)
-    size = SAMPLE_ROWS / density(features)
+    filled = density(features)
+    size = SAMPLE_ROWS / filled
     samples = [
-        sample_rows(rows, data.classes, size * ROOT_SAMPLES ** (len(rows) == data.n_rows), rng)
+        sample_rows(
+            rows, data.target.classes, size * ROOT_SAMPLES ** (len(rows) == data.n_rows), rng
+        )
         for rows in groups
     ]
     if sp.issparse(features.matrix):  # every task picks rows
         data = replace(data, features=replace(features, matrix=features.matrix.tocsr()))
-    cells = np.array([len(rows) for rows in samples]) * features.n_columns * density(features)
+    cells = np.array([len(rows) for rows in samples]) * features.n_columns * filled
     batches = np.cumsum(cells) * n_permutations // _CELLS_PER_TASK
     tasks: list[tuple[Any, ...]] = []
     places = []
@@ -145,16 +149,21 @@ def _search_shuffles(
     data: Dataset, groups: list[np.ndarray], settings: Settings, count: int, key: list[int]
 ) -> np.ndarray:
     """Shuffles × groups."""
-    sample, rng = Sample(data, groups, settings), np.random.default_rng(key)
+    sample = Sample(data, groups, settings)
     arranged, search = sample.arrange(sample.group, len(groups)), sample.search
     classes, weights = search.classes, search.weights
     maxima = np.zeros((count, len(groups)))
-    for result in maxima:
+    for result, order in zip(maxima, orders_within(sample.group, key), strict=False):
         # A weight moves with its class, so that each group's totals hold.
-        order = np.argsort(sample.group + rng.random(len(classes)))
         search.classes, search.weights = classes[order], weights[order] if len(weights) else weights
         result[:] = sample.best(*arranged).scores
     return maxima
+
+
+def remaining_tests(tests: dict[int, SplitTest], remains: np.ndarray) -> dict[int, SplitTest]:
+    """The tests of the nodes that remain after pruning, by their new numbers."""
+    origins = enumerate(np.flatnonzero(remains).tolist())
+    return {node: tests[at] for node, at in origins if at in tests}
 
 
 def tree_log_p(tree: Tree, tests: dict[int, SplitTest]) -> np.ndarray:

@@ -3,22 +3,25 @@
 import math
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..dataset import Dataset, Features
+from ..model.tree import KEY_SHIFT, Splits, cells
+from ..schema import Schema
 from ..thresholds import short_threshold
-from . import scan
+from . import costs, scan
 from .columns import Block, Ranks
 from .impurity import Impurity, impurity_of, information
-from .tree import KEY_SHIFT, Splits, cells, count_classes
+from .scan import Nodes
+from .scan_categories import MAX_EXHAUSTIVE, MAX_ORDERINGS
 
 _MEASURES = {
-    "entropy": scan.ENTROPY,
-    "gain-ratio": scan.GAIN_RATIO,
-    "gini": scan.GINI,
-    "minority": scan.MINORITY,
+    "entropy": costs.ENTROPY,
+    "gain-ratio": costs.GAIN_RATIO,
+    "gini": costs.GINI,
+    "minority": costs.MINORITY,
 }
 #: The scan tabulates one column at a time: its distinct values times the classes.
 MAX_TABLE_CELLS = 200_000_000
@@ -42,15 +45,11 @@ class Settings:
     class_order: np.ndarray | None = None  #: the classes by name, which settles ties
 
 
-class Nodes(NamedTuple):
-    """Nodes that are searched together."""
-
-    node_of_row: np.ndarray  #: -1 for a row in none of them
-    totals: np.ndarray  #: per node: the weight of each of `Search.present`, then the rows
-    impurities: np.ndarray
-    exchange: np.ndarray  #: the gain that one unit of LRS is worth; 0 without the correction
-    leading: np.ndarray  #: the commonest classes, padded with -1
-    position: np.ndarray  #: how much of `feature_order` the node's ancestors have used
+def tie_breaks(schema: Schema) -> dict[str, Any]:
+    """The `ranks` and `class_order` of `Settings`."""
+    columns = enumerate(schema.features)
+    ranks = {index: np.argsort(each.by_name) for index, each in columns if each.is_categorical}
+    return {"ranks": ranks, "class_order": schema.target.by_name}
 
 
 class Found(NamedTuple):
@@ -69,13 +68,17 @@ class Search:
     """The classes and weights of a data set, as the scan takes them."""
 
     def __init__(self, data: Dataset, settings: Settings) -> None:
-        self.settings, self.n_classes = settings, data.n_classes
+        self.settings, self.n_classes = settings, data.target.n_classes
         self.categorical = data.features.n_values >= 0
-        order = np.arange(data.n_classes) if settings.class_order is None else settings.class_order
-        self.present = order[data.class_counts()[order] > 0]
-        code = np.zeros(data.n_classes, dtype=np.int16)
+        order = (
+            np.arange(data.target.n_classes)
+            if settings.class_order is None
+            else settings.class_order
+        )
+        self.present = order[data.target.counts()[order] > 0]
+        code = np.zeros(data.target.n_classes, dtype=np.int16)
         code[self.present] = np.arange(len(self.present))
-        self.classes = code[data.classes]
+        self.classes = code[data.target.classes]
         # An empty array tells the scan that it has no use for the other.
         self.weights, self.xlogx = np.zeros(0), np.zeros(0)
         if np.all(data.weights == 1):
@@ -95,8 +98,8 @@ class Search:
             perfect = information(counts) * self.discount(node_of_row, len(counts))
             exchange = np.maximum(np.abs(impurities), 1e-100) / np.maximum(perfect, 1e-100)
         counts = counts[:, self.present]
-        padded = np.hstack([counts, np.zeros((len(counts), scan.MAX_ORDERINGS))])
-        leading = np.argsort(-padded.astype(np.float32), kind="stable")[:, : scan.MAX_ORDERINGS]
+        padded = np.hstack([counts, np.zeros((len(counts), MAX_ORDERINGS))])
+        leading = np.argsort(-padded.astype(np.float32), kind="stable")[:, :MAX_ORDERINGS]
         leading = np.where(np.take_along_axis(padded, leading, 1) > 0, leading, -1)
         totals = np.ascontiguousarray(np.column_stack([counts, rows]), dtype=np.float64)
         return Nodes(node_of_row, totals, impurities, exchange, leading, position)
@@ -114,19 +117,19 @@ class Search:
         tape = np.zeros((1, len(self.present)))
         if not callable(impurity):
             return self._scan(block, nodes, _MEASURES[impurity], tape, with_routes)
-        self._scan(block, nodes, scan.RECORD, tape, False)  # too short a tape is only counted
+        self._scan(block, nodes, costs.RECORD, tape, False)  # too short a tape is only counted
         tape = np.zeros((int(tape[0, 0]) + 1, len(self.present)))
-        self._scan(block, nodes, scan.RECORD, tape, False)
+        self._scan(block, nodes, costs.RECORD, tape, False)
         counts = np.zeros((len(tape), self.n_classes))
         counts[1:, self.present] = np.maximum(tape[1:], 0)
-        costs = impurity_of(counts, impurity) * counts.sum(axis=1)
-        return self._scan(block, nodes, scan.REPLAY, costs.reshape(-1, 1), with_routes)
+        replayed = impurity_of(counts, impurity) * counts.sum(axis=1)
+        return self._scan(block, nodes, costs.REPLAY, replayed.reshape(-1, 1), with_routes)
 
     def _scan(
         self, block: Block, nodes: Nodes, measure: int, tape: np.ndarray, with_routes: bool
     ) -> Found:
         settings, width = self.settings, len(self.present) + 1
-        lines = max(block.most_values + 1, 1 << scan.MAX_EXHAUSTIVE, width)
+        lines = max(block.most_values + 1, 1 << MAX_EXHAUSTIVE, width)
         if lines * width > MAX_TABLE_CELLS:
             raise ValueError(
                 f"A feature has {block.most_values - 1:,} distinct values and there are "
@@ -136,29 +139,16 @@ class Search:
         best = no_splits(len(nodes.totals))
         # Room for the worst case. Pages that are never written take no memory.
         routes = np.empty((2 * len(block.entries) * with_routes, 4), dtype=np.int32)
-        n_routes = scan.scan(
-            block.entries,
-            block.starts,
-            block.first_column,
-            self.categorical,
-            np.array(settings.feature_order, dtype=np.int64),
-            nodes.node_of_row,
-            self.classes,
-            self.weights,
-            *nodes[1:],
-            measure,
-            bool(settings.binarize),
-            int(settings.min_samples_leaf),
-            float(settings.min_gain),
-            self.xlogx,
-            tape,
-            np.empty((lines, width)),
-            np.empty((lines, width)),
-            np.empty((2, lines)),
-            np.empty((3, lines), dtype=np.int32),
-            best,
-            routes,
+        limits = costs.Limits(
+            self.categorical, np.array(settings.feature_order, dtype=np.int64), measure,
+            bool(settings.binarize), int(settings.min_samples_leaf), float(settings.min_gain),
+            self.xlogx, tape,
+        )  # fmt: skip
+        scratch = costs.Scratch(
+            *np.empty((2, lines, width)), *np.empty((2, lines)), *np.empty((3, lines), np.int32)
         )
+        labels = self.classes, self.weights
+        n_routes = scan.scan(block, nodes, labels, limits, scratch, best, routes)
         routes = routes[:n_routes]
         return Found(best, routes[best[routes[:, 0], scan.COLUMN] == routes[:, 1]])
 
@@ -212,8 +202,3 @@ def chance_level(counts: np.ndarray, n_columns: int) -> np.ndarray:
     It guides growth and saves work. No p-value comes from it.
     """
     return 2 * math.log(max(n_columns, 1)) + np.count_nonzero(counts, axis=1) - 2
-
-
-def tally(data: Dataset, rows: np.ndarray, nodes: np.ndarray, n_nodes: int) -> np.ndarray:
-    """Nodes × classes: the weight of `rows`, given the node of each."""
-    return count_classes(nodes, n_nodes, data.classes[rows], data.weights[rows], data.n_classes)

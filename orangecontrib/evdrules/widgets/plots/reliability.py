@@ -8,7 +8,7 @@ import pandas as pd
 import pyqtgraph as pg
 from AnyQt.QtCore import QPointF, QRectF, Qt
 
-from ...core.conditions import Rule
+from ...core.model.conditions import Rule
 from ...exports.frames import squared_errors
 from .board import ORANGE, TEAL, Board, faded, key
 

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtGui import QPen
-from Orange.data import Domain
 
+from ...core.schema import Schema
 from ...core.trees.candidates import Candidate, NodeSplits
 from ...core.trees.impurity import NAMES, impurity_of
 from ...exports.tree_text import IMPURITY_TITLES
@@ -19,29 +19,29 @@ class SplitPlots(Board):
     """Two plots side by side."""
 
     def show_split(
-        self, splits: NodeSplits, candidate: Candidate | None, measure: str, domain: Domain
+        self, splits: NodeSplits, candidate: Candidate | None, measure: str, schema: Schema
     ) -> None:
         if len(splits.rows):
-            self.draw(partial(self._draw_both, splits, candidate, measure, domain))
+            self.draw(partial(self._draw_both, splits, candidate, measure, schema))
         else:
             self.say("")
 
     def _draw_both(
-        self, splits: NodeSplits, candidate: Candidate | None, measure: str, domain: Domain
+        self, splits: NodeSplits, candidate: Candidate | None, measure: str, schema: Schema
     ) -> None:
-        self._draw_gains(splits, candidate, measure, domain)
-        self._draw_curves(splits, candidate, measure, domain)
+        self._draw_gains(splits, candidate, measure, schema)
+        self._draw_curves(splits, candidate, measure, schema)
         keys = [key("━", _COLOURS[name], IMPURITY_TITLES[name]) for name in NAMES]
         keys += ["◆ node", "● branches", "○ their average"]
         self.add_text(" &nbsp; ".join(keys), 1, 0, span=2)
 
     def _draw_gains(
-        self, splits: NodeSplits, candidate: Candidate | None, measure: str, domain: Domain
+        self, splits: NodeSplits, candidate: Candidate | None, measure: str, schema: Schema
     ) -> None:
         if candidate is None:
             self.add_text("No feature splits these rows.", 0, 0)
             return
-        variable = domain.attributes[candidate.column]
+        variable = schema.features[candidate.column]
         curve = [
             each
             for each in splits.candidates
@@ -49,7 +49,7 @@ class SplitPlots(Board):
             and abs(each.threshold) < 1e300  # an axis overflows beyond that
         ]
         if not curve:  # there is no threshold to vary, so compare the features instead
-            self._draw_bars(splits, candidate, measure, domain)
+            self._draw_bars(splits, candidate, measure, schema)
             return
         axes = {"bottom": pg.DateAxisItem(utcOffset=0)} if variable.is_time else None
         plot = self.add_plot("Gain against threshold", variable.name, "gain", 0, 0, axisItems=axes)
@@ -64,7 +64,7 @@ class SplitPlots(Board):
             plot.addLine(x=candidate.threshold, pen=self.dotted())
 
     def _draw_bars(
-        self, splits: NodeSplits, candidate: Candidate, measure: str, domain: Domain
+        self, splits: NodeSplits, candidate: Candidate, measure: str, schema: Schema
     ) -> None:
         best = {each.column: each for each in splits.candidates if measure in each.feature_best}
         others = [each for each in best.values() if each.column != candidate.column]
@@ -75,17 +75,17 @@ class SplitPlots(Board):
         bars = {"height": heights, "width": 0.6, "brushes": brushes, "pen": pg.mkPen(None)}
         plot = self.add_plot("This split beside others", "feature", "gain", 0, 0)
         plot.addItem(pg.BarGraphItem(x=np.arange(len(top)), **bars))
-        names = [self.elided(domain.attributes[each.column].name, 68) for each in top]
+        names = [self.elided(schema.features[each.column].name, 68) for each in top]
         plot.getAxis("bottom").setTicks([list(enumerate(names))])
         plot.setRange(xRange=(-0.6, len(top) - 0.4), yRange=(0, max(heights) or 1))
 
     def _draw_curves(
-        self, splits: NodeSplits, candidate: Candidate | None, measure: str, domain: Domain
+        self, splits: NodeSplits, candidate: Candidate | None, measure: str, schema: Schema
     ) -> None:
         present = np.flatnonzero(splits.counts)
         measure = "entropy" if measure == "gain-ratio" else measure
         target = present[-1] if len(present) <= 2 else splits.counts.argmax()
-        share = f"share of {domain.class_var.name} = {domain.class_var.values[target]}"
+        share = f"share of {schema.target.name} = {schema.target.values[target]}"
         title = "The gain is the drop from ◆ to ○" if candidate else "Impurity of the node"
         title = title if len(present) <= 2 else "One class against the rest"
         plot = self.add_plot(title, share, "impurity", 0, 1)

@@ -1,7 +1,4 @@
-"""Conditions and rules: the language that rule sets and trees share.
-
-Saved models hold these classes, so they never move, and a new field needs a default.
-"""
+"""Conditions and rules: the language that rule sets and trees share."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from .correction import Correction
-from .dataset import Features
+from ..correction import Correction
+from ..dataset import Features
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,15 @@
-"""A tree as flat arrays, and how rows find their way down it. Nothing here recurses.
-
-Saved models hold these classes, so they never move, and a new field needs a default.
-"""
+"""A tree as flat arrays, and how rows find their way down it. Nothing here recurses."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..conditions import Condition, merge
 from ..dataset import Dataset, Features, is_code
 from ..tasks import Progress, no_progress
+from .conditions import Condition, merge
 
 #: A key is `node << KEY_SHIFT | category`.
 KEY_SHIFT = 32
@@ -72,11 +69,8 @@ class Splits:
 
 
 @dataclass(frozen=True, eq=False)
-class Tree(Splits):
+class Shape(Splits):
     """Nodes are numbered level by level from the root, 0, so siblings are neighbours."""
-
-    counts: np.ndarray  #: nodes × classes: the weight of the training rows
-    rows: np.ndarray  #: per node: how many rows those are
 
     @property
     def n_nodes(self) -> int:
@@ -91,10 +85,6 @@ class Tree(Splits):
     @property
     def n_leaves(self) -> int:
         return int(np.count_nonzero(self.column < 0))
-
-    @property
-    def frequencies(self) -> np.ndarray:
-        return self.counts / self.counts.sum(axis=1, keepdims=True)
 
     def first_children(self) -> np.ndarray:
         return 1 + np.cumsum(self.n_children) - self.n_children
@@ -158,19 +148,54 @@ class Tree(Splits):
         order = np.argsort(starts[reached], kind="stable")
         return [order[start:end] for start, end in zip(starts, ends, strict=True)]
 
-    def recount(self, data: Dataset, progress: Progress = no_progress) -> "Tree":
-        """The same splits, with the counts of `data`."""
-        reached = self.route(data.features, progress)
-        counts = count_classes(reached, self.n_nodes, data.classes, data.weights, data.n_classes)
-        rows = np.bincount(reached, minlength=self.n_nodes)
-        return replace(self, counts=self.sum_up(counts), rows=self.sum_up(rows))
-
     def reachable(self, splits: np.ndarray) -> np.ndarray:
         """Which nodes remain if only those marked in `splits` stay split."""
         remains, parents = np.ones(self.n_nodes, dtype=bool), self.parents()
         for level in self.levels()[1:]:
             remains[level] = remains[parents[level]] & splits[parents[level]]
         return remains
+
+    def paths(self, n_values: np.ndarray) -> list[tuple[Condition, ...]]:
+        """Per node: the merged conditions that lead to it."""
+        paths: list[tuple[Condition, ...]] = [()]
+        for node in np.flatnonzero(self.column >= 0):
+            paths += [merge([*paths[node], test]) for test in self.conditions(node, n_values)]
+        return paths
+
+
+@dataclass(frozen=True, eq=False)
+class TreePredictor(Shape):
+    """Splits, and what each node states."""
+
+    probabilities: np.ndarray  #: nodes × classes
+
+    def predict(self, features: Features) -> np.ndarray:
+        """Class probabilities: rows × classes."""
+        return self.probabilities[self.route(features)]
+
+
+@dataclass(frozen=True, eq=False)
+class Tree(Shape):
+    """Splits, and the training rows in each node."""
+
+    counts: np.ndarray  #: nodes × classes: their weight
+    rows: np.ndarray  #: per node: their number
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        return self.counts / self.counts.sum(axis=1, keepdims=True)
+
+    def stating(self, probabilities: np.ndarray) -> TreePredictor:
+        """The same splits, with these probabilities in place of the counts."""
+        splits = {each.name: getattr(self, each.name) for each in fields(Splits)}
+        return TreePredictor(**splits, probabilities=probabilities)
+
+    def recount(self, data: Dataset, progress: Progress = no_progress) -> "Tree":
+        """The same splits, with the counts of `data`."""
+        reached = self.route(data.features, progress)
+        counts = data.target.tally(slice(None), reached, self.n_nodes)
+        rows = np.bincount(reached, minlength=self.n_nodes)
+        return replace(self, counts=self.sum_up(counts), rows=self.sum_up(rows))
 
     def pruned(self, splits: np.ndarray) -> "Tree":
         """The tree of the `reachable` nodes, in the same order."""
@@ -191,13 +216,6 @@ class Tree(Splits):
             rows=self.rows[remains],
         )
 
-    def paths(self, n_values: np.ndarray) -> list[tuple[Condition, ...]]:
-        """Per node: the merged conditions that lead to it."""
-        paths: list[tuple[Condition, ...]] = [()]
-        for node in np.flatnonzero(self.column >= 0):
-            paths += [merge([*paths[node], test]) for test in self.conditions(node, n_values)]
-        return paths
-
 
 def cells(features: Features, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """One stored value for each pair of a row and a column."""
@@ -210,11 +228,3 @@ def cells(features: Features, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
 def chunks(rows: np.ndarray, size: int = 1 << 15) -> Iterator[np.ndarray]:
     """Views of `rows` that keep temporary arrays small and in the processor's cache."""
     return (rows[start : start + size] for start in range(0, len(rows), size))
-
-
-def count_classes(
-    nodes: np.ndarray, n_nodes: int, classes: np.ndarray, weights: np.ndarray, n_classes: int
-) -> np.ndarray:
-    """Nodes × classes: the weight of the rows, given each row's node."""
-    flat = np.bincount(nodes * np.int64(n_classes) + classes, weights, n_nodes * n_classes)
-    return flat.astype(np.float64).reshape(n_nodes, n_classes)

@@ -1,0 +1,71 @@
+"""Format 2: a model as a JSON document. doc/format.md describes it."""
+
+from typing import Any
+
+from ..rules.record import RuleSet
+from ..schema import DTYPES, KINDS, Column, Schema
+from ..trees.record import FittedTree
+from .cursor import Cursor, dumps, loads
+from .rule_sets import read_rule_set, write_rule_set
+from .trees import read_tree, write_tree
+
+FORMAT = "orange3-evdrules"
+#: Raise it when what a saved model holds changes, and go on reading the older ones.
+FORMAT_VERSION = 2
+_DAY = 86399
+
+
+def check_version(version: int) -> None:
+    """Refuse what a later release saved."""
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"This model was saved in format {version}, and this release of "
+            f"Orange3-EVDRules reads up to format {FORMAT_VERSION}. Upgrade the add-on."
+        )
+
+
+def to_json(schema: Schema, fitted: RuleSet | FittedTree) -> str:
+    """The whole model, as strict JSON in ASCII."""
+    if isinstance(fitted, RuleSet):
+        kind, (predictor, record) = "rules", write_rule_set(fitted)
+    else:
+        kind, (predictor, record) = "tree", write_tree(fitted)
+    columns = {"features": list(map(_write_column, schema.features))}
+    return dumps(
+        {"format": FORMAT, "version": FORMAT_VERSION, "kind": kind}
+        | {"schema": columns | {"target": _write_column(schema.target)}}
+        | {"predictor": predictor, "record": record}
+    )
+
+
+def from_json(text: str | bytes) -> tuple[Schema, Any]:
+    """The schema, and the `RuleSet` or `FittedTree`. Any fault is a ValueError."""
+    document = loads(text)
+    if not isinstance(document.value, dict) or document.value.get("format") != FORMAT:
+        raise ValueError(f"The document is no model of ours: its 'format' is not '{FORMAT}'.")
+    check_version(document["version"].integer(2))
+    columns = document["schema"]
+    features = tuple(map(_read_column, columns["features"].items()))
+    schema = Schema(features, _read_column(columns["target"]))
+    names = [each.name for each in (*features, schema.target)]
+    columns.require(len(set(names)) == len(names), "names a column twice")
+    columns["target"].require(schema.target.values, "must have categories")
+    read = read_rule_set if document["kind"].choice(("rules", "tree")) == "rules" else read_tree
+    return schema, read(schema, document["predictor"], document["record"])
+
+
+def _write_column(column: Column) -> dict[str, Any]:
+    own = {"category": ("values", "dtype"), "time": ("has_date", "has_time", "utc_offset")}
+    return {name: getattr(column, name) for name in ("name", "kind", *own.get(column.kind, ()))}
+
+
+def _read_column(column: Cursor) -> Column:
+    name, kind = column["name"].text(), column["kind"].choice(KINDS)
+    if kind == "category":
+        values = tuple(each.text() for each in column["values"].items())
+        column["values"].require(len(set(values)) == len(values), "lists a value twice")
+        return Column(name, kind, values, column["dtype"].choice(DTYPES))
+    if kind == "time":
+        shown = {flag: column[flag].flag() for flag in ("has_date", "has_time")}
+        return Column(name, kind, utc_offset=column["utc_offset"].number(-_DAY, _DAY), **shown)  # type: ignore[arg-type]
+    return Column(name)

@@ -1,0 +1,133 @@
+"""A rule set's predictor and record, in the JSON document."""
+
+import math
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from ..correction import Correction
+from ..model.conditions import Condition, Rule
+from ..model.rules import RulePredictor, Term
+from ..rules.null import Null
+from ..rules.options import COMBINATIONS
+from ..rules.record import RuleSet
+from ..schema import Schema
+from .cursor import Cursor
+
+# By `combine`: the names of the predictor's start, and of a rule's value.
+_NAMES = {"weights": ("intercepts", "weight"), "first": ("prior", "probability")}
+_RECORDED = ("counts", "rows", "probabilities", "steps", "turn_counts")
+# A rule's numbers that may be missing.
+_MEASURES = ("p_value", "weight")
+
+
+def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The predictor and the record."""
+    predictor, null = rule_set.predictor, rule_set.null
+    start, value = _NAMES[predictor.combine]
+    terms = [
+        {"if": list(map(_write_condition, term.conditions)), "class": term.target}
+        | {value: term.value}
+        for term in predictor.terms
+    ]
+    rules = [
+        {name: getattr(rule, name) for name in (*_RECORDED, *_MEASURES)}
+        | {"correction": rule.correction and asdict(rule.correction)}
+        for rule in rule_set.rules
+    ]
+    return {"combine": predictor.combine, start: predictor.start, "rules": terms}, {
+        "arguments": rule_set.arguments,
+        "class_counts": rule_set.class_counts,
+        "p_value": rule_set.p_value,
+        "rules": rules,
+        "null": null and asdict(null),
+    }
+
+
+def read_rule_set(schema: Schema, stored: Cursor, record: Cursor) -> RuleSet:
+    """What `write_rule_set` wrote."""
+    predictor, n_classes = _read_predictor(schema, stored), len(schema.target.values)
+    null = None if record["null"].is_null else _read_null(record["null"], n_classes)
+    pairs = zip(predictor.terms, record["rules"].items(len(predictor.terms)), strict=True)
+    rules = tuple(_read_rule(term, rule, n_classes) for term, rule in pairs)
+    arguments = record["arguments"].arguments()
+    if arguments.get("alpha") is not None:
+        record["arguments"]["alpha"].number(0, 1)
+    counts = np.array(_read_counts(record["class_counts"], n_classes))
+    p_value = record["p_value"].number(0, 1, odd=True)
+    return RuleSet(predictor, rules, counts, null, p_value, arguments)
+
+
+def _write_condition(condition: Condition) -> dict[str, Any]:
+    bounds = {"above": condition.low, "at_most": condition.high}
+    return (
+        {"feature": condition.column}
+        | {name: bound if math.isfinite(bound) else None for name, bound in bounds.items()}
+        | {"in": None if condition.categories is None else sorted(condition.categories)}
+        | {"missing": condition.missing}
+    )
+
+
+def _read_condition(condition: Cursor, schema: Schema) -> Condition:
+    column = condition["feature"].index(len(schema.features))
+    low = -math.inf if condition["above"].is_null else condition["above"].number()
+    high = math.inf if condition["at_most"].is_null else condition["at_most"].number()
+    categories, size = None, len(schema.features[column].values)
+    if not condition["in"].is_null:
+        categories = frozenset(each.index(size) for each in condition["in"].items())
+    if size or categories is not None:
+        condition.require((low, high) == (-math.inf, math.inf), "puts bounds on categories")
+    return Condition(column, low, high, categories, condition["missing"].flag())
+
+
+def _read_predictor(schema: Schema, stored: Cursor) -> RulePredictor:
+    combine, n_classes = stored["combine"].choice(COMBINATIONS), len(schema.target.values)
+    starts, value = stored[_NAMES[combine][0]], _NAMES[combine][1]
+    if combine == "weights":
+        start, limits = starts.array((n_classes,), odd=True), (-1e6, 1e6)
+        starts.require(np.isfinite(start.max()), "must be numbers, and not all -Infinity")
+    else:
+        start, limits = np.array(_read_counts(starts, n_classes)), (1e-300, 1 + 1e-9)
+    terms = tuple(
+        Term(
+            tuple(_read_condition(each, schema) for each in rule["if"].items()),
+            rule["class"].index(n_classes),
+            rule[value].number(*limits),
+        )
+        for rule in stored["rules"].items()
+    )
+    predictor = RulePredictor(combine, terms, start)
+    possible = np.isfinite(predictor.baseline[[term.target for term in terms]]).all()
+    stored["rules"].require(possible, "speak for a class that never occurs")
+    return predictor
+
+
+def _read_counts(counts: Cursor, n_classes: int) -> tuple[float, ...]:
+    values = counts.array((n_classes,), 0, 1e300)
+    counts.require(values.any(), "must not all be zero")
+    return tuple(values.tolist())
+
+
+def _read_rule(term: Term, rule: Cursor, n_classes: int) -> Rule:
+    chain, turn = rule["correction"], rule["turn_counts"]
+    links = (chain[each.name].number() for each in fields(Correction))
+    measures: dict[str, Any] = {name: rule[name].number(odd=True) for name in _MEASURES}
+    return Rule(
+        conditions=term.conditions,
+        target=term.target,
+        counts=_read_counts(rule["counts"], n_classes),
+        rows=rule["rows"].integer(),
+        probabilities=_read_counts(rule["probabilities"], n_classes),
+        steps=rule["steps"].integer(),
+        correction=None if chain.is_null else Correction(*links),
+        turn_counts=None if turn.is_null else _read_counts(turn, n_classes),
+        **measures,
+    )
+
+
+def _read_null(null: Cursor, n_classes: int) -> Null:
+    classes = tuple(each.index(n_classes) for each in null["classes"].items())
+    maxima = null["maxima"].array((None, len(classes), None))
+    shape = maxima.shape[1:]
+    return Null(classes, maxima, null["mu"].array(shape), null["beta"].array(shape, 1e-9))

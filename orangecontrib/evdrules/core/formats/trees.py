@@ -1,0 +1,167 @@
+"""A tree's predictor and record, in the JSON document."""
+
+import math
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from ..arguments import MAX_PERMUTATIONS
+from ..model.tree import KEY_SHIFT, Shape, Splits, Tree, TreePredictor
+from ..schema import Schema
+from ..trees.impurity import NAMES
+from ..trees.options import PRUNINGS
+from ..trees.pruning import Verdict
+from ..trees.record import FittedTree, Pruning
+from ..trees.significance import SplitTest
+from ..trees.splitting import Settings, tie_breaks
+from .cursor import Cursor
+
+
+def write_tree(fitted: FittedTree) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The predictor and the record."""
+    settings, grown = vars(fitted.settings), fitted.grown
+    return {"splits": _write_splits(fitted.predictor), "probabilities": fitted.probabilities}, {
+        "arguments": fitted.arguments,
+        "p_value": fitted.p_value,
+        "grown": {"splits": _write_splits(grown), "counts": grown.counts, "rows": grown.rows},
+        "stays": fitted.stays,
+        "settings": {k: v for k, v in settings.items() if k not in ("ranks", "class_order")},
+        "pruning": asdict(fitted.pruning),
+        "verdict": fitted.verdict and fitted.verdict._asdict(),
+        "tests": [{"node": node} | asdict(test) for node, test in fitted.grown_tests.items()],
+        "partners": [{"node": node, "feature": at} for node, at in fitted.partners.items()],
+    }
+
+
+def read_tree(schema: Schema, stored: Cursor, record: Cursor) -> FittedTree:
+    """What `write_tree` wrote."""
+    n_classes, n_features = len(schema.target.values), len(schema.features)
+    splits = _read_splits(stored["splits"], schema)
+    probabilities = stored["probabilities"].array((len(splits[0]), n_classes), 0, 1 + 1e-9)
+    stored["probabilities"].require(np.allclose(probabilities.sum(axis=1), 1), "must sum to 1")
+    predictor = TreePredictor(*splits, probabilities)  # type: ignore[call-arg]
+
+    grown = _read_grown(record["grown"], schema)
+    size = (grown.n_nodes,)
+    stays, verdict = record["stays"].array(size, dtype=bool), None
+    record["stays"].require(not stays[grown.column < 0].any(), "marks a leaf")
+    if not (costs := record["verdict"]).is_null:
+        sides = (costs[name].array(size, odd=True) for name in Verdict._fields[1:])
+        verdict = Verdict(costs["stays"].array(size, dtype=bool), *sides)
+    costs.require(verdict or stays[grown.column >= 0].all(), "must say why splits were pruned")
+
+    def node(item: Cursor) -> int:
+        index = item["node"].index(grown.n_nodes)
+        item["node"].require(grown.column[index] >= 0, "is a leaf")
+        return index
+
+    fitted = FittedTree(
+        predictor=predictor,
+        grown=grown,
+        stays=stays,
+        settings=_read_settings(record["settings"], schema),
+        pruning=_read_pruning(record["pruning"]),
+        verdict=verdict,
+        grown_tests={node(test): _read_test(test) for test in record["tests"].items()},
+        partners={node(at): at["feature"].index(n_features) for at in record["partners"].items()},
+        p_value=record["p_value"].number(0, 1, odd=True),
+        arguments=record["arguments"].arguments(),
+    )
+    kept = (getattr(fitted.tree, each.name) for each in fields(Splits))
+    agrees = all(np.array_equal(*pair, equal_nan=True) for pair in zip(splits, kept, strict=True))
+    stored["splits"].require(agrees, "disagree with the tree in the record")
+    return fitted
+
+
+def _write_splits(tree: Shape) -> list[dict[str, Any] | None]:
+    splits: list[dict[str, Any] | None] = [None] * tree.n_nodes
+    first_children = tree.first_children()
+    for node in np.flatnonzero(tree.column >= 0).tolist():
+        threshold = float(tree.threshold[node])
+        splits[node] = {
+            "feature": int(tree.column[node]),
+            "at_most": threshold,
+            "groups": tree.categories(node) if math.isnan(threshold) else None,
+            "otherwise": int(tree.fallback[node]),
+            "saw_gaps": bool(tree.saw_gaps[node]),
+            "first_child": int(first_children[node]),
+        }
+    return splits
+
+
+def _read_splits(stored: Cursor, schema: Schema) -> list[np.ndarray]:
+    """The fields of `Splits`. Children follow their parents in order, so there can be no loop."""
+    nodes, routes, n_nodes = [], {}, 1
+    for node, split in enumerate(stored.items()):
+        split.require(node < n_nodes, "has no parent")
+        if split.is_null:
+            nodes.append((-1, math.nan, 0, False, 0))
+            continue
+        column = split["feature"].index(len(schema.features))
+        feature, threshold, n_children = schema.features[column], math.nan, 2
+        if feature.is_categorical:
+            groups = [group.items() for group in split["groups"].items()]
+            split["groups"].require(len(groups) > 1 and any(groups), "must hold two groups")
+            n_children = len(groups)
+            for branch, group in enumerate(groups):
+                for code in group:
+                    key = node << KEY_SHIFT | code.index(len(feature.values))
+                    code.require(key not in routes, "is listed twice")
+                    routes[key] = branch
+        else:
+            threshold = split["at_most"].number(odd=True)
+            split["at_most"].require(threshold > -math.inf, "must be a number")
+        split["first_child"].integer(n_nodes, n_nodes)
+        n_nodes += n_children
+        gaps = split["otherwise"].index(n_children), split["saw_gaps"].flag()
+        nodes.append((column, threshold, *gaps, n_children))
+    stored.require(len(nodes) == n_nodes, f"must have {n_nodes} items")
+    keys = sorted(routes)
+    listed = np.array([keys, [routes[key] for key in keys]], dtype=np.int64)
+    return [*map(np.array, zip(*nodes, strict=True)), *listed]
+
+
+def _read_grown(grown: Cursor, schema: Schema) -> Tree:
+    splits = _read_splits(grown["splits"], schema)
+    n_nodes = len(splits[0])
+    counts = grown["counts"].array((n_nodes, len(schema.target.values)), 0, 1e300)
+    grown["counts"].require(counts.any(axis=1).all(), "leave a node without rows")
+    return Tree(*splits, counts, grown["rows"].array((n_nodes,), 1, dtype=int))  # type: ignore[call-arg]
+
+
+def _read_test(test: Cursor) -> SplitTest:
+    numbers = {each.name: test[each.name] for each in fields(SplitTest)}
+    maxima = numbers.pop("maxima").array((None,))
+    test["log_p"].number(high=0)
+    return SplitTest(maxima=maxima, **{name: each.number() for name, each in numbers.items()})
+
+
+def _read_settings(settings: Cursor, schema: Schema) -> Settings:
+    order = tuple(each.index(len(schema.features)) for each in settings["feature_order"].items())
+    depth = settings["max_depth"]
+    return Settings(
+        impurity=settings["impurity"].choice((*NAMES, "custom")),
+        binarize=settings["binarize"].flag(),
+        feature_order=order,
+        min_samples_split=settings["min_samples_split"].integer(1),
+        min_samples_leaf=settings["min_samples_leaf"].integer(1),
+        max_depth=math.inf if depth.value == "Infinity" else depth.integer(),
+        min_gain=settings["min_gain"].number(0),
+        corrected=settings["corrected"].flag(),
+        lookahead=settings["lookahead"].flag(),
+        **tie_breaks(schema),
+    )
+
+
+def _read_pruning(pruning: Cursor) -> Pruning:
+    return Pruning(
+        method=pruning["method"].choice(PRUNINGS),
+        alpha=None if pruning["alpha"].is_null else pruning["alpha"].number(0, 1),
+        split_alpha=pruning["split_alpha"].number(0, 1),
+        n_permutations=pruning["n_permutations"].integer(1, MAX_PERMUTATIONS),
+        holdout=pruning["holdout"].number(0, 1),
+        confidence=pruning["confidence"].number(0, 1),
+        n_folds=pruning["n_folds"].integer(2),
+        seed=pruning["seed"].integer(0, math.inf),
+    )

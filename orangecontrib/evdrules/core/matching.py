@@ -1,0 +1,136 @@
+"""Reading another table in a model's terms, and saying what could not be read."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from . import frames
+from .notices import warn
+from .schema import Column, judging_weights
+from .spelling import Spellings, is_gap, number_of
+
+_EXAMPLES = 3
+_NAMED_IN_WARNING = 10
+_ISO_DATE = r"\s*\d{4}-\d\d"  # 01/02/2024 could be either of two days
+
+
+class Problem(NamedTuple):
+    """Cells of one feature that count as missing, though the table did not say so."""
+
+    feature: str
+    problem: str
+    rows: int
+
+
+def match_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
+    """For each wanted name, its position among those `present`, however they spell it."""
+    exact = {name: at for at, name in enumerate(present)}
+    if len(exact) < len(present) and (twice := [n for n in wanted if present.count(n) > 1]):
+        raise ValueError(f"The data has several columns named '{twice[0]}'.")
+    found, spellings = [exact.get(name) for name in wanted], Spellings(present)
+    if None not in found:
+        return found
+    guesses = [spellings.find(name) for name in wanted]
+    claims = pd.Series(guesses, dtype=float).value_counts()
+    pairs = zip(found, guesses, strict=True)
+    return [guess if guess is not None and claims[guess] == 1 else at for at, guess in pairs]
+
+
+def match_frame(
+    features: Sequence[Column], frame: pd.DataFrame, needed: Collection[int]
+) -> tuple[np.ndarray, list[Problem]]:
+    """The matrix of `features`, by name. Only the `needed` ones' problems are told."""
+    places = match_names([each.name for each in features], list(map(str, frame.columns)))
+    if features and all(at is None for at in places):
+        raise ValueError("The data has none of the model's features.")
+    matrix, problems = np.empty((len(frame), len(features)), order="F"), []
+    for index, (feature, at) in enumerate(zip(features, places, strict=True)):
+        series = None if at is None else frame.iloc[:, at]
+        matrix[:, index], problem = match_column(feature, series, len(frame))
+        if problem and index in needed:
+            problems.append(problem)
+    return matrix, problems
+
+
+def match_column(
+    column: Column, series: pd.Series | None, n_rows: int
+) -> tuple[np.ndarray, Problem | None]:
+    """The values as `column` stores them, with NaN for what cannot be read."""
+    gaps = np.full(n_rows, np.nan)
+    if series is None:
+        return gaps, Problem(column.name, "is absent", n_rows)
+    kind = frames.kind_of(series)
+    if kind == column.kind != "category":
+        return frames.seconds(series) if column.is_time else frames.numbers(series), None
+    if column.is_categorical and not column.values:
+        return gaps, None
+    codes, distinct = frames.factorize(series)
+    texts = list(map(str, distinct))
+    read, what = _reader(column)
+    values = read(texts)
+    unread = [at for at in np.flatnonzero(np.isnan(values)) if not is_gap(texts[at])]
+    problem = None
+    if unread:
+        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+        commonest = sorted(unread, key=lambda at: -counts[at])[:_EXAMPLES]
+        examples = ", ".join(f"'{texts[at][:40]}'" for at in commonest)
+        text = f"has values {what}, such as {examples}"
+        problem = Problem(column.name, text, int(counts[unread].sum()))
+    return np.append(values, np.nan)[codes], problem
+
+
+def match_classes(
+    target: Column, series: pd.Series | None, n_rows: int, weights: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """For judging a model: each row's class, and weights that average 1.
+
+    A row without a class has the weight 0. One of a class that the model never saw has no code,
+    but keeps its weight.
+    """
+    known = np.zeros(n_rows, dtype=bool) if series is None else series.notna().to_numpy()
+    return match_column(target, series, n_rows)[0], judging_weights(weights, known)
+
+
+def report(problems: Sequence[Problem], n_rows: int) -> None:
+    """One warning for all the problems."""
+    if not (problems and n_rows):
+        return
+    shown = [
+        f"'{feature}' {problem} ({_share_text(rows / n_rows)} of rows)"
+        for feature, problem, rows in problems[:_NAMED_IN_WARNING]
+    ]
+    if more := len(problems) - len(shown):
+        shown.append(f"and {more:,} more columns")
+    warn(f"Some of the data does not match the model, and counts as missing: {'; '.join(shown)}.")
+
+
+def problems_frame(problems: Sequence[Problem]) -> pd.DataFrame:
+    frame = pd.DataFrame(list(problems), columns=list(Problem._fields))
+    return frame.astype({"feature": object, "problem": object, "rows": int})
+
+
+def _share_text(share: float) -> str:
+    return "under 1%" if share < 0.005 else f"{share:.0%}"
+
+
+def _reader(column: Column) -> tuple[Callable[[list[str]], np.ndarray], str]:
+    """How texts become the column's values, and what to say of those that do not."""
+
+    def each(read: Callable[[str], Any]) -> Callable[[list[str]], np.ndarray]:
+        return lambda texts: np.array(list(map(read, texts)), dtype=float)
+
+    def read_times(texts: list[str]) -> np.ndarray:
+        series = pd.Series(texts, dtype=object).str.strip()
+        if not column.has_date and column.has_time:
+            clock = series.str.match(r"\d\d?:\d\d")
+            series = series.where(~clock, "1970-01-01 " + series)
+        iso = series.where(series.str.match(_ISO_DATE))
+        return frames.seconds(pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce"))
+
+    if column.is_categorical:
+        return each(Spellings(column.values).find), "that training never saw"
+    if column.is_time:
+        return read_times, "that are not times in ISO form"
+    return each(number_of), "that are not numbers"

@@ -1,0 +1,1 @@
+"""What predicts: small, immutable, and apart from the record of how it was fitted."""

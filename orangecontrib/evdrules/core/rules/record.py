@@ -1,0 +1,74 @@
+"""A fitted rule set: its predictor, and the record of the fit."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..dataset import Features
+from ..model.conditions import Rule
+from ..model.rules import RulePredictor, Term
+from .null import Null
+
+
+@dataclass(frozen=True, eq=False)
+class RuleSet:
+    """Only `predictor` predicts. The rest is for people to read."""
+
+    predictor: RulePredictor
+    rules: tuple[Rule, ...]  #: the predictor's terms, with what the training rows said of them
+    class_counts: np.ndarray  #: weight of each class in the training data
+    null: Null | None = None
+    p_value: float = math.nan  #: of the best rule that the null's search finds on the real classes
+    arguments: Mapping[str, Any] = field(default_factory=dict)  #: the learner's plain ones
+
+    @classmethod
+    def of(
+        cls,
+        rules: Sequence[Rule],
+        class_counts: np.ndarray,
+        intercepts: np.ndarray | None,
+        **record: Any,
+    ) -> "RuleSet":
+        """With `intercepts`, the rules combine by weights; without, each class's first counts."""
+        if intercepts is None:
+            terms = tuple(Term(rule.conditions, rule.target, rule.probability) for rule in rules)
+            predictor = RulePredictor("first", terms, class_counts / class_counts.sum())
+        else:
+            terms = tuple(Term(rule.conditions, rule.target, rule.weight) for rule in rules)
+            predictor = RulePredictor("weights", terms, intercepts)
+        return cls(predictor, tuple(rules), class_counts, **record)
+
+    @property
+    def alpha(self) -> float | None:
+        return self.arguments.get("alpha")
+
+    @property
+    def prior(self) -> np.ndarray:
+        return self.class_counts / self.class_counts.sum()
+
+    @property
+    def intercepts(self) -> np.ndarray | None:
+        return self.predictor.start if self.predictor.combine == "weights" else None
+
+    @property
+    def baseline(self) -> np.ndarray:
+        return self.predictor.baseline
+
+    def contributions(self, features: Features) -> list[tuple[np.ndarray, np.ndarray]]:
+        return self.predictor.contributions(features)
+
+    def predict(self, features: Features) -> np.ndarray:
+        return self.predictor.predict(features)
+
+    def importances(self, n_features: int) -> np.ndarray:
+        """Per feature: the spread of the scores that its rules add, shared among conditions."""
+        importances = np.zeros(n_features)
+        for rule, term in zip(self.rules, self.predictor.terms, strict=True):
+            share = min(rule.covered / self.class_counts.sum(), 1)
+            spread = abs(self.predictor.strength(term)) * math.sqrt(share * (1 - share))
+            for condition in rule.conditions:
+                importances[condition.column] += spread / len(rule.conditions)
+        return importances

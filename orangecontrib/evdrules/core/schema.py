@@ -1,0 +1,153 @@
+"""The description of a table's columns. Nothing invalid gets past it to the kernels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .dataset import Dataset, Features, is_code
+from .notices import warn
+from .targets import Classes
+
+KINDS = ("number", "category", "time")
+#: What a category's values were before they became text.
+DTYPES = ("text", "boolean", "integer", "float")
+#: Kernels index stored cells with 32 bits, and need about 8 bytes for each.
+MAX_CELLS = 1_000_000_000
+MAX_CLASSES = 1_000
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature or the target. Categories are stored as positions, and times as epoch seconds."""
+
+    name: str
+    kind: str = "number"
+    values: tuple[str, ...] = ()
+    dtype: str = "text"
+    has_date: bool = False
+    has_time: bool = False
+    utc_offset: float = 0.0  #: in seconds, of the zone that its times were given in
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind == "category"
+
+    @property
+    def is_time(self) -> bool:
+        return self.kind == "time"
+
+    @cached_property
+    def by_name(self) -> np.ndarray:
+        """The values' positions, sorted by name. Ties go by this, so their own order is moot."""
+        return np.argsort(np.array(self.values, dtype=object), kind="stable")
+
+    def check_codes(self, codes: np.ndarray) -> None:
+        """Require each to be a gap or the position of a value."""
+        invalid = codes[~is_code(codes, len(self.values)) & ~np.isnan(codes)]
+        if len(invalid):
+            raise ValueError(
+                f"Column '{self.name}' holds the code {invalid[0]:g}, "
+                f"which is none of its {len(self.values)} categories."
+            )
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A model's features, in the order of its matrices' columns, and its target."""
+
+    features: tuple[Column, ...]
+    target: Column
+
+    @cached_property
+    def n_values(self) -> np.ndarray:
+        """Per feature: the number of categories, or -1 for a number or time."""
+        sizes = [len(each.values) if each.is_categorical else -1 for each in self.features]
+        return np.array(sizes, dtype=np.int64)
+
+    def index(self, name: str, argument: str) -> int:
+        """The position of the feature that an argument names."""
+        for index, feature in enumerate(self.features):
+            if feature.name == name:
+                return index
+        raise ValueError(f"{argument} names '{name}', which is not a feature.")
+
+    def wrap(self, matrix: Any) -> Features:
+        """A dense or sparse matrix whose columns are the features."""
+        matrix = matrix.tocsc() if sp.issparse(matrix) else np.asarray(matrix)
+        if matrix.ndim != 2 or matrix.shape[1] != len(self.features):
+            raise ValueError(
+                f"Expected rows of {len(self.features)} features; got shape {matrix.shape}."
+            )
+        is_time = np.array([each.is_time for each in self.features], dtype=bool)
+        return Features(matrix, self.n_values, is_time)
+
+    def dataset(self, matrix: Any, classes: np.ndarray, weights: Any = None) -> Dataset:
+        """The rows that have a class and a positive weight. `classes` has NaN for none.
+
+        `features.rows` of the result says which rows those are; None means all.
+        """
+        if not len(classes):
+            raise ValueError("The data has no rows.")
+        self.target.check_codes(classes)
+        self._check_size(matrix, classes)
+        weights = checked_weights(weights, len(classes))
+
+        labelled = ~np.isnan(classes)
+        if not labelled.any():
+            raise ValueError(f"No row has a value of the class '{self.target.name}'.")
+        if not labelled.all():
+            warn(f"Rows without a class are left out: {np.sum(~labelled):,} of {len(classes):,}.")
+        kept = labelled & (weights > 0)
+        if not kept.any():
+            raise ValueError("Every row with a class has a weight of zero.")
+
+        features = self.wrap(matrix)
+        if not kept.all():
+            features = features.subset(np.flatnonzero(kept))
+        for index, feature in enumerate(self.features):
+            if feature.is_categorical:
+                feature.check_codes(features.raw_column(index))
+        weights = weights[kept] / weights[kept].max()  # first, so that the mean cannot overflow
+        # Rounding to single precision hides the last-bit noise that scaling the weights leaves.
+        weights = np.maximum(weights.astype(np.float32), 1e-30).astype(np.float64)
+        weights /= weights.mean()
+        n_classes = len(self.target.values)
+        return Dataset(features, Classes(classes[kept].astype(np.int32), weights, n_classes))
+
+    def _check_size(self, matrix: Any, classes: np.ndarray) -> None:
+        if matrix.size > MAX_CELLS:  # of a sparse matrix, `size` counts the stored cells
+            raise ValueError(
+                f"The table has {matrix.size:,} cells, and the limit is {MAX_CELLS:,}. "
+                "Sample its rows or select fewer columns."
+            )
+        n_classes = len(np.unique(classes[~np.isnan(classes)]))
+        if n_classes > MAX_CLASSES:
+            raise ValueError(
+                f"The class '{self.target.name}' has {n_classes:,} values, and the limit "
+                f"is {MAX_CLASSES:,}. Is it an identifier?"
+            )
+
+
+def checked_weights(weights: Any, n_rows: int) -> np.ndarray:
+    """A weight for each row; None gives ones."""
+    if weights is None:
+        return np.ones(n_rows)
+    weights = np.asarray(weights, dtype=np.float64)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"Expected a weight for each of {n_rows:,} rows; got {weights.shape}.")
+    invalid = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(invalid):
+        raise ValueError(
+            f"Row weights must be finite and not negative; row {invalid[0] + 1} "
+            f"has {weights[invalid[0]]}."
+        )
+    return weights
+
+
+def judging_weights(weights: Any, has_class: np.ndarray) -> np.ndarray:
+    """For judging a model: weights that average 1, and 0 for a row without a class."""
+    weights = checked_weights(weights, len(has_class)) * has_class
+    return weights / weights[weights > 0].mean() if weights.any() else weights

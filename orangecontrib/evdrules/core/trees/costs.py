@@ -1,0 +1,162 @@
+"""What the compiled scans share: their inputs, the table of a column, and the cost of a split.
+
+For one column in one node, `table` has a line per distinct value: the weight of each class, then
+the number of rows. A cost is impurity times weight, summed over branches. Indices in hot loops
+are cast to unsigned, which spares Numba's check for negative ones.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import lean_helper
+from .columns import ABOVE, NEW_VALUE, ROW
+
+# How impurity is measured. A Python function is served in two passes over the same candidates:
+# RECORD writes their counts on a tape, and REPLAY reads their costs from it.
+ENTROPY, GAIN_RATIO, GINI, MINORITY, RECORD, REPLAY = range(6)
+
+
+class Limits(NamedTuple):
+    """How splits are measured, and which are allowed."""
+
+    categorical: np.ndarray  #: per column
+    feature_order: np.ndarray
+    measure: int
+    binarize: bool
+    min_leaf: int
+    min_gain: float
+    xlogx: np.ndarray  #: x log₂ x of whole numbers; empty if there are weights
+    tape: np.ndarray
+
+
+class Scratch(NamedTuple):
+    """Room to work in, with a line for each value or each candidate."""
+
+    table: np.ndarray
+    lefts: np.ndarray
+    costs: np.ndarray
+    shares: np.ndarray
+    example: np.ndarray  #: a row that holds the value
+    order: np.ndarray
+    branch: np.ndarray
+
+
+@lean_helper
+def tabulate(
+    entries: np.ndarray,
+    classes: np.ndarray,
+    weights: np.ndarray,
+    total: np.ndarray,
+    table: np.ndarray,
+    example: np.ndarray,
+) -> int:
+    """Fill `table`, and `example` with a row of each value. Return the number of values."""
+    k = len(total) - 1
+    n, common = 0, -1
+    for entry in entries:
+        row = entry & np.uint32(ROW)
+        if entry & NEW_VALUE:
+            if common < 0 and entry & ABOVE:
+                common = n
+                n += 1
+            for c in range(k + 1):
+                table[n, c] = 0.0
+            example[n] = row
+            n += 1
+        line = np.uint32(n - 1)
+        table[line, np.uint16(classes[row])] += weights[row] if len(weights) else 1.0
+        table[line, np.uint32(k)] += 1.0
+    if common < 0:
+        common = n
+        n += 1
+    if len(entries) == total[k]:  # the commonest value does not occur in this node
+        for i in range(common, n - 1):
+            example[i] = example[i + 1]
+            for c in range(k + 1):
+                table[i, c] = table[i + 1, c]
+        return n - 1
+    example[common] = -1
+    for c in range(k + 1):
+        table[common, c] = 0.0
+        rest = total[c]
+        for i in range(n):
+            rest -= table[i, c]
+        table[common, c] = rest if rest > 0 else 0.0
+    return n
+
+
+@lean_helper
+def x_log_x(x: float) -> float:
+    return x * math.log2(x) if x > 0 else 0.0
+
+
+@lean_helper
+def weight_of(lines: np.ndarray, i: int) -> float:
+    weight = 0.0
+    for c in range(lines.shape[1] - 1):
+        weight += lines[i, c]
+    return weight
+
+
+@lean_helper
+def measure_costs(
+    lines: np.ndarray,
+    n: int,
+    total: np.ndarray,
+    sides: int,
+    measure: int,
+    xlogx: np.ndarray,
+    tape: np.ndarray,
+    costs: np.ndarray,
+) -> None:
+    """The cost of each line as a branch; with two `sides`, plus that of the node's other rows."""
+    k = len(total) - 1
+    if measure <= GAIN_RATIO and len(xlogx) and sides == 2:  # whole counts: look the terms up
+        for i in range(n):
+            cost = xlogx[np.uint32(lines[i, k])] + xlogx[np.uint32(total[k] - lines[i, k])]
+            for c in range(k):
+                cost -= xlogx[np.uint32(lines[i, c])] + xlogx[np.uint32(total[c] - lines[i, c])]
+            costs[i] = cost
+        return
+    for i in range(n):
+        costs[i] = 0.0
+        for side in range(sides):
+            slot = 0
+            if measure >= RECORD:  # the tape's first cell counts the lines used
+                tape[0, 0] += 1
+                slot = int(tape[0, 0])
+            weight, term = 0.0, 0.0
+            for c in range(k):
+                count = total[c] - lines[i, c] if side else lines[i, c]
+                weight += count
+                if measure <= GAIN_RATIO:
+                    term += x_log_x(count)
+                elif measure == GINI:
+                    term += count * count
+                elif measure == MINORITY:
+                    term = count if count > term else term
+                elif measure == RECORD and slot < len(tape):
+                    tape[slot, c] = count
+            if measure <= GAIN_RATIO:
+                costs[i] += x_log_x(weight) - term
+            elif measure == REPLAY:
+                costs[i] += tape[slot, 0]
+            elif weight > 0:
+                costs[i] += weight - (term / weight if measure == GINI else term)
+
+
+@lean_helper
+def cheapest(
+    lefts: np.ndarray, n: int, total: np.ndarray, min_leaf: int, tolerance: float, costs: np.ndarray
+) -> int:
+    """The allowed split of least cost, or -1. Of tied ones, the most even and then the first."""
+    k = len(total) - 1
+    chosen, least, evenness = -1, np.inf, 0.0
+    for i in range(n):
+        if costs[i] <= least + tolerance:
+            smaller = lefts[i, k] if 2 * lefts[i, k] < total[k] else total[k] - lefts[i, k]
+            if smaller >= min_leaf and (costs[i] < least - tolerance or smaller > evenness):
+                chosen, least, evenness = i, costs[i], smaller
+    return chosen

@@ -1,0 +1,129 @@
+"""The tree learner's arguments, declared once for Orange and for scikit-learn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..arguments import (
+    MAX_PERMUTATIONS,
+    MIN_PERMUTATIONS,
+    check_choice,
+    check_integer,
+    check_jobs,
+    check_number,
+)
+from .impurity import NAMES, Impurity
+
+PRUNINGS = (None, "reduced-error", "error-based", "cost-complexity", "evd")
+PRESETS: dict[str, dict[str, Any]] = {
+    "id3": {"impurity": "entropy", "binarize": False, "pruning": None},
+    "c45": {
+        "impurity": "gain-ratio",
+        "binarize": False,
+        "min_samples_leaf": 2,
+        "pruning": "error-based",
+    },
+    "cart": {"impurity": "gini", "binarize": True, "pruning": "cost-complexity"},
+}
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TreeOptions:
+    """
+    Parameters
+    ----------
+    impurity : "entropy", "gini", "minority", "gain-ratio" or a function
+        What a split should reduce. A function gets an array of class proportions.
+    binarize : bool
+        Split a categorical feature in two, rather than into a branch per value.
+    feature_order : list of str or None
+        Features to split on from the root down, even at zero gain. One that cannot split a
+        node is skipped there. Below the end of the list, the impurity chooses.
+    min_samples_split, min_samples_leaf : int
+        The fewest rows in a node that is split, and in each of its children.
+    max_depth : int or None
+        The most splits on a path.
+    min_gain : float
+        The least fall in impurity for which a node is split.
+    pruning : "evd", "reduced-error", "error-based", "cost-complexity" or None
+        How the grown tree is cut back. Only "evd" corrects the leaves' probabilities.
+    alpha : float or None
+        "evd": return one leaf unless the whole tree's p-value is at most this. None: no test.
+    split_alpha : float
+        "evd": how lenient pruning is. A split stays if its p-value is below this times the
+        square root of its share of the rows, or if stronger splits below it make up for it.
+    lookahead : bool
+        "evd": where the best split is weak, seek two features that matter only together.
+    n_permutations : int
+        "evd": how many shuffles of the class make up each split's null.
+    holdout : float
+        "reduced-error": the share of each class that is held out for pruning.
+    pruning_data : Table, (X, y) for an estimator, or None
+        "reduced-error": prune on this table instead, and grow on all the training rows.
+    confidence : float
+        "error-based": C4.5's confidence factor. A lower one prunes more.
+    n_folds : int
+        "cost-complexity": the folds of the cross-validation that prices a leaf.
+    random_state : int or None
+        The seed of shuffles, hold-out and folds. None draws a new one for each fit.
+    n_jobs : int or None
+        Threads, as in joblib. The model does not depend on it.
+    """
+
+    impurity: Impurity = "entropy"
+    binarize: bool = True
+    feature_order: Sequence[str] | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    max_depth: int | None = None
+    min_gain: float = 0.0
+    pruning: str | None = "evd"
+    alpha: float | None = 0.05
+    split_alpha: float = 0.7
+    lookahead: bool = True
+    n_permutations: int = 40
+    holdout: float = 1 / 3
+    pruning_data: Any = None
+    confidence: float = 0.25
+    n_folds: int = 10
+    random_state: int | None = 0
+    n_jobs: int | None = None
+
+    @classmethod
+    def id3(cls, **overrides: Any) -> Self:
+        """A branch per value, by information gain, grown until pure; keywords override it."""
+        return cls(**PRESETS["id3"] | overrides)
+
+    @classmethod
+    def c45(cls, **overrides: Any) -> Self:
+        """A branch per value, by gain ratio, with error-based pruning; keywords override it."""
+        return cls(**PRESETS["c45"] | overrides)
+
+    @classmethod
+    def cart(cls, **overrides: Any) -> Self:
+        """Binary splits, by Gini, with cost-complexity pruning; keywords override it."""
+        return cls(**PRESETS["cart"] | overrides)
+
+    def _check_arguments(self) -> None:
+        if not callable(self.impurity):
+            check_choice("impurity", self.impurity, NAMES)
+        check_choice("binarize", self.binarize, (False, True))
+        order = [] if self.feature_order is None else self.feature_order
+        if not isinstance(order, list | tuple) or not all(isinstance(n, str) for n in order):
+            raise ValueError(f"feature_order must be a list of feature names; got {order!r}")
+        check_integer("min_samples_split", self.min_samples_split, 1)
+        check_integer("min_samples_leaf", self.min_samples_leaf, 1)
+        check_integer("max_depth", self.max_depth, 0, optional=True)
+        check_number("min_gain", self.min_gain, 0)
+        check_choice("pruning", self.pruning, PRUNINGS)
+        check_number("alpha", self.alpha, 0, 1, optional=True, strict=True)
+        check_number("split_alpha", self.split_alpha, 0, 1, strict=True)
+        check_choice("lookahead", self.lookahead, (False, True))
+        check_integer("n_permutations", self.n_permutations, MIN_PERMUTATIONS, MAX_PERMUTATIONS)
+        check_number("holdout", self.holdout, 0, 1, strict=True)
+        if self.pruning_data is not None and self.pruning != "reduced-error":
+            raise ValueError(f"pruning_data needs pruning='reduced-error'; got {self.pruning!r}")
+        check_number("confidence", self.confidence, 0, 1, strict=True)
+        check_integer("n_folds", self.n_folds, 2)
+        check_integer("random_state", self.random_state, 0, optional=True)
+        check_jobs(self.n_jobs)

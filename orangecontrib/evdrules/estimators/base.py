@@ -1,0 +1,144 @@
+"""What our scikit-learn estimators share."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ..core.dataset import Dataset, Features
+from ..core.formats import document
+from ..core.matching import match_classes, match_column, match_frame, report
+from ..core.schema import Schema
+from ..exports.readable import Storable
+from . import encoding
+
+
+class Classifier(Storable, ClassifierMixin, BaseEstimator):
+    """Subclasses take their arguments from an options class, and define `_induce`."""
+
+    random_state: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a frame, array or sparse matrix. Weights are relative: only their ratios count."""
+        options: Any = copy.copy(self)
+        if isinstance(self.random_state, np.random.RandomState):
+            options.random_state = int(self.random_state.randint(2**31 - 1))
+        X = encoding.as_table(X, self, fewest=1)
+        y, features = encoding.label_series(y, X.shape[0]), encoding.describe_features(X)
+        target, labels = encoding.describe_target(y, features)
+        schema = Schema(features, target)
+        data = self._dataset(schema, X, y, sample_weight)
+        self._take(schema, options._induce(schema, data), labels)
+        self.__dict__.pop("feature_names_in_", None)
+        if names := encoding.column_names(X):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows × classes, in the order of `classes_`."""
+        return self._fitted.predict(self._features(X))[:, self._order]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's likeliest class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def assess(
+        self, X: Any, y: Any, sample_weight: Any = None, *, at_turn: bool = True
+    ) -> pd.DataFrame:
+        """How each rule fares on these rows, with a 95% interval for its class's share."""
+        n_rows = encoding.as_table(X, self, fewest=0).shape[0]
+        labels = encoding.label_series(y, n_rows)
+        known = match_classes(self._schema.target, labels, n_rows, sample_weight)
+        return self._assess(X, known, at_turn)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each feature's share of what the model does. All are zero if it uses none."""
+        importances = self._fitted.importances(self.n_features_in_)
+        return importances / importances.sum() if importances.any() else importances
+
+    def _induce(self, schema: Schema, data: Dataset) -> Any:
+        """Check the arguments, and fit. It is called on a copy, which it may change."""
+        raise NotImplementedError
+
+    def _take(self, schema: Schema, fitted: Any, labels: np.ndarray) -> None:
+        self._model = schema, fitted
+        self._order = np.argsort(labels, kind="stable")  # scorers count on sorted classes
+        self.classes_, self.n_features_in_ = labels[self._order], len(schema.features)
+
+    @property
+    def _schema(self) -> Schema:
+        check_is_fitted(self)
+        return self._model[0]
+
+    @property
+    def _fitted(self) -> Any:
+        check_is_fitted(self)
+        return self._model[1]
+
+    def _features(self, X: Any) -> Features:
+        schema, is_named = self._schema, hasattr(self, "feature_names_in_")
+        X = encoding.as_table(X, self, fewest=0)
+        return schema.wrap(self._matrix(schema, X, self._used_columns(), is_named))
+
+    def _matrix(self, schema: Schema, X: Any, needed: Any, is_named: bool = True) -> Any:
+        """Columns go by name if both the model's and these have names, and else by position."""
+        features = schema.features
+        if not (is_named and encoding.column_names(X)):
+            if X.shape[1] != len(features):
+                raise ValueError(
+                    f"X has {X.shape[1]} features, but {type(self).__name__} "
+                    f"is expecting {len(features)} features as input."
+                )
+            if not isinstance(X, pd.DataFrame):
+                if all(each.kind == "number" for each in features):
+                    return X
+                X = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X)
+            X = X.set_axis([each.name for each in features], axis=1)
+        matrix, problems = match_frame(features, X, needed)
+        report(problems, len(matrix))
+        return matrix
+
+    def _dataset(self, schema: Schema, X: Any, y: pd.Series, weights: Any = None) -> Dataset:
+        matrix = self._matrix(schema, X, range(len(schema.features)))
+        return schema.dataset(matrix, match_column(schema.target, y, len(y))[0], weights)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.allow_nan = inputs.sparse = True
+        return tags
+
+    def __str__(self) -> str:
+        return self.to_text() if self.__sklearn_is_fitted__() else repr(self)
+
+    def _repr_html_inner(self) -> str:
+        return self.to_html() if self.__sklearn_is_fitted__() else super()._repr_html_inner()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self), "text/html": self.to_html()}
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if self.__sklearn_is_fitted__():
+            state["_model"] = document.to_json(*self._model)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "_model" in state:
+            self._model = document.from_json(state["_model"])

@@ -1,0 +1,63 @@
+"""The rule learner and the tree as scikit-learn classifiers."""
+
+from dataclasses import fields
+
+import numpy as np
+
+from ..core.dataset import Dataset
+from ..core.formats import document
+from ..core.rules import induction as rules
+from ..core.rules.options import RuleOptions
+from ..core.rules.record import RuleSet
+from ..core.schema import Schema
+from ..core.spelling import Spellings
+from ..core.trees import induction as trees
+from ..core.trees.options import TreeOptions
+from ..core.trees.record import FittedTree
+from ..exports.readable import ReadableRules, ReadableTree
+from . import encoding
+from .base import Classifier
+
+
+class RuleClassifier(RuleOptions, Classifier, ReadableRules):
+    __doc__ = f"""A few rules whose probabilities are corrected for the search that found them.
+
+    `target_class` is a label of `y`.
+    {RuleOptions.__doc__}"""
+
+    def _induce(self, schema: Schema, data: Dataset) -> RuleSet:
+        if self.target_class is not None:
+            values, label = schema.target.values, str(self.target_class)
+            found = Spellings(values).find(label)
+            self.target_class = label if found is None else values[found]
+        self._check_arguments()
+        return rules.induce(schema, data, self)
+
+
+class TreeClassifier(TreeOptions, Classifier, ReadableTree):
+    __doc__ = f"""A decision tree; by default a small one, with corrected probabilities.
+    {TreeOptions.__doc__}"""
+
+    def _induce(self, schema: Schema, data: Dataset) -> FittedTree:
+        self._check_arguments()
+        held_out = None
+        if self.pruning_data is not None:
+            if not (isinstance(self.pruning_data, tuple | list) and len(self.pruning_data) == 2):
+                raise ValueError("pruning_data must be a pair (X, y), or None.")
+            X = encoding.as_table(self.pruning_data[0], self, fewest=1)
+            y = encoding.label_series(self.pruning_data[1], X.shape[0])
+            held_out = self._dataset(schema, X, y)
+        return trees.induce(schema, data, self, held_out)
+
+
+def from_json(text: str | bytes) -> RuleClassifier | TreeClassifier:
+    """The fitted estimator that `to_json()` wrote, here or in Orange. It runs no code."""
+    schema, fitted = document.from_json(text)
+    kind = RuleClassifier if isinstance(fitted, RuleSet) else TreeClassifier
+    known = {each.name for each in fields(kind)}
+    estimator = kind(**{name: each for name, each in fitted.arguments.items() if name in known})
+    estimator._take(schema, fitted, encoding.labels_of(schema.target))
+    names = [each.name for each in schema.features]
+    if names != encoding.default_names(len(names)):
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    return estimator

@@ -1,0 +1,56 @@
+"""Models as HTML, for notebooks. Every name and value is escaped."""
+
+from collections.abc import Sequence
+from html import escape
+
+from ..core.model.conditions import Rule
+from ..core.schema import Schema
+from ..core.trees.record import FittedTree
+from .rule_columns import rule_columns
+from .tree_text import branch_texts, leaf_text
+
+MAX_LINES = 300
+_LEFT = ' style="text-align: left; white-space: pre-wrap"'
+
+
+def rules_html(rules: Sequence[Rule], schema: Schema, summary: str, ending: str = "") -> str:
+    """The summary, a table of the rules, and what is said after them."""
+    columns = rule_columns(rules[:MAX_LINES], schema)
+    lines = zip(*columns.values(), strict=True)
+    rows = [_row("td", [_text(cell) for cell in line]) for line in lines]
+    return _page(summary, list(columns), rows, len(rules), ending)
+
+
+def tree_html(fitted: FittedTree, schema: Schema, summary: str, ending: str = "") -> str:
+    """A table with a line for each node, drawn as a tree."""
+    tree, texts = fitted.tree, branch_texts(fitted.tree, schema)
+    parents, last_children = tree.parents(), tree.first_children() + tree.n_children - 1
+    trunks, rows = {0: ""}, []
+    for node in tree.preorder()[:MAX_LINES].tolist():
+        lines = ""
+        if node:
+            is_last, trunk = node == last_children[parents[node]], trunks[parents[node]]
+            lines = trunk + ("└─ " if is_last else "├─ ")
+            trunks[node] = trunk + ("   " if is_last else "│  ")
+        drawn = f'<span style="font-family: monospace; white-space: pre">{lines}</span>'
+        says = leaf_text(fitted, node, schema) if tree.column[node] < 0 else ""
+        rows.append(_row("td", [drawn + _text(texts[node]), _text(says)]))
+    return _page(summary, ["Node", "Prediction"], rows, tree.n_nodes, ending)
+
+
+def _text(text: str) -> str:
+    """Notebooks read what stands between dollar signs as mathematics."""
+    return escape(text).replace("$", "<span>$</span>")
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    tagged = (f"<{tag}{_LEFT * (at < 2)}>{cell}</{tag}>" for at, cell in enumerate(cells))
+    return f"<tr>{''.join(tagged)}</tr>"
+
+
+def _page(summary: str, titles: list[str], rows: list[str], count: int, ending: str) -> str:
+    header = _row("th", list(map(_text, titles)))
+    table = f"<table><thead>{header}</thead><tbody>{''.join(rows)}</tbody></table>"
+    cut = f"The first {MAX_LINES} of {count:,} lines." * (count > MAX_LINES)
+    notes = "".join(f"<p>{_text(text)}</p>" for text in (cut, *ending.splitlines()) if text)
+    return f"<div><p><b>{_text(summary)}</b></p>{table if rows else ''}{notes}</div>"

@@ -1,0 +1,224 @@
+"""What a fitted model offers its reader, the same in Orange and in scikit-learn."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arguments import check_choice, check_integer
+from ..core.assessment import tally_rules
+from ..core.dataset import Features
+from ..core.formats import document
+from ..core.model.conditions import Rule, coverage, masks
+from ..core.schema import Schema
+from ..core.tasks import Progress, no_progress
+from . import sql
+from .frames import assessment_frame, explanation_frame, leave_out_frame, rules_frame
+from .html import rules_html, tree_html
+from .markdown import rules_markdown
+from .nulls import NullCell, null_frame, rule_set_cells, tree_cells
+from .rule_set_text import default_text, rule_lines, rule_set_summary, rule_set_text
+from .tree_text import tree_summary, tree_text
+
+#: Each row's class, or NaN for one that the model never saw; and its weight, or 0 without a class.
+Known = tuple[np.ndarray, np.ndarray]
+
+
+class Readable:
+    """A model that can be read as `rules`. A front end supplies `_schema` and `_features`."""
+
+    @property
+    def _schema(self) -> Schema:
+        raise NotImplementedError
+
+    def _features(self, data: Any) -> Features:
+        """The model's features of whatever the front end takes for data."""
+        raise NotImplementedError
+
+    def _check_exportable(self, form: str) -> None:
+        """Raise ValueError if the features cannot be had outside the front end."""
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        raise NotImplementedError
+
+    def summary(self) -> str:
+        """What was found, in a sentence."""
+        raise NotImplementedError
+
+    def coverage(self, data: Any) -> np.ndarray:
+        """Which rows each rule covers: bool, rows × rules, in `to_frame()`'s order."""
+        return coverage([rule.conditions for rule in self.rules], self._features(data))
+
+    def covered_by(self, indices: Iterable[int], data: Any) -> np.ndarray:
+        """Which rows any of the rules at `indices` covers."""
+        features = self._features(data)
+        covered = np.zeros(features.n_rows, dtype=bool)
+        for mask in masks([self.rules[at].conditions for at in indices], features):
+            covered |= mask
+        return covered
+
+    def null_frame(self) -> pd.DataFrame:
+        """The null's parameters, by class and length or by split; empty if there is no null."""
+        return null_frame(self.null_cells())
+
+    def to_frame(self) -> pd.DataFrame:
+        """The rules as a pandas frame, one a row."""
+        return rules_frame(self.rules, self._schema)
+
+    def to_text(self) -> str:
+        """The model as `print` shows it."""
+        return "\n".join([self.summary(), *rule_lines(self.rules, self._schema)])
+
+    def to_html(self) -> str:
+        """The model as an HTML table, as a notebook shows it."""
+        return rules_html(self.rules, self._schema, self.summary())
+
+    def to_markdown(self) -> str:
+        """The rules as a Markdown table."""
+        return rules_markdown(self.rules, self._schema, self.summary())
+
+    def to_sql(self, table: str, *, schema: str | None = None, times: str = "iso") -> str:
+        """One SELECT that adds `prediction`, and `P(value)` for each class, to a table's columns.
+
+        `times` says how the table holds times: "iso" for timestamps or their text, in UTC, and
+        "epoch" for seconds since 1970.
+        """
+        if not (isinstance(table, str) and table):
+            raise ValueError(f"table must be the name of a table; got {table!r}")
+        check_choice("times", times, sql.TIME_FORMATS)
+        self._check_exportable("SQL")
+        source = ".".join(sql.identifier(name) for name in (schema, table) if name)
+        tests = [sql.rule_test(rule, self._schema, times) for rule in self.rules]
+        return sql.select(source, self._schema, *self._sql_columns(tests))
+
+    def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
+        """Expressions for the prediction and the probabilities, given each rule's test."""
+        raise NotImplementedError
+
+    def null_cells(self) -> list[NullCell]:
+        """What `null_frame` tabulates, with the shuffles' maxima."""
+        return []
+
+    def turns(self) -> Sequence[int] | None:
+        """Per rule: the group within which it gets only the rows that earlier rules left."""
+        removing = any(rule.turn_counts is not None for rule in self.rules)
+        return [rule.target for rule in self.rules] if removing else None
+
+    def _assess(
+        self, data: Any, known: Known, at_turn: bool, progress: Progress = no_progress
+    ) -> pd.DataFrame:
+        tallies = self._tally(self.rules, data, known, self.turns() if at_turn else None, progress)
+        return assessment_frame(self.rules, tallies, self._schema)
+
+    def _leave_out(self, index: int, data: Any, known: Known) -> pd.DataFrame:
+        check_integer("index", index, 0, len(self.rules) - 1)
+        rule = self.rules[index]
+        shorter = [
+            replace(rule, conditions=tuple(other for other in rule.conditions if other is not each))
+            for each in rule.conditions
+        ]
+        return leave_out_frame(rule, self._tally([rule, *shorter], data, known), self._schema)
+
+    def _tally(
+        self,
+        rules: Sequence[Rule],
+        data: Any,
+        known: Known,
+        turns: Sequence[int] | None = None,
+        progress: Progress = no_progress,
+    ) -> np.ndarray:
+        covered = masks([rule.conditions for rule in rules], self._features(data))
+        return tally_rules(rules, covered, *known, turns, progress)
+
+    def _used_columns(self) -> list[int]:
+        return sorted({each.column for rule in self.rules for each in rule.conditions})
+
+
+class Storable(Readable):
+    """One of our own models. The front end supplies `_fitted`."""
+
+    @property
+    def _fitted(self) -> Any:
+        raise NotImplementedError
+
+    @property
+    def p_value(self) -> float:
+        """The test of the whole model, which `alpha` gates; NaN if there was no null."""
+        return self._fitted.p_value
+
+    def to_json(self) -> str:
+        """The whole model as a document that `from_json` reads. It holds no training rows."""
+        self._check_exportable("JSON")
+        return document.to_json(self._schema, self._fitted)
+
+
+class ReadableRules(Storable):
+    """A rule set."""
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        return self._fitted.rules
+
+    @property
+    def intercept(self) -> pd.Series:
+        """Each class's score before any rule fires."""
+        return pd.Series(self._fitted.baseline, index=self._schema.target.values)
+
+    def explain(self, data: Any) -> pd.DataFrame:
+        """One line for each row of `data` and each rule that fires on it, with what it added.
+
+        The softmax of `intercept` plus a row's `contribution`s, by `class`, is its prediction.
+        """
+        fired = self._fitted.contributions(self._features(data))
+        return explanation_frame(self.rules, fired, self._schema)
+
+    def summary(self) -> str:
+        return rule_set_summary(self._fitted)
+
+    def to_text(self) -> str:
+        return rule_set_text(self._fitted, self._schema)
+
+    def to_html(self) -> str:
+        ending = default_text(self._fitted, self._schema)
+        return rules_html(self.rules, self._schema, self.summary(), ending)
+
+    def null_cells(self) -> list[NullCell]:
+        return rule_set_cells(self._fitted, self._schema)
+
+    def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
+        return sql.rule_set_columns(self._fitted, tests, self._schema)
+
+
+class ReadableTree(Storable):
+    """A tree. Its `rules` are its leaves, from left to right."""
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        return self._fitted.to_rules(self._schema.n_values)
+
+    def coverage(self, data: Any) -> np.ndarray:
+        """Which leaf each row reaches: bool, rows × leaves, in `to_frame()`'s order."""
+        tree = self._fitted.predictor
+        return tree.route(self._features(data))[:, None] == tree.leaves
+
+    def summary(self) -> str:
+        return tree_summary(self._fitted)
+
+    def to_text(self) -> str:
+        return tree_text(self._fitted, self._schema)
+
+    def to_html(self) -> str:
+        return tree_html(self._fitted, self._schema, self.summary())
+
+    def null_cells(self) -> list[NullCell]:
+        return tree_cells(self._fitted, self._schema)
+
+    def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
+        return sql.leaf_columns(self.rules, tests, self._schema)
+
+    def _used_columns(self) -> list[int]:
+        columns = self._fitted.predictor.column
+        return np.unique(columns[columns >= 0]).tolist()

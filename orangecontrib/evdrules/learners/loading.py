@@ -1,0 +1,25 @@
+"""Orange models from JSON documents."""
+
+import numpy as np
+
+from ..core.formats import document
+from ..core.rules.record import RuleSet
+from .encoding import domain_of
+from .rules import CN2EVDLearner, CN2EVDModel
+from .tree import ImpurityTreeLearner, ImpurityTreeModel
+
+
+def from_json(text: str | bytes) -> CN2EVDModel | ImpurityTreeModel:
+    """The model that `to_json()` wrote. It runs no code, and any fault is a ValueError."""
+    schema, fitted = document.from_json(text)
+    model: CN2EVDModel | ImpurityTreeModel
+    if isinstance(fitted, RuleSet):
+        model = CN2EVDModel(domain_of(schema), fitted, fitted.alpha)
+        model.name, counts = CN2EVDLearner.name, fitted.class_counts
+    else:
+        model = ImpurityTreeModel(domain_of(schema), fitted)
+        model.name, counts = ImpurityTreeLearner.name, fitted.grown.counts[0]
+    model._restore(fitted)
+    model._schema = schema  # it knows more than a domain can hold
+    model.used_vals, model.original_data = [np.flatnonzero(counts)], None
+    return model
