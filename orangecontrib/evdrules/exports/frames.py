@@ -33,6 +33,10 @@ def rules_frame(rules: Sequence[Rule], schema: Schema) -> pd.DataFrame:
     if turns:
         frame["covered_at_turn"] = _counts([math.fsum(turn) for turn, _ in turns])
         frame["positives_at_turn"] = _counts([turn[target] for turn, target in turns])
+    frame["sound"] = pd.array([rule.sound for rule in rules], dtype="boolean")
+    for name in "conditional_p", "corrected_low", "corrected_high", "base_rate":
+        frame[name] = np.array([getattr(rule, name) for rule in rules], dtype=float)
+    frame["lift"] = frame["corrected"] / frame["base_rate"]
     return frame
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
 
@@ -16,7 +17,7 @@ def as_text(text: str) -> str:
 
 def frame_table(frame: pd.DataFrame, name: str, categories: tuple[str, ...] = ()) -> Table:
     """Numbers become features, and the other columns metas: text, or else `categories`."""
-    numbers = frame.select_dtypes(["number", bool])
+    numbers = frame.select_dtypes(["number", bool, "boolean"])
     metas, variables = frame.drop(columns=numbers.columns).astype(object), []
     for column in metas:
         texts = [as_text(str(value)) for value in metas[column]]
@@ -28,6 +29,8 @@ def frame_table(frame: pd.DataFrame, name: str, categories: tuple[str, ...] = ()
             metas[column] = texts
             variables.append(StringVariable(column))
     domain = Domain(list(map(ContinuousVariable, numbers)), None, variables)
-    table = Table.from_numpy(domain, numbers.to_numpy(float), metas=metas.to_numpy(object))
+    table = Table.from_numpy(
+        domain, numbers.to_numpy(float, na_value=np.nan), metas=metas.to_numpy(object)
+    )
     table.name = name
     return table

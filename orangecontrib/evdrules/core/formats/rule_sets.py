@@ -17,9 +17,9 @@ from .cursor import Cursor
 
 # By `combine`: the names of the predictor's start, and of a rule's value.
 _NAMES = {"weights": ("intercepts", "weight"), "first": ("prior", "probability")}
-_RECORDED = ("counts", "rows", "probabilities", "steps", "turn_counts")
+_RECORDED = ("counts", "rows", "probabilities", "steps", "turn_counts", "sound")
 # A rule's numbers that may be missing.
-_MEASURES = ("p_value", "weight")
+_MEASURES = ("p_value", "weight", "conditional_p", "corrected_low", "corrected_high", "base_rate")
 
 
 def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -122,6 +122,7 @@ def _read_rule(term: Term, rule: Cursor, n_classes: int) -> Rule:
         steps=rule["steps"].integer(),
         correction=None if chain.is_null else Correction(*links),
         turn_counts=None if turn.is_null else _read_counts(turn, n_classes),
+        sound=None if rule["sound"].is_null else rule["sound"].flag(),
         **measures,
     )
 

@@ -64,6 +64,11 @@ class Rule:
     p_value: float = math.nan  #: against the whole search
     weight: float = math.nan  #: what it adds to its class's log-odds, in a weighted model
     turn_counts: tuple[float, ...] | None = None  #: `counts` of the rows left at its turn
+    sound: bool | None = None  #: None if that was not tested
+    conditional_p: float = math.nan  #: given the lines before it; sound if at most `alpha`
+    corrected_low: float = math.nan  #: with `corrected_high`, 95% for the true probability
+    corrected_high: float = math.nan
+    base_rate: float = math.nan  #: its class's share of all the training rows
 
     @property
     def covered(self) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from ..arguments import plain_arguments, seed_of
 from ..dataset import Dataset
 from ..model.conditions import Rule
+from ..ordering import in_fixed_order
 from ..schema import Schema
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from .binning import bin_features
@@ -31,6 +32,7 @@ def induce(
     schema: Schema, data: Dataset, options: RuleOptions, progress: Progress = no_progress
 ) -> RuleSet:
     """Learn a rule set."""
+    data = in_fixed_order(schema, data)
     totals, target = data.target.totals, None
     if options.target_class is not None:
         target = target_index(options.target_class, schema.target)

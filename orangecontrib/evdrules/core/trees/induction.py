@@ -7,6 +7,7 @@ from ..arguments import plain_arguments, seed_of
 from ..dataset import Dataset
 from ..folds import stratified_holdout
 from ..model.tree import Tree
+from ..ordering import in_fixed_order
 from ..schema import Schema
 from ..tasks import Progress, no_progress, part
 from . import pruning, significance
@@ -25,6 +26,7 @@ def induce(
 ) -> FittedTree:
     """Grow a tree and prune it. `held_out` replaces reduced-error pruning's own hold-out."""
     settings, options, n_jobs = _settings(schema, arguments), _pruning(arguments), arguments.n_jobs
+    data = in_fixed_order(schema, data)
 
     def grow_tree(rows: Dataset, step: Progress) -> Tree:
         return grow(rows, settings, n_jobs, step).tree
