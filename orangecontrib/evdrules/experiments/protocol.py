@@ -68,7 +68,7 @@ def cross_validate(
     learner: Any, data: Table, n_jobs: int | None = None, progress: Progress = no_progress
 ) -> dict[str, float]:
     """Means over five folds of `auc`, `brier`, `rules`, `conditions`, `rule_error`, `rule_bias`,
-    `outside` and `seconds` (the process's CPU time for one fit, so meaningful on one thread only)."""
+    `outside` and `seconds` (the process's CPU time for one fit, so meaningful on one thread)."""
     folds = StratifiedKFold(5, shuffle=True, random_state=0).split(data.X, data.Y)
     tasks = [(learner, data[train], data[test]) for train, test in folds]
     means = pd.DataFrame(run_tasks(evaluate, tasks, n_jobs, progress)).mean()

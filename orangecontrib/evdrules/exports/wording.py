@@ -1,6 +1,7 @@
 """The one place that words a condition or a rule. All of it is plain text, never markup."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
@@ -8,6 +9,24 @@ from ..core.model.conditions import Condition, Rule
 from ..core.schema import Column, Schema
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_AMBIGUOUS = r'^$|^\s|\s$|[^\S ]|[{}"]|(?<!\S)(and|then)(?!\S)|(?<!\S)or missing|^missing$'
+_AMBIGUOUS_VALUE = re.compile(rf"{_AMBIGUOUS}|,", re.IGNORECASE)
+_AMBIGUOUS_NAME = re.compile(rf"{_AMBIGUOUS}|[=≠≤≥<>]|^\(|^if\s|\s(is|in|not)$", re.IGNORECASE)
+
+
+def name_text(column: Column) -> str:
+    """A column's name, in quotes if it could be taken for part of the rule around it."""
+    return _quoted(column.name) if _AMBIGUOUS_NAME.search(column.name) else column.name
+
+
+def value_text(column: Column, code: int) -> str:
+    """A category, in quotes if it could be taken for two, or for part of the rule around it."""
+    value = column.values[code]
+    return _quoted(value) if _AMBIGUOUS_VALUE.search(value) else value
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
 
 
 def number_text(value: float) -> str:
@@ -36,7 +55,7 @@ def threshold_text(value: float, variable: Column) -> str:
 def condition_text(condition: Condition, schema: Schema) -> str:
     """A condition, such as `50 < age ≤ 60`. Only ≠ and `not in` pass a gap without saying so."""
     variable = schema.features[condition.column]
-    name = variable.name
+    name = name_text(variable)
     if condition.categories is None:
         text = _interval_text(condition, variable)
     elif not condition.categories:
@@ -57,9 +76,12 @@ def conditions_text(conditions: Sequence[Condition], schema: Schema) -> str:
 
 def rule_text(rule: Rule, schema: Schema) -> str:
     """A whole rule: `IF … THEN class = value`."""
-    target = schema.target
-    conclusion = f"{target.name} = {target.values[rule.target]}"
-    return f"IF {conditions_text(rule.conditions, schema)} THEN {conclusion}"
+    return f"IF {conditions_text(rule.conditions, schema)} THEN {class_text(rule.target, schema)}"
+
+
+def class_text(target: int, schema: Schema) -> str:
+    """A conclusion, such as `survived = yes`."""
+    return f"{name_text(schema.target)} = {value_text(schema.target, target)}"
 
 
 def count_text(count: float) -> str:
@@ -80,9 +102,11 @@ def plural(count: int, noun: str, many: str | None = None) -> str:
 
 
 def _interval_text(condition: Condition, variable: Column) -> str:
-    name, low, high = variable.name, condition.low, condition.high
+    name, low, high = name_text(variable), condition.low, condition.high
     if low == -math.inf and high == math.inf:
         return f"{name} is known"
+    if condition.is_point:
+        return f"{name} = {threshold_text(high, variable)}"
     if low == -math.inf:
         return f"{name} ≤ {threshold_text(high, variable)}"
     # Above the number just below 5 is the same as at least 5, which reads better.
@@ -95,7 +119,7 @@ def _interval_text(condition: Condition, variable: Column) -> str:
 
 
 def _set_text(variable: Column, codes: Iterable[int], one: str, many: str) -> str:
-    names = sorted(variable.values[code] for code in codes)
+    names = [value_text(variable, code) for code in sorted(codes)]
     if len(names) == 1:
-        return f"{variable.name} {one} {names[0]}"
-    return f"{variable.name} {many} {{{', '.join(names)}}}"
+        return f"{name_text(variable)} {one} {names[0]}"
+    return f"{name_text(variable)} {many} {{{', '.join(names)}}}"

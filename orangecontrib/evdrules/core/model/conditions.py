@@ -26,6 +26,11 @@ class Condition:
     categories: frozenset[int] | None = None
     missing: bool = False
 
+    @property
+    def is_point(self) -> bool:
+        """Whether `high` is the only number that passes."""
+        return self.categories is None and math.nextafter(self.low, math.inf) == self.high
+
     def matches(self, values: np.ndarray) -> np.ndarray:
         """Which of a column's values pass; they come from `Features.column`."""
         if self.categories is None:
