@@ -46,3 +46,14 @@ def share_interval(
     low = np.where(hits <= 1e-9, 0, betaincinv(hits, misses + 1, tail))
     high = np.where(misses <= 1e-9, 1, betaincinv(hits + 1, misses, 1 - tail))
     return low, high
+
+
+def searched_interval(observed: float, corrected: float, n_rows: float) -> tuple[float, float]:
+    """For a share that a search found: binomial limits below the corrected one, and above the
+    point halfway to the observed one, since the correction may be too much.
+    """
+    sizes = np.full(2, n_rows)
+    lows, highs = share_interval(
+        np.array([corrected, (corrected + observed) / 2]) * n_rows, sizes, sizes
+    )
+    return float(lows[0]), float(highs[1])

@@ -7,155 +7,34 @@ addition, exact, and the same in any order. `stats` pairs are (positives, rows),
 """
 
 import math
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..correction import PAPER_BETA, chi2_of_log_tail, log_gumbel_tail
 from ..intrinsics import popcount, prefetch
-from ..jit import helper, lean_helper, lean_kernel
+from ..jit import lean_helper, lean_kernel
 from .binning import RUN_END, Bins
+from .measures import LOW, Goal, score_of
+from .steps import (
+    ABOVE,
+    AT_MOST,
+    EQUAL,
+    IN,
+    MAX_IN_SETS,
+    MISSING,
+    NOT_IN,
+    apply_step,
+    freedom,
+    list_rows,
+    set_freedom,
+)
 
-# What a search maximises.
-LRS, RESIDUAL, M_ESTIMATE, EVD = range(4)
-# A step is (column, test, bin, cut). For a threshold, `bin` is the last bin with rows at or below
-# it, and `cut` the first position in `Bins.order` above it.
-AT_MOST, ABOVE, EQUAL, UNEQUAL, MISSING, KNOWN = range(6)
 # A candidate is a step, then its parent's place in the beam, and its two sums.
 _COLUMN, _TEST, _BIN, _CUT, _PARENT, _STAT, _SIZE = range(7)
-_LOW = (1 << 32) - 1
 _ROW = RUN_END - 1
 _ONE = np.uint64(1)
 # Scattered rows of a table with more cells miss the cache, so they are fetched this far ahead.
 _CACHED_CELLS, _AHEAD = 3_000_000, 12
-
-# Steps 2 and 3 of the correction depend on (LRS - μ) / β alone, so they are tabulated.
-_GRID_START, _GRID_END, _GRID_DENSITY = -4, 60, 32
-_CHI2 = chi2_of_log_tail(log_gumbel_tail(np.arange(_GRID_START, _GRID_END + 1, 1 / _GRID_DENSITY)))
-
-
-class Goal(NamedTuple):
-    """What a search maximises, and under which limits."""
-
-    measure: int
-    stat_unit: float  #: the value of 1 in a `stats` pair
-    size_unit: float
-    total_stat: int
-    total_size: int
-    total: float  #: of the second number of `stats`
-    prior: float  #: the first number's total over that
-    spread: float  #: the variance that one unit of the second number stands for
-    min_covered: float
-    m: float
-    m_prior: float
-    allow_unequal: bool
-
-
-@lean_helper
-def _deviance(excess: float, variance: float, room: float) -> float:
-    """One row of a 2×2 table's LRS: the positives exceed their expectation by `excess`.
-
-    `room` is the largest excess possible. Where the rows' expectations differ, they stand in as
-    equal rows with the same variance and room.
-    """
-    if variance <= 0 or room <= variance:
-        return 0.0
-    expected = variance * room / (room - variance)
-    result = (expected + excess) * math.log1p(excess / expected)
-    if excess < room:
-        result += (room - excess) * math.log1p(-excess / room)
-    return 2 * result
-
-
-@lean_helper
-def _lrs(excess: float, covered: float, total: float, prior: float) -> float:
-    spread, rest = prior * (1 - prior), total - covered
-    inside = _deviance(excess, covered * spread, covered * (1 - prior))
-    return inside + _deviance(excess, rest * spread, rest * prior)
-
-
-@lean_helper
-def _corrected_excess(
-    excess: float, covered: float, total: float, prior: float, lrs: float, standardised: float
-) -> float:
-    """Steps 2 to 4, closely enough to rank rules."""
-    if standardised >= _GRID_END:  # from the asymptotic tail of χ²(1)
-        target = 2 * standardised - math.log(math.pi * standardised)
-        target = 2 * standardised - math.log(math.pi * target / 2) - 2 / target
-    else:
-        place = max(standardised - _GRID_START, 0.0) * _GRID_DENSITY
-        index = int(place)
-        target = _CHI2[index] + (place - index) * (_CHI2[index + 1] - _CHI2[index])
-    if target >= lrs:
-        return excess
-    # √LRS is nearly linear in the excess, which gives Newton's method a close start.
-    observed, rest = excess, total - covered
-    excess *= math.sqrt(target / lrs)
-    for _ in range(4 if target > 1e-6 else 0):
-        odds_inside = (covered * prior + excess) / (covered * (1 - prior) - excess)
-        odds_outside = (rest * prior - excess) / (rest * (1 - prior) + excess)
-        slope = 2 * math.log(odds_inside / odds_outside)
-        step = (target - _lrs(excess, covered, total, prior)) / slope
-        if not abs(step) > 1e-6 * covered:
-            break
-        excess += min(step, 0.9 * (observed - excess))
-    return excess
-
-
-@partial(helper, forceinline=True)
-def _score(stat: int, size: int, floor: float, goal: Goal, mu: float) -> float:
-    """A rule's quality. If it cannot exceed `floor`, any value that does not either."""
-    first, second = (stat >> 32) * goal.stat_unit, (stat & _LOW) * goal.stat_unit
-    if goal.measure <= RESIDUAL and floor >= 0:
-        # Most candidates end here, with no logarithm: LRS is at most twice Pearson's χ².
-        excess = first - second * goal.prior
-        if 2 * excess * abs(excess) * goal.total <= floor * _variance(second, goal):
-            return -math.inf
-    if goal.measure == EVD and first <= (floor - 1e-10) * second:
-        return -math.inf
-    return _full_score(first, second, size, floor, goal, mu)
-
-
-@lean_helper
-def _variance(second: float, goal: Goal) -> float:
-    """The variance of a rule's excess, times the total."""
-    return second * (goal.total - second) * goal.spread
-
-
-@lean_helper
-def _full_score(
-    first: float, second: float, size: int, floor: float, goal: Goal, mu: float
-) -> float:
-    total, prior, rest = goal.total, goal.prior, goal.total - second
-    covered = (size & _LOW) * goal.size_unit
-    if covered < goal.min_covered or second <= 0 or rest <= 0:
-        return -math.inf
-    if goal.measure == M_ESTIMATE:  # of equal rules, the more general wins
-        return (first + goal.m * goal.m_prior) / (second + goal.m) + 1e-10 * second / total
-    excess = first - second * prior
-    if goal.measure == EVD:
-        if excess <= 0:
-            return first / second
-        lrs = _lrs(excess, second, total, prior)
-        excess = _corrected_excess(excess, second, total, prior, lrs, (lrs - mu) / PAPER_BETA)
-        return prior + excess / second + 1e-10 * lrs / (1 + lrs)
-    if excess <= 0:  # no rule yet, but it may lead to one
-        return -excess * excess * total / _variance(second, goal)
-    if goal.measure == LRS:
-        # A tighter bound: χ² with, on each side, the least variance between prior and share.
-        others = rest * prior - excess
-        inside = min(second * goal.spread, first * (second - first) / second)
-        outside = min(rest * goal.spread, others * (rest - others) / rest)
-        if outside > 0 and excess * excess * (inside + outside) < floor * inside * outside:
-            return -math.inf
-        return _lrs(excess, second, total, prior)
-    positives = (size >> 32) * goal.size_unit
-    all_positives = (goal.total_size >> 32) * goal.size_unit
-    if positives * (goal.total_size & _LOW) <= all_positives * (size & _LOW):
-        return 0.0  # it helps the model, but taken alone it speaks against its class
-    inside = _deviance(excess, second, covered - positives + excess)
-    return inside + _deviance(excess, rest, all_positives - positives + excess)
 
 
 @lean_helper
@@ -166,13 +45,7 @@ def _histogram(
     row_start, row_bins = bins.row_start, bins.row_bins
     for bin_ in range(len(sums)):
         sums[bin_] = 0
-    n_rows = 0
-    for index in range(len(bitset)):
-        word = bitset[index]
-        while word:
-            rows[n_rows] = np.uint64(64 * index) + popcount((word - _ONE) & ~word)
-            word &= word - _ONE
-            n_rows += 1
+    n_rows = list_rows(bitset, rows)
     n_prefetched = n_rows - 2 * _AHEAD if len(row_bins) > _CACHED_CELLS else 0
     for index in range(n_rows):
         if index < n_prefetched:
@@ -184,32 +57,6 @@ def _histogram(
         pair = pairs[row]
         for entry in range(np.uint64(row_start[row]), np.uint64(row_start[row + _ONE])):
             sums[row_bins[entry]] += pair
-
-
-@lean_kernel
-def apply_step(bins: Bins, step: np.ndarray, parent: np.ndarray, child: np.ndarray) -> None:
-    """Write to the bitset `child` the rows of `parent` that pass `step`."""
-    column, test, bin_, cut = step[_COLUMN], step[_TEST], step[_BIN], step[_CUT]
-    gaps, common = bins.first_bin[column + 1] - 1, bins.common_bin[column]
-    start, end = bins.bin_start[bins.first_bin[column]], bins.bin_start[gaps + 1]
-    # The rows in order[low:high] pass, or for a negated test fail.
-    if test == AT_MOST:
-        low, high, common_inside = start, cut, common <= bin_
-    elif test == ABOVE:
-        low, high, common_inside = cut, bins.bin_start[gaps], common > bin_
-    else:
-        low, high, common_inside = bins.bin_start[bin_], bins.bin_start[bin_ + 1], common == bin_
-    for index in range(len(child)):
-        child[index] = 0
-    # Mark the side that the unstored rows are not on.
-    spans = ((start, low), (high, end)) if common_inside else ((low, high), (end, end))
-    for span in spans:
-        for entry in bins.order[span[0] : span[1]]:
-            row = np.uint64(entry & _ROW)
-            child[row >> np.uint64(6)] |= _ONE << (row & np.uint64(63))
-    marked_fail = common_inside != (test == UNEQUAL or test == KNOWN)  # noqa: SIM109
-    for index in range(len(child)):
-        child[index] = parent[index] & (~child[index] if marked_fail else child[index])
 
 
 @lean_helper
@@ -237,14 +84,15 @@ def _scan(
     mu: float,
     scores: np.ndarray,
     candidates: np.ndarray,
+    lines: np.ndarray,
 ) -> None:
     """Shortlist the refinements of one rule, given its histograms.
 
     A numeric column offers only its best threshold in each direction, so that the beam is not
-    spent on neighbouring thresholds.
+    spent on neighbouring thresholds. Scores are net of the freedom that sets have `spent`.
     """
-    parent, all_stat, all_size = rule
-    floor = scores[len(scores) - 1]
+    parent, all_stat, all_size, spent = rule
+    floor = scores[len(scores) - 1] + spent
     for column in range(len(bins.categorical)):
         first, gaps = bins.first_bin[column], bins.first_bin[column + 1] - 1
         common = bins.common_bin[column]
@@ -279,10 +127,10 @@ def _scan(
                         break
                     new_stat = known_stat - stat if side else stat
                     new_size = known_size - size if side else size
-                score = _score(new_stat, new_size, best, goal, mu)
+                score = score_of(new_stat, new_size, best, goal, mu)
                 if score > best and categorical:
                     fields = (column, EQUAL + side, bin_, 0, parent, new_stat, new_size)
-                    best = floor = _offer(scores, candidates, score, fields)
+                    best = floor = _offer(scores, candidates, score - spent, fields) + spent
                 elif score > best:
                     best, best_bin, best_stat, best_size = score, bin_, new_stat, new_size
             if best_bin >= 0:
@@ -291,16 +139,62 @@ def _scan(
                 while (common_size if right == common else size_sums[right]) == 0:
                     right += 1
                 fields = (column, AT_MOST + side, best_bin, right, parent, best_stat, best_size)
-                floor = _offer(scores, candidates, best, fields)
+                floor = _offer(scores, candidates, best - spent, fields) + spent
 
         if size_sums[gaps] != 0 and known_size != 0:
             for side in range(1 if categorical else 2):
                 stat = known_stat if side else stat_sums[gaps]
                 size = known_size if side else size_sums[gaps]
-                score = _score(stat, size, floor, goal, mu)
+                score = score_of(stat, size, floor, goal, mu)
                 if score > floor:
                     fields = (column, MISSING + side, gaps, 0, parent, stat, size)
-                    floor = _offer(scores, candidates, score, fields)
+                    floor = _offer(scores, candidates, score - spent, fields) + spent
+
+        if categorical and goal.allow_sets and gaps - first + has_gaps > 3:
+            n_lines, rest_stat, rest_size = np.int64(0), all_stat, all_size
+            for bin_ in range(first, min(gaps, first + MAX_IN_SETS)):
+                size = common_size if bin_ == common else size_sums[bin_]
+                if size != 0 and not math.isnan(bins.value[bin_]):
+                    stat = common_stat if bin_ == common else stat_sums[bin_]
+                    n_lines = _insert_line(lines, n_lines, 1 << bin_ - first, stat, size, goal)
+                    rest_stat, rest_size = rest_stat - stat, rest_size - size
+            if rest_size != 0:
+                n_lines = _insert_line(lines, n_lines, np.int64(0), rest_stat, rest_size, goal)
+            best, test, bits, stat, size = _best_set(lines, n_lines, floor, goal, mu)
+            if best > floor:
+                chosen = (column, test, n_lines, bits, parent, stat, size)
+                floor = _offer(scores, candidates, best - spent, chosen) + spent
+
+
+@lean_helper
+def _insert_line(lines: np.ndarray, n: int, bit: int, stat: int, size: int, goal: Goal) -> int:
+    """Keep categories in falling order of their excess, shrunk so that rare ones stay central."""
+    first, second = (stat >> 32) * goal.stat_unit, (stat & LOW) * goal.stat_unit
+    key = int((first - second * goal.prior) / (second * goal.spread + 1) * 1e9)
+    place = n
+    while place > 0 and lines[place - 1, 0] < key:
+        for field in range(4):
+            lines[place, field] = lines[place - 1, field]
+        place -= 1
+    lines[place, 0], lines[place, 1], lines[place, 2], lines[place, 3] = key, bit, stat, size
+    return n + 1
+
+
+@lean_helper
+def _best_set(lines: np.ndarray, n: int, floor: float, goal: Goal, mu: float) -> tuple[Any, ...]:
+    """Of the first so many `lines`: the best score less its freedom, its test, bits and sums."""
+    all_bits = bits = stat = size = best_bits = best_stat = best_size = np.int64(0)
+    for index in range(n):
+        all_bits |= lines[index, 1]
+    best, test, has_rest = floor, IN, False
+    for index in range(n - 2):  # one category, and all but one, are no sets
+        bits, stat, size = bits | lines[index, 1], stat + lines[index, 2], size + lines[index, 3]
+        has_rest |= lines[index, 1] == 0
+        score = score_of(stat, size, best, goal, mu)
+        if index > 0 and score > best and score - set_freedom(n, index + 1) > best:
+            best, best_stat, best_size = score - set_freedom(n, index + 1), stat, size
+            test, best_bits = (NOT_IN, all_bits ^ bits) if has_rest else (IN, bits)
+    return best, test, best_bits, best_stat, best_size
 
 
 @lean_helper
@@ -335,7 +229,7 @@ def _sharpen(
             cut = position if direction < 0 else position + 1
             if moved and bins.order[cut - 1] & RUN_END:
                 moved = False
-                sharper = _score(stat, size, score, goal, mu)
+                sharper = score_of(stat, size, score, goal, mu)
                 if sharper > score:
                     score = sharper
                     candidate[_BIN], candidate[_CUT] = bin_, cut
@@ -350,6 +244,7 @@ def beam_search(
     sizes: np.ndarray,
     goal: Goal,
     mu: np.ndarray,
+    is_part: bool,
     covers: np.ndarray,
     sums: np.ndarray,
     scratch: Any,
@@ -360,25 +255,31 @@ def beam_search(
 
     `covers` [length, place] are the rules' bitsets, with the rows to search in [0, 0] and a spare
     one at the end. `sums` [parity of length, place, stats or sizes] is room for histograms.
+    If those rows are a `part`, rules within them are still scored against all the rows.
     """
-    shortlist_scores, candidates, totals, rows = scratch
+    shortlist_scores, candidates, totals, rows, spent, lines = scratch
     max_length, width = scores.shape
     last = sums.shape[2] - 1  # 0 if `sizes` is `stats`
     n_rules = 1
     for kind in range(last + 1):
         _histogram(bins, sizes if kind else stats, covers[0, 0], rows, sums[0, 0, kind])
-    totals[0, 0, 0], totals[0, 0, 1] = goal.total_stat, goal.total_size
+    totals[0, 0, 0], totals[0, 0, 1], spent[0, 0] = goal.total_stat, goal.total_size, 0.0
+    if is_part:
+        totals[0, 0, 0], totals[0, 0, 1] = 0, 0
+        for row in rows[: list_rows(covers[0, 0], rows)]:
+            totals[0, 0, 0] += stats[row]
+            totals[0, 0, 1] += sizes[row]
 
     for length in range(max_length):
         now, then = length % 2, 1 - length % 2
         for index in range(len(shortlist_scores)):
             shortlist_scores[index] = -math.inf
         for place in range(n_rules):
-            rule = (place, totals[length, place, 0], totals[length, place, 1])
+            rule = (place, totals[length, place, 0], totals[length, place, 1], spent[length, place])
             stat_sums, size_sums = sums[now, place, 0], sums[now, place, last]
             _scan(
                 bins, stat_sums, size_sums, rule, goal, mu[length],
-                shortlist_scores, candidates,
+                shortlist_scores, candidates, lines,
             )  # fmt: skip
 
         n_rules = 0
@@ -389,11 +290,14 @@ def beam_search(
             parent = candidate[_PARENT]
             old, new = covers[length, parent], covers[length + 1, n_rules]
             if candidate[_TEST] <= ABOVE:
+                score += spent[length, parent]
                 score = _sharpen(bins, stats, sizes, old, candidate, score, goal, mu[length])
+                score -= spent[length, parent]
             apply_step(bins, candidate, old, new)
             if _is_repeat(covers[length + 1], n_rules):
                 continue
             scores[length, n_rules] = score
+            spent[length + 1, n_rules] = spent[length, parent] + freedom(candidate)
             for field in range(4):
                 for earlier in range(length):
                     steps[length, n_rules, earlier, field] = steps[

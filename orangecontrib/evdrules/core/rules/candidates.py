@@ -1,93 +1,123 @@
 """Where the next rule may come from: a search of the model's residuals, or a fixed pool."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
-import scipy.sparse as sp
 
-from ..dataset import Dataset
-from ..tasks import Progress
-from . import beam
-from .covering import Found, is_richer
-from .search import Search, pack, unpack
+from ..tasks import Mapper
+from . import measures
+from .search import Found, Pairs, Search
+from .steps import opposite
+from .weighting import Score
 
-
-class Candidates(NamedTuple):
-    """Rules for one class, as parallel arrays."""
-
-    steps: np.ndarray  #: each rule's length
-    positives: np.ndarray
-    covered: np.ndarray
-    excess: np.ndarray  #: its positives beyond what the model expects
-    variance: np.ndarray  #: of that excess, once the intercept is refitted
-    lrs: np.ndarray  #: twice the log-likelihood that it would add
-    fetch: Callable[[int], tuple[Found, np.ndarray]]  #: a rule and the mask of its rows
+#: A rule, and roughly what it would gain if the other weights stayed as they are.
+Lead = tuple[Found, float]
+# Single conditions cost no histograms of their own, so more of them are looked at.
+_SINGLES, _VARIANTS = 8, 2
+_LEAST_LRS = 0.5
 
 
-#: Given a class and each row's probability of it, proposes rules.
-Source = Callable[[int, np.ndarray], Candidates]
+class Source(Protocol):
+    def leads(self, score: Score, targets: Sequence[int], max_length: int) -> list[Lead]:
+        """New rules for `targets`."""
+
+    def pairs(self, score: Score, targets: Sequence[int]) -> list[Lead]:
+        """Rules of two conditions that matter only together, which a beam passes over."""
+
+    def variants(self, score: Score, rule: Found, max_length: int) -> list[Lead]:
+        """Rules that might take the place of `rule`, which `score` lacks."""
+
+    def shortened(self, rule: Found) -> list[Found]:
+        """The rule without each of its conditions in turn; none if it must stay as it is."""
 
 
-def from_residuals(search: Search, data: Dataset) -> Source:
+class Residuals:
     """Covering that keeps all rows: rows count for as much as the model gets them wrong."""
-    weights = pack(data.weights, data.weights)
 
-    def propose(target: int, probabilities: np.ndarray) -> Candidates:
-        positive = data.target.classes == target
-        stats, sizes = pack(*_residuals(data, positive, probabilities)), weights.where(positive)
-        beams = search.run(beam.RESIDUAL, stats, sizes)
-        index, place = np.nonzero(beams.scores > 0)
-        excess, variance = unpack(beams.sums[index, place, 0], stats.unit)
-        positives, covered = unpack(beams.sums[index, place, 1], sizes.unit)
-        variance *= 1 - variance / unpack(stats.total, stats.unit)[1]
+    def __init__(self, search: Search, targets: Sequence[int], apply: Mapper) -> None:
+        self._search, self._targets, self._apply = search, targets, apply
 
-        def fetch(which: int) -> tuple[Found, np.ndarray]:
-            cell = index[which], place[which]
-            return Found(target, beams.rule_steps(*cell)), search.mask(beams.covers[cell])
+    def leads(self, score: Score, targets: Sequence[int], max_length: int) -> list[Lead]:
+        shape = _SINGLES if max_length == 1 else self._search.beam_width, max_length
 
-        lrs = beams.scores[index, place]
-        return Candidates(index + 1, positives, covered, excess, variance, lrs, fetch)
+        def search(target: int) -> list[Lead]:
+            stem = Found(target, np.zeros((0, 4), dtype=np.int64), self._search.all_rows)
+            return refinements(self._search, stem, score.pairs(target), score.sample.rows, shape)
 
-    return propose
+        return [lead for leads in self._apply(search, targets) for lead in leads]
 
+    def pairs(self, score: Score, targets: Sequence[int]) -> list[Lead]:
+        return [
+            lead for target in targets for lead in self._refine(score, self._search.halves(target))
+        ]
 
-def from_pool(search: Search, data: Dataset, pool: Sequence[Found], progress: Progress) -> Source:
-    """The rules that another covering found, if they speak for their class on all rows."""
-    rules: dict[int, list[Found]] = {}
-    rows: dict[int, list[np.ndarray]] = {}
-    for done, found in enumerate(pool):
-        progress(done / len(pool))
-        covered = np.flatnonzero(search.cover(found.steps))
-        if is_richer(data.target.counts(covered), data.target.totals, found.target):
-            rules.setdefault(found.target, []).append(found)
-            rows.setdefault(found.target, []).append(covered)
+    def variants(self, score: Score, rule: Found, max_length: int) -> list[Lead]:
+        """One condition is replaced, or one is added."""
+        stems = self.shortened(rule) + [rule] * (len(rule.steps) < max_length)
+        leads = self._refine(score, stems)
+        if len(rule.steps) == 1 < max_length:
+            # With two classes, the rule also stands for its opposite.
+            for other in self._targets:
+                if other != rule.target and score.holds(other):
+                    leads += self._refine(
+                        score, [self._search.found(other, [opposite(rule.steps[0])])]
+                    )
+        return leads
 
-    def propose(target: int, probabilities: np.ndarray) -> Candidates:
-        own, own_rows = rules.get(target, []), rows.get(target, [])
-        starts = np.cumsum([0, *map(len, own_rows)])
-        indices = np.concatenate([np.empty(0, int), *own_rows])
-        covers = sp.csr_array((np.ones(len(indices)), indices, starts), (len(own), data.n_rows))
-        positive = data.target.classes == target
-        residuals, variances = _residuals(data, positive, probabilities)
-        excess, variance = np.maximum(covers @ residuals, 0), covers @ variances
-        variance = np.maximum(variance * (1 - variance / variances.sum()), 1e-12)
-        return Candidates(
-            steps=np.array([len(found.steps) for found in own], dtype=int),
-            positives=covers @ (data.weights * positive),
-            covered=covers @ data.weights,
-            excess=excess,
-            variance=variance,
-            lrs=excess**2 / variance,
-            fetch=lambda which: (own[which], search.cover(own[which].steps)),
-        )
+    def _refine(self, score: Score, stems: list[Found]) -> list[Lead]:
+        """The best conditions to add to each of `stems`, which share a class."""
+        pairs = score.pairs(stems[0].target) if stems else ()
 
-    return propose
+        def refine(stem: Found) -> list[Lead]:
+            return refinements(self._search, stem, pairs, score.sample.rows)
+
+        return [lead for leads in self._apply(refine, stems) for lead in leads]
+
+    def shortened(self, rule: Found) -> list[Found]:
+        parts = (np.delete(rule.steps, at, axis=0) for at in range(len(rule.steps)))
+        return [self._search.found(rule.target, steps) for steps in parts]
 
 
-def _residuals(
-    data: Dataset, positive: np.ndarray, probabilities: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's weighted residual, and its variance."""
-    expected = data.weights * probabilities
-    return data.weights * positive - expected, expected * (1 - probabilities)
+def refinements(
+    search: Search,
+    stem: Found,
+    pairs: Sequence[Pairs],
+    rows: np.ndarray | None = None,
+    shape: tuple[int, int] = (_VARIANTS, 1),
+) -> list[Lead]:
+    """The best ways to add conditions to `stem`, as far as the bitset `rows` shows.
+
+    Two kinds of `pairs` are residuals and sizes. One is sizes alone, for a search by LRS.
+    """
+    within = stem.cover if rows is None else stem.cover & rows
+    measure = measures.RESIDUAL if len(pairs) == 2 else measures.LRS
+    start = None if within is search.all_rows else within
+    beams = search.run(measure, *pairs, within=start, shape=shape)
+    leads = []
+    for index, place in np.argwhere(beams.scores > _LEAST_LRS).tolist():
+        steps = np.concatenate([stem.steps, beams.steps[index, place, : index + 1]])
+        cover = beams.covers[index, place].copy() if rows is None else search.cover(steps)
+        rule = Found(stem.target, steps, cover)
+        spent = sum(rule.freedoms[len(stem.steps) :])  # the search took it off, but prices do too
+        leads.append((rule, (beams.scores[index, place].item() + spent) / 2))
+    return leads
+
+
+class Pool:
+    """The rules that another covering found. They are taken or left, and never changed."""
+
+    def __init__(self, rules: Sequence[Found]) -> None:
+        self._rules = rules
+
+    def leads(self, score: Score, targets: Sequence[int], max_length: int) -> list[Lead]:
+        return [(rule, score.screen(rule)[0]) for rule in self._rules if rule.target in targets]
+
+    def pairs(self, score: Score, targets: Sequence[int]) -> list[Lead]:
+        return []
+
+    def variants(self, score: Score, rule: Found, max_length: int) -> list[Lead]:
+        return []
+
+    def shortened(self, rule: Found) -> list[Found]:
+        return []

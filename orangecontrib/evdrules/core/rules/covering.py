@@ -1,32 +1,17 @@
 """Separate and conquer: find a rule, remove or down-weight its rows, and repeat."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..dataset import Dataset
 from ..tasks import Progress
 from .quality import Quality
-from .search import Search, pack
+from .search import Found, Search, pack
 
 # Weighted covering: what a covered positive keeps of its weight, and how often it may count.
 _DECAY = 0.7
 _MAX_TIMES_COVERED = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Found:
-    """A rule as the search returns it."""
-
-    target: int
-    steps: np.ndarray
-    #: Class counts of its rows, and of all rows, that were left at its turn; None without removal.
-    turn: tuple[np.ndarray, np.ndarray] | None = None
-
-    @property
-    def columns(self) -> set[int]:
-        return set(self.steps[:, 0].tolist())
 
 
 def is_richer(counts: np.ndarray, totals: np.ndarray, target: int) -> bool:
@@ -48,7 +33,8 @@ def cover_by_removing(
             mask = search.mask(beams.covers[index, place])
             counts = data.target.counts(mask)
             if is_richer(counts, totals, target) and search.is_large_enough(counts):
-                yield Found(target, beams.rule_steps(index, place), (counts, totals))
+                steps = beams.found(target, index, place).steps
+                yield Found(target, steps, search.cover(steps), (counts, totals))
                 left &= ~mask
                 break
         else:
@@ -75,7 +61,7 @@ def cover_by_weighting(
             if useful and search.is_large_enough(counts):
                 if (key := beams.covers[index, place].tobytes()) not in seen:
                     seen.add(key)
-                    yield Found(target, beams.rule_steps(index, place))
+                    yield beams.found(target, index, place)
                 times[mask & positive & active] += 1
                 break
         else:

@@ -4,29 +4,35 @@ import math
 
 import numpy as np
 
+from ..assessment import searched_interval
 from ..correction import likelihood_ratio
 from ..dataset import Dataset
 from ..model.conditions import Rule
-from .covering import Found, is_richer
+from .covering import is_richer
 from .null import Null
 from .quality import Quality
-from .search import Search
+from .search import Found, Search
 from .tidying import tidy
 
 
-def describe(found: Found, search: Search, data: Dataset, quality: Quality) -> Rule:
+def describe(found: Found, search: Search, data: Dataset, quality: Quality, is_sound: bool) -> Rule:
     """The rule, without a weight."""
     target, steps = found.target, len(found.steps)
-    mask = search.cover(found.steps)
+    mask = search.mask(found.cover)
     counts = data.target.counts(mask)
     turn_counts, turn_totals = found.turn or (counts, data.target.totals)
-    probability, correction = quality.estimate(turn_counts, turn_totals, target, steps)
+    probability, correction = quality.estimate(turn_counts, turn_totals, found, is_sound)
 
     # The other classes share the rest as their rows do, with one row of the prior added.
     others = turn_counts + quality.prior
     others[target] = 0
     probabilities = others * (1 - probability) / others.sum()
     probabilities[target] = probability
+    low = high = math.nan
+    if correction:
+        weights = data.weights[mask]
+        rows = turn_counts.sum() * weights.sum() / np.sum(weights**2)
+        low, high = searched_interval(turn_counts[target] / turn_counts.sum(), probability, rows)
     conditions = [search.condition(step, data.features) for step in found.steps]
     return Rule(
         conditions=tidy(conditions, data.features),
@@ -37,6 +43,9 @@ def describe(found: Found, search: Search, data: Dataset, quality: Quality) -> R
         steps=steps,
         correction=correction,
         p_value=p_value(found, counts, data.target.totals, quality.null),
+        base_rate=float(quality.prior[target]),
+        corrected_low=low,
+        corrected_high=high,
         turn_counts=tuple(turn_counts.tolist()) if found.turn else None,
     )
 
@@ -48,4 +57,4 @@ def p_value(found: Found, counts: np.ndarray, totals: np.ndarray, null: Null | N
     if not is_richer(counts, totals, found.target):
         return 1.0
     lrs = likelihood_ratio(counts[found.target], counts.sum(), totals[found.target], totals.sum())
-    return null.p_value(lrs, found.target, len(found.steps))
+    return null.p_value(lrs - sum(found.freedoms), found.target, len(found.steps))

@@ -1,9 +1,10 @@
 """From a data set to a rule set: bin, fit the null, test for any signal, cover, combine."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, count, islice
+from typing import Any
 
 import numpy as np
 
@@ -14,18 +15,20 @@ from ..ordering import in_fixed_order
 from ..schema import Schema
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from .binning import bin_features
-from .candidates import Source, from_pool, from_residuals
-from .covering import Found, cover_by_removing, cover_by_weighting
+from .candidates import Pool, Residuals, Source, refinements
+from .covering import cover_by_removing, cover_by_weighting, is_richer
 from .describing import describe, p_value
 from .null import Null, fit_null, search_by_lrs
 from .options import RuleOptions, target_index
 from .quality import Quality
 from .record import RuleSet
-from .search import Search, pack
-from .selection import Selection
+from .search import Found, Search, pack
+from .tiers import Tiers, Weighted
+from .weighting import is_large
 
 # Below this many rows, a step is over before another thread would have started on it.
 _ROWS_FOR_THREADS = 5_000
+_BEYOND_DOUBT = 1e-6  # a p-value that needs no closer look
 
 
 def induce(
@@ -42,11 +45,12 @@ def induce(
     with np.errstate(divide="ignore"):
         intercepts = np.log(totals / totals.sum()) if options.combine == "weights" else None
     empty = RuleSet.of((), totals, intercepts, arguments=plain_arguments(options, RuleOptions))
-    targets = _targets(data, target)
-    if not targets or not data.features.n_columns:
+    present = _ranked_classes(schema, data)
+    if len(present) < 2 or not data.features.n_columns:
         return empty
+    targets = present if target is None else [target]
     with thread_map(options.n_jobs if data.n_rows >= _ROWS_FOR_THREADS else 1) as apply:
-        return _Induction(data, options, targets, apply, progress).run(empty)
+        return _Induction(data, options, present, targets, apply, progress).run(empty)
 
 
 def _with_rules(empty: RuleSet, rules: Sequence[Rule], intercepts: np.ndarray | None) -> RuleSet:
@@ -54,13 +58,10 @@ def _with_rules(empty: RuleSet, rules: Sequence[Rule], intercepts: np.ndarray | 
     return replace(empty, predictor=filled.predictor, rules=filled.rules)
 
 
-def _targets(data: Dataset, target_class: int | None) -> list[int]:
-    """The classes to find rules for: rarest first, then by first occurrence. Ties go that way."""
-    present = np.flatnonzero(data.target.totals).tolist()
-    ranked = sorted(
-        present, key=lambda k: (data.target.totals[k], np.argmax(data.target.classes == k))
-    )
-    return [each for each in ranked if target_class in (None, each)] if len(ranked) > 1 else []
+def _ranked_classes(schema: Schema, data: Dataset) -> list[int]:
+    """The classes that occur: rarest first, then by name. Ties between rules go that way."""
+    totals = data.target.totals
+    return sorted((k for k in schema.target.by_name.tolist() if totals[k]), key=totals.__getitem__)
 
 
 class _Induction:
@@ -70,57 +71,87 @@ class _Induction:
         self,
         data: Dataset,
         options: RuleOptions,
+        present: Sequence[int],
         targets: Sequence[int],
         apply: Mapper,
         progress: Progress,
     ) -> None:
         self.data, self.options, self.targets, self.apply = data, options, targets, apply
-        self._progress, self._done = progress, 0.0
+        self.present, self._progress, self._done = present, progress, 0.0
         self.search = Search(
             bin_features(data.features, apply, self._stage(0.05)),
             options.beam_width,
             options.max_rule_length,
             options.min_covered,
             not options.restrict_equality,
+            not options.restrict_equality and options.covering == "keep",
         )
 
     def run(self, empty: RuleSet) -> RuleSet:
         """Fill in `empty`."""
         options, null, strongest = self.options, None, None
         if options.quality == "evd":
-            null = fit_null(
-                self.search, self.data, self.targets, options.n_permutations,
-                seed_of(options.random_state), options.n_jobs, self._stage(0.6),
-            )  # fmt: skip
-            best_p, strongest = self._strongest_rule(null)
+            null, best_p, strongest = self._test()
             empty = replace(empty, null=null, p_value=best_p)
             if options.alpha is not None and best_p > options.alpha:
                 return empty
         quality = Quality(options.quality, options.m, empty.prior, null)
-
         if options.covering == "keep":
-            selection = self._select(quality, from_residuals(self.search, self.data), strongest)
-            # The null takes all variation in the class for noise, which is too strict for rules
-            # found on residuals. The unexplained share is itself optimistic, so go halfway.
-            quality = replace(quality, mu_share=(1 + selection.unexplained) / 2)
+            source: Source = Residuals(self.search, self.targets, self.apply)
+        elif options.combine == "first":
+            return self._first_rules(empty, self._describe(self._cover(quality), quality))
         else:
-            pool = self._cover(quality)
-            if options.combine == "first":
-                return self._first_rules(empty, self._describe(pool, quality))
-            source = from_pool(self.search, self.data, pool, self._stage(0.1))
-            selection = self._select(quality, source, strongest)
-        rules = self._describe(selection.rules, quality)
+            pool, totals = self._cover(quality), self.data.target.totals
+            source = Pool([r for r in pool if is_richer(self._counts(r), totals, r.target)])
+
+        weights, p_values, intercepts, unexplained = self._weigh(source, null, strongest)
+        if options.covering == "keep":
+            quality = replace(quality, unexplained=unexplained)
+        sound = {rule for rule, p in p_values.items() if p <= (options.alpha or 0)}
+        rules = self._describe(list(weights), quality, sound)
+        for index, (found, weight) in enumerate(weights.items()):
+            if options.combine == "weights":
+                rules[index] = replace(rules[index], weight=weight)
+            if p_values:
+                test: dict[str, Any] = {"conditional_p": p_values[found], "sound": found in sound}
+                rules[index] = replace(rules[index], **test)
         if options.combine == "first":
             return self._first_rules(empty, rules)
-
-        model = selection.model
-        intercepts = np.full(self.data.target.n_classes, -math.inf)
-        intercepts[model.present] = model.parameters[: model.n_classes]
-        weighted = zip(rules, model.rule_weights.tolist(), strict=True)
-        rules = [replace(rule, weight=weight) for rule, weight in weighted]
-        # The best attested rule comes first; without a null, they stay in the order chosen.
-        rules.sort(key=lambda r: -round(r.correction.corrected_lrs, 6) if r.correction else 0)
         return _with_rules(empty, rules, intercepts)
+
+    def _test(self) -> tuple[Null, float, Found | None]:
+        """The null, the model's p-value, and the rule that has it."""
+        options, seed = self.options, seed_of(self.options.random_state)
+        pooled = is_large(self.data.n_rows, len(self.targets))
+        while True:
+            null = fit_null(
+                self.search, self.data, self.targets, options.n_permutations, seed,
+                options.n_jobs, self._stage(0.2 if pooled else 0.4), pooled,
+            )  # fmt: skip
+            best_p, strongest = self._strongest_rule(null)
+            if not pooled or best_p < _BEYOND_DOUBT:
+                return null, best_p, strongest
+            pooled = False
+
+    def _weigh(self, source: Source, null: Null | None, strongest: Found | None) -> Weighted:
+        target, alpha, tick = self.data.target, self.options.alpha, self._ticker(0.9)
+        shared = self.present, self.targets, self.search, source, null, self.options
+        tiers = Tiers(target, *shared, tick)
+        weighted = tiers.run()
+        if strongest is None or alpha is None:
+            return weighted
+        for rule in weighted.weights:
+            if p_value(rule, self._counts(rule), target.totals, null) <= alpha:
+                return weighted
+        return tiers.run(strongest)  # a model that passed the test should show a rule that does
+
+    def _counts(self, rule: Found) -> np.ndarray:
+        return self.data.target.counts(self.search.mask(rule.cover))
+
+    def _ticker(self, share: float) -> Callable[[], None]:
+        """Progress for a stage whose number of steps is not known in advance."""
+        progress, ticks = self._stage(share), count()
+        return lambda: progress(1 - 0.5 ** (next(ticks) / (40 * len(self.targets))))
 
     def _stage(self, share: float) -> Progress:
         """Progress for the next stage, which takes `share` of what is left."""
@@ -134,18 +165,32 @@ class _Induction:
         def search_class(target: int) -> list[tuple[float, Found]]:
             beams = search_by_lrs(self.search, weights, self.data.target.classes == target)
             return [
-                (
-                    null.p_value(lrs, target, index + 1),
-                    Found(target, beams.rule_steps(index, place)),
-                )
+                (null.p_value(lrs, target, index + 1), beams.found(target, index, place))
                 for index, place in enumerate(beams.scores.argmax(axis=1))
                 if (lrs := beams.scores[index, place]) > 0
             ]
 
-        found = collect(
-            self.apply(search_class, self.targets), len(self.targets), self._stage(0.03)
-        )
-        return min(chain(*found), key=lambda pair: pair[0], default=(1.0, None))
+        def search_pairs(target: int) -> list[tuple[float, Found]]:
+            """The null never tries the halves, so they pay for their number as well."""
+            halves = self.search.halves(target)
+            extra = 4 * math.log(max(len(halves), 1))
+            pairs = [weights.where(self.data.target.classes == target)]
+            return [
+                (null.p_value(2 * gain - sum(rule.freedoms) - extra, target, 2), rule)
+                for half in halves
+                for rule, gain in refinements(self.search, half, pairs)
+            ]
+
+        best: tuple[float, Found | None] = 1.0, None
+        for search in search_class, search_pairs:
+            if best[0] > _BEYOND_DOUBT and (
+                search is search_class or self.options.covering == "keep"
+            ):
+                found = collect(
+                    self.apply(search, self.targets), len(self.targets), self._stage(0.02)
+                )
+                best = min([best, *chain(*found)], key=lambda pair: pair[0])
+        return best
 
     def _cover(self, quality: Quality) -> list[Found]:
         """Each class's rules in the order found. Under `max_rules`, the classes take turns."""
@@ -159,29 +204,17 @@ class _Induction:
         kept = sorted(turns, key=lambda turn: turn[0])[:limit]
         return sorted((found for _, found in kept), key=lambda found: targets.index(found.target))
 
-    def _select(self, quality: Quality, source: Source, strongest: Found | None) -> Selection:
-        data, options = self.data, self.options
+    def _describe(
+        self, found: Sequence[Found], quality: Quality, sound: Container[Found] = ()
+    ) -> list[Rule]:
+        def one(rule: Found) -> Rule:
+            return describe(rule, self.search, self.data, quality, rule in sound)
 
-        def select(anchor: tuple[Found, np.ndarray] | None) -> Selection:
-            selection = Selection(data, quality, source, options.min_covered, anchor)
-            return selection.run(self.targets, options.max_rules, self.apply, self._stage(0.8))
-
-        selection = select(None)
-        if options.alpha is None or strongest is None:
-            return selection
-        for found in selection.rules:
-            counts = data.target.counts(self.search.cover(found.steps))
-            if p_value(found, counts, data.target.totals, quality.null) <= options.alpha:
-                return selection
-        # A model that passed the test should show a rule that does.
-        return select((strongest, self.search.cover(strongest.steps)))
-
-    def _describe(self, found: Sequence[Found], quality: Quality) -> list[Rule]:
-        rules = self.apply(lambda each: describe(each, self.search, self.data, quality), found)
+        rules = self.apply(one, found)
         return collect(rules, len(found), self._stage(1.0))
 
     def _first_rules(self, empty: RuleSet, rules: list[Rule]) -> RuleSet:
         """Where no rows were removed there are no turns to keep, so the surest rule is first."""
         if self.options.covering != "remove":
-            rules.sort(key=lambda rule: -rule.probability)
+            rules.sort(key=lambda rule: (not rule.sound, -rule.probability))
         return _with_rules(empty, rules, None)

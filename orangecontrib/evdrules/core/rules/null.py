@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from ..correction import PAPER_BETA, fit_gumbel
 from ..dataset import Dataset
 from ..permuting import Shuffler
 from ..tasks import Progress, no_progress, run_tasks
-from . import beam
+from . import measures
 from .search import Beams, Pairs, Search, pack
 
 # Stored cells searched in one task: enough to hide joblib's cost, few enough to cancel promptly.
 _CELLS_PER_TASK = 3_000_000
 _FOLDS = 10
+# Classes within this ratio of size may pool their maxima, of which they get this many each.
+_SIZE_RATIO, _POOL = 1.5, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,10 @@ class Null:
     def paper_mu(self) -> np.ndarray:
         """μ if β is 2. Probabilities use this: a fitted β over-corrects strong rules."""
         return fit_gumbel(self.maxima, PAPER_BETA)[0]
+
+    def paper_mus(self, target: int) -> np.ndarray:
+        """`paper_mu` of one class, by length."""
+        return self.paper_mu[self.classes.index(target)]
 
     def parameters(self, target: int, steps: int) -> tuple[float, float]:
         """The fitted μ and β for a rule of class `target` that was found in `steps` steps."""
@@ -73,35 +79,59 @@ def fit_null(
     seed: int,
     n_jobs: int | None = 1,
     progress: Progress = no_progress,
+    pooled: bool = False,
 ) -> Null:
-    """Search `n_permutations` shuffles of the class. All of `targets` share the shuffles."""
+    """Search `n_permutations` shuffles of the class. All of `targets` share the shuffles.
+
+    With `pooled`, classes of about the same size share their maxima, and need fewer shuffles.
+    That is too rough to judge a close case.
+    """
+    groups = _alike(targets, data.target.totals) if pooled else [[each] for each in targets]
+    shuffles = {
+        target: min(n_permutations, math.ceil(_POOL * n_permutations / len(group)))
+        for group in groups
+        for target in group
+    }
+    searches = [(n, k) for n in range(n_permutations) for k in targets if n < shuffles[k]]
     cells = len(search.bins.order) + 50 * len(search.bins.value)
-    searches = max(2, _CELLS_PER_TASK // cells)
-    shuffles = max(1, min(searches // len(targets), 25))
+    size = min(max(2, _CELLS_PER_TASK // cells), 25 * len(targets))
     shuffler = Shuffler(data.target, seed)
-    tasks = [
-        (search, shuffler, targets[first : first + searches], range(start, stop))
-        for start, stop in pairwise([*range(0, n_permutations, shuffles), n_permutations])
-        for first in range(0, len(targets), searches)
-    ]
+    tasks = [(search, shuffler, searches[at : at + size]) for at in range(0, len(searches), size)]
     best = np.concatenate(run_tasks(_search_shuffles, tasks, n_jobs, progress))
-    maxima = np.maximum.accumulate(np.maximum(best, 0), axis=1)
-    maxima = maxima.reshape(n_permutations, len(targets), search.max_length)
-    return Null(tuple(targets), maxima, *fit_gumbel(maxima))
+    best = np.maximum.accumulate(np.maximum(best, 0), axis=1)
+    maxima, searched = {}, np.array(searches)[:, 1]
+    for group in groups:
+        pool, rng = best[np.isin(searched, group)], np.random.default_rng(seed)
+        for target in group:
+            is_whole = shuffles[target] == n_permutations
+            maxima[target] = best[searched == target] if is_whole else rng.permutation(pool)
+    stacked = np.stack([maxima[target][:n_permutations] for target in targets], axis=1)
+    return Null(tuple(targets), stacked, *fit_gumbel(stacked))
+
+
+def _alike(targets: Sequence[int], totals: np.ndarray) -> list[list[int]]:
+    """The classes, which come rarest first, in groups of about one size."""
+    groups: list[list[int]] = []
+    for target in targets:
+        if not groups or totals[target] > _SIZE_RATIO * totals[groups[-1][0]]:
+            groups.append([])
+        groups[-1].append(target)
+    return groups
 
 
 def search_by_lrs(search: Search, weights: Pairs, positive: np.ndarray) -> Beams:
     """The null's search. `weights` holds each row's weight twice."""
-    return search.run(beam.LRS, weights.where(positive))
+    return search.run(measures.LRS, weights.where(positive))
 
 
 def _search_shuffles(
-    search: Search, shuffler: Shuffler, targets: Sequence[int], numbers: range
+    search: Search, shuffler: Shuffler, searches: Sequence[tuple[int, int]]
 ) -> np.ndarray:
-    """The best LRS by length, for each shuffle and then each target."""
+    """The best LRS by length, for each pair of a shuffle's number and a class."""
     scores, weights, pairs = [], None, None
-    for shuffled in map(shuffler, numbers):
+    for number, own in groupby(searches, key=lambda pair: pair[0]):
+        shuffled = shuffler(number)
         if pairs is None or shuffled.weights is not weights:
             weights, pairs = shuffled.weights, pack(shuffled.weights, shuffled.weights)
-        scores += [search_by_lrs(search, pairs, shuffled.classes == k).scores for k in targets]
+        scores += [search_by_lrs(search, pairs, shuffled.classes == k).scores for _, k in own]
     return np.max(scores, axis=2)

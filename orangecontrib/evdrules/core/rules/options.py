@@ -43,7 +43,7 @@ class RuleOptions:
     target_class : str, int or None
         Find rules for this class value alone, given by name or index.
     restrict_equality : bool
-        Leave out ≠ conditions.
+        Leave out ≠ conditions, and sets of categories.
     covering : "keep", "weighted" or "remove"
         What happens to the rows that a rule covers.
     combine : "weights" or "first"
@@ -56,6 +56,8 @@ class RuleOptions:
         The seed of the shuffles. None draws a new one for each fit.
     n_jobs : int or None
         Threads, as in joblib. The model does not depend on it.
+    sound_only : bool
+        Leave out the supporting rules.
     """
 
     quality: str = "evd"
@@ -72,6 +74,7 @@ class RuleOptions:
     n_permutations: int = 100
     random_state: int | None = 0
     n_jobs: int | None = None
+    sound_only: bool = False
 
     @classmethod
     def paper(cls, **overrides: Any) -> Self:
@@ -102,6 +105,16 @@ class RuleOptions:
         check_integer("n_permutations", self.n_permutations, MIN_PERMUTATIONS, MAX_PERMUTATIONS)
         check_integer("random_state", self.random_state, 0, math.inf, optional=True)
         check_jobs(self.n_jobs)
+        check_choice("sound_only", self.sound_only, (False, True))
+        if self.sound_only and not tests_soundness(self):
+            raise ValueError(
+                "sound_only needs the test of soundness, and so quality='evd', "
+                "covering='keep' and an alpha."
+            )
+
+
+def tests_soundness(options: RuleOptions) -> bool:
+    return options.quality == "evd" and options.covering == "keep" and options.alpha is not None
 
 
 def target_index(target_class: str | int, target: Column) -> int:

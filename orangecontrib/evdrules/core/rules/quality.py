@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..correction import (
-    PAPER_BETA,
     Correction,
     correct,
-    correct_lrs,
-    likelihood_ratio,
-    log_gumbel_tail,
 )
-from . import beam
+from . import measures
 from .null import Null
-from .search import Beams, Pairs, Search
+from .search import Beams, Found, Pairs, Search
+from .weighting import MANY_CLASSES
 
 QUALITIES = ("evd", "m-estimate", "laplace", "relative-frequency")
+# A sound rule would have been found without luck, and a supporting one only with it.
+_SOUND_MU, _SUPPORTING_MU = 0.6, 1.1
+_MU_PER_CLASSES = 3.4  # times ln(classes / 4): with many, it is the luckiest that get rules
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Quality:
     m: float
     prior: np.ndarray  #: of the whole table
     null: Null | None = None  #: for "evd"
-    mu_share: float = 1.0  #: how much of the null's μ applies
+    unexplained: float | None = None  #: for rules found on residuals: the share of the log-loss
 
     def m_estimate(self, target: int) -> tuple[float, float]:
         """The measure's m, and the probability that it pulls towards."""
@@ -43,49 +43,23 @@ class Quality:
         """Search for the rules with the highest estimate."""
         if self.null is None:
             m_estimate = self.m_estimate(target)
-            return search.run(beam.M_ESTIMATE, stats, sizes, rows=rows, m_estimate=m_estimate)
-        return search.run(beam.EVD, stats, sizes, rows=rows, mu=self._mu(self.null, target))
+            return search.run(measures.M_ESTIMATE, stats, sizes, rows=rows, m_estimate=m_estimate)
+        return search.run(measures.EVD, stats, sizes, rows=rows, mu=self.null.paper_mus(target))
 
     def estimate(
-        self, counts: np.ndarray, totals: np.ndarray, target: int, steps: int
+        self, counts: np.ndarray, totals: np.ndarray, rule: Found, is_sound: bool
     ) -> tuple[float, Correction | None]:
-        """The probability of `target` under a rule that covers `counts` of `totals`."""
-        positives, covered = float(counts[target]), math.fsum(counts)
+        """The probability of its class under a rule that covers `counts` of `totals`."""
+        positives, covered = float(counts[rule.target]), math.fsum(counts)
         if self.null is None:
-            m, prior = self.m_estimate(target)
+            m, prior = self.m_estimate(rule.target)
             return (positives + m * prior) / (covered + m), None
-        mu = float(self._mu(self.null, target)[steps - 1])
-        chain = correct(positives, covered, float(totals[target]), math.fsum(totals), mu)
+        mu = float(self.null.paper_mus(rule.target)[len(rule.steps) - 1])
+        if self.unexplained is not None:
+            mu += _MU_PER_CLASSES * math.log(max(np.count_nonzero(totals) / MANY_CLASSES, 1))
+            # The null takes all variation in the class for noise, which is too strict for rules
+            # found on residuals. The unexplained share is itself optimistic, so go halfway.
+            mu *= (1 + self.unexplained) / 2 * (_SOUND_MU if is_sound else _SUPPORTING_MU)
+        table = float(totals[rule.target]), math.fsum(totals)
+        chain = correct(positives, covered, *table, mu + sum(rule.freedoms))
         return chain.probability, chain
-
-    def optimism(
-        self,
-        positives: np.ndarray,
-        covered: np.ndarray,
-        totals: np.ndarray,
-        target: int,
-        steps: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-        """Of many rules: positives beyond the estimate, the paper's P, μ, and μ at length 1.
-
-        The first is approximate, as it takes √LRS to be linear in the positives.
-        """
-        if self.null is None:
-            m, prior = self.m_estimate(target)
-            zeros = np.zeros(len(steps))
-            return m * (positives - covered * prior) / (covered + m), zeros, zeros, 0.0
-        by_length = self._mu(self.null, target)
-        mu, table = by_length[steps - 1], (float(totals[target]), float(totals.sum()))
-        cells = zip(positives.tolist(), covered.tolist(), strict=True)
-        lrs = np.array([likelihood_ratio(*cell, *table) for cell in cells]) + 1e-12
-        believed = np.sqrt(correct_lrs(lrs, mu, PAPER_BETA) / lrs)
-        paper_p = np.exp(log_gumbel_tail((lrs - mu) / PAPER_BETA))
-        return (
-            (positives - covered * self.prior[target]) * (1 - believed),
-            paper_p,
-            mu,
-            by_length[0],
-        )
-
-    def _mu(self, null: Null, target: int) -> np.ndarray:
-        return self.mu_share * null.paper_mu[null.classes.index(target)]

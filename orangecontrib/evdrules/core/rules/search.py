@@ -1,19 +1,38 @@
 """Beam search for one rule: packs the inputs of the kernel in `beam.py`, and reads its output."""
 
 import math
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..dataset import Features
+from ..intrinsics import popcount
 from ..jit import lean_kernel
 from ..model.conditions import Condition
-from . import beam
+from . import beam, measures
 from .binning import RUN_END, Bins
+from .measures import LOW
+from .steps import (
+    AT_MOST,
+    EQUAL,
+    IN,
+    KNOWN,
+    MAX_IN_SETS,
+    MISSING,
+    NOT_IN,
+    TEST,
+    UNEQUAL,
+    apply_step,
+    freedom,
+    halving,
+    opposite,
+)
 
-_LOW = (1 << 32) - 1
+_MAX_HALVED = 50
+_CACHED_WORDS = 2_000_000
 
 
 class Pairs(NamedTuple):
@@ -33,7 +52,7 @@ class Pairs(NamedTuple):
 def _keep_first(pairs: np.ndarray, keep: np.ndarray, result: np.ndarray) -> int:
     total = 0
     for row in range(len(pairs)):
-        result[row] = pairs[row] & ((-np.int64(keep[row]) << 32) | _LOW)
+        result[row] = pairs[row] & ((-np.int64(keep[row]) << 32) | LOW)
         total += result[row]
     return total
 
@@ -49,7 +68,7 @@ def pack(first: np.ndarray, second: np.ndarray) -> Pairs:
 
 def unpack(packed: Any, unit: float) -> tuple[Any, Any]:
     """The two numbers of a pair, or of an array of pairs."""
-    return (packed >> 32) * unit, (packed & _LOW) * unit
+    return (packed >> 32) * unit, (packed & LOW) * unit
 
 
 class Beams(NamedTuple):
@@ -60,14 +79,45 @@ class Beams(NamedTuple):
     covers: np.ndarray  #: bitsets of rows
     sums: np.ndarray  #: each rule's sum of the `stats` pairs, and of the `sizes` pairs
 
-    def rule_steps(self, index: int, place: int) -> np.ndarray:
-        return self.steps[index, place, : index + 1].copy()
+    def found(self, target: int, index: int, place: int) -> "Found":
+        steps = self.steps[index, place, : index + 1]
+        return Found(target, steps.copy(), self.covers[index, place].copy())
 
     def ranked(self) -> list[tuple[int, int]]:
         """The rules' indices, best first; of equal ones, the shortest first."""
         order = np.argsort(-self.scores, axis=None, kind="stable")
         found = order[: np.count_nonzero(self.scores > -math.inf)]
         return [divmod(int(each), self.scores.shape[1]) for each in found]
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A rule as the search returns it."""
+
+    target: int
+    steps: np.ndarray
+    cover: np.ndarray  #: the bitset of its rows
+    #: Class counts of its rows, and of all rows, that were left at its turn; None without removal.
+    turn: tuple[np.ndarray, np.ndarray] | None = None
+
+    @cached_property
+    def columns(self) -> set[int]:
+        return set(self.steps[:, 0].tolist())
+
+    @cached_property
+    def freedoms(self) -> list[float]:
+        """Per step: the LRS that the choice of a set accounts for."""
+        return list(map(freedom, self.steps))
+
+    @cached_property
+    def size(self) -> int:
+        """The number of its rows."""
+        return count_rows(self.cover)
+
+    @cached_property
+    def key(self) -> tuple[int, int]:
+        """The same for rules of one class and the same rows."""
+        return self.target, zlib.crc32(self.cover.data)
 
 
 @dataclass(frozen=True)
@@ -79,6 +129,8 @@ class Search:
     max_length: int
     min_covered: float
     allow_unequal: bool
+    allow_sets: bool = False
+    _passing: dict[bytes, np.ndarray] = field(default_factory=dict, repr=False)  #: by step
 
     @property
     def n_rows(self) -> int:
@@ -91,25 +143,30 @@ class Search:
         sizes: Pairs | None = None,
         *,
         rows: np.ndarray | None = None,
+        within: np.ndarray | None = None,
+        shape: tuple[int, int] | None = None,
         m_estimate: tuple[float, float] = (0.0, 0.0),
         mu: np.ndarray | None = None,
     ) -> Beams:
         """Search among `rows` (a mask; the others' pairs must be zero).
 
+        `within` is the bitset of a rule to refine, and `shape` another width and length.
         `m_estimate` is m and its prior, and `mu` is the null's μ by length, for those measures.
         """
         n_kinds, sizes = (1, stats) if sizes is None else (2, sizes)
-        width, length = self.beam_width, self.max_length
+        width, length = shape or (self.beam_width, self.max_length)
         first, total = unpack(stats.total, stats.unit)
         prior = first / total if total else 0.0
-        spread = 1.0 if measure == beam.RESIDUAL else prior * (1 - prior)
-        goal = beam.Goal(
+        spread = 1.0 if measure == measures.RESIDUAL else prior * (1 - prior)
+        goal = measures.Goal(
             measure, stats.unit, sizes.unit, stats.total, sizes.total, total, prior, spread,
             float(self.min_covered), float(m_estimate[0]), float(m_estimate[1]), self.allow_unequal,
+            self.allow_sets,
         )  # fmt: skip
         mu = np.zeros(length) if mu is None else mu
         covers = np.empty((length + 1, width + 1, (self.n_rows + 63) // 64), dtype=np.uint64)
-        covers[0, 0] = self._all_rows if rows is None else self._bitset(rows)
+        start = within if rows is None else bitset_of(rows)
+        covers[0, 0] = self.all_rows if start is None else start
         sums = np.empty((2, width, n_kinds, len(self.bins.value)), dtype=np.int64)
         # The shortlist is longer than the beam, since rules with the same rows count once.
         scratch = (
@@ -117,11 +174,13 @@ class Search:
             np.empty((3 * width, 7), dtype=np.int64),
             np.empty((length + 1, width, 2), dtype=np.int64),
             np.empty(self.n_rows, dtype=np.uint32),
+            np.empty((length + 1, width)),
+            np.empty((MAX_IN_SETS + 1, 4), dtype=np.int64),
         )
         steps = np.empty((length, width, length, 4), dtype=np.int64)
         scores = np.full((length, width), -math.inf)
         beam.beam_search(
-            self.bins, stats.packed, sizes.packed, goal, mu,
+            self.bins, stats.packed, sizes.packed, goal, mu, within is not None,
             covers, sums, scratch, steps, scores,
         )  # fmt: skip
         return Beams(scores, steps, covers[1:], scratch[2][1:])
@@ -135,37 +194,74 @@ class Search:
         return np.unpackbits(bitset.view(np.uint8), count=self.n_rows, bitorder="little").view(bool)
 
     def cover(self, steps: np.ndarray) -> np.ndarray:
-        """The mask of all the rows that pass `steps`."""
-        bitset = self._all_rows
+        """The bitset of all the rows that pass `steps`."""
+        bitset = self.all_rows
         for step in steps:
-            parent, bitset = bitset, np.empty_like(bitset)
-            beam.apply_step(self.bins, step, parent, bitset)
-        return self.mask(bitset)
+            passing = self._passing.get(key := step.tobytes())
+            if passing is None:
+                if len(self._passing) * len(bitset) > _CACHED_WORDS:
+                    self._passing.clear()
+                apply_step(self.bins, step, self.all_rows, passing := np.empty_like(bitset))
+                self._passing[key] = passing
+            bitset = bitset & passing
+        return bitset
+
+    def found(self, target: int, steps: Any) -> Found:
+        return Found(target, np.asarray(steps), self.cover(steps))
+
+    def halves(self, target: int) -> list[Found]:
+        """Both halves of each column, as rules. The work grows with the square of the columns."""
+        return [replace(half, target=target) for half in self._halves]
+
+    @cached_property
+    def _halves(self) -> list[Found]:
+        n_columns = len(self.bins.categorical)
+        if self.max_length < 2 or not 2 <= n_columns <= _MAX_HALVED:
+            return []
+        steps = [
+            step for column in range(n_columns) if (step := halving(self.bins, column)) is not None
+        ]
+        steps += [opposite(step) for step in steps if self.allow_unequal or step[TEST] == AT_MOST]
+        return [self.found(0, [step]) for step in steps]
 
     def condition(self, step: np.ndarray, features: Features) -> Condition:
         """A step in real units."""
         column, test, bin_, cut = map(int, step)
-        value = float(self.bins.value[bin_])
-        if test == beam.MISSING:
+        value = float(self.bins.value[0 if test >= IN else bin_])
+        if test == MISSING:
             return Condition(column, categories=frozenset(), missing=True)
-        if test == beam.KNOWN:
+        if test == KNOWN:
             return Condition(column)
-        if test == beam.EQUAL:
+        if test in (IN, NOT_IN):
+            places = [place for place in range(MAX_IN_SETS) if cut >> place & 1]
+            listed = frozenset(map(int, self.bins.value[self.bins.first_bin[column] + places]))
+            kept = listed if test == IN else frozenset(range(features.n_values[column])) - listed
+            return Condition(column, categories=kept, missing=test == NOT_IN)
+        if test == EQUAL:
             return Condition(column, categories=frozenset([int(value)]))
-        if test == beam.UNEQUAL:
+        if test == UNEQUAL:
             others = frozenset(range(features.n_values[column])) - {int(value)}
             return Condition(column, categories=others, missing=True)
         if cut < self.bins.bin_start[bin_ + 1]:
             row = int(self.bins.order[cut - 1]) % RUN_END
             value = float(features.subset(np.array([row])).column(column)[0])
-        return Condition(column, high=value) if test == beam.AT_MOST else Condition(column, value)
+        return Condition(column, high=value) if test == AT_MOST else Condition(column, value)
 
     @cached_property
-    def _all_rows(self) -> np.ndarray:
-        return self._bitset(np.ones(self.n_rows, dtype=bool))
+    def all_rows(self) -> np.ndarray:
+        return bitset_of(np.ones(self.n_rows, dtype=bool))
 
-    def _bitset(self, rows: np.ndarray) -> np.ndarray:
-        bitset = np.zeros((self.n_rows + 63) // 64, dtype=np.uint64)
-        packed = np.packbits(rows, bitorder="little")
-        bitset.view(np.uint8)[: len(packed)] = packed
-        return bitset
+
+def bitset_of(mask: np.ndarray) -> np.ndarray:
+    bitset = np.zeros((len(mask) + 63) // 64, dtype=np.uint64)
+    packed = np.packbits(mask, bitorder="little")
+    bitset.view(np.uint8)[: len(packed)] = packed
+    return bitset
+
+
+@lean_kernel
+def count_rows(bitset: np.ndarray) -> int:
+    count = 0
+    for word in bitset:
+        count += int(np.int64(popcount(word)))
+    return count

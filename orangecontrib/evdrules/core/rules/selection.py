@@ -1,189 +1,186 @@
-"""Choosing a few rules: add the one that gains most, drop those that stop paying their way.
-
-A rule must raise the penalised log-likelihood by more than its *price*. doc/method.md explains
-the terms. The constants sit on a plateau, found on real and synthetic tables together.
-"""
+"""Choosing a few rules: simple ones first, each worth its price, and looking back at the rest."""
 
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numpy as np
+from . import solver
+from .candidates import Lead, Source
+from .constraints import restates
+from .pricing import Prices
+from .search import Found, Search
+from .weighting import Model, Score
 
-from ..dataset import Dataset
-from ..tasks import Mapper, Progress
-from .candidates import Source
-from .covering import Found, is_richer
-from .quality import Quality
-from .weighting import WeightedRules
-
-_BASE_PRICE = 0.1  # in log-likelihood
-_SHARE_PRICE = 0.0006  # as a share of the prior's loss; it keeps models of large tables short
-_SHARE_PER_STEP = 0.1  # what each further condition adds to that
-_LENGTH_PRICE = 0.45  # times what the null's μ grows by, from one condition to the rule's length
-_CHANCE_PRICE = 0.2  # times μ, times the paper's P
-_BREADTH_PRICE = 0.1  # times the share of rows covered: of a test and its opposite, the narrow one
-_OPTIMISM_PENALTY = 0.8  # per unit of weight: times optimism, times the unexplained share
-_RIDGE = 0.25
-_MAX_OVERLAP = 0.8  # Jaccard index above which two rules say the same
-_MAX_TRIES = 3
+# Of the leads, so many are screened, and of those so many get a full refit.
+_SCREENED, _REFITTED = 8, 2
+# A rough gain may be this far below the true one.
+_DOUBT = 0.6
+_LOOKS_BACK = 2
+# A rule is looked at again once its weight has changed by this share.
+_STALE = 0.15
+# A variant must gain this much more than the rule that it replaces.
+_IMPROVEMENT = 0.05
 
 
-class _Offer(NamedTuple):
-    profit: float  # the estimated gain, less the price
-    price: float
-    penalty: float
-    which: int
-    fetch: Callable[[int], tuple[Found, np.ndarray]]
+class _Choice(NamedTuple):
+    profit: float
+    rule: Found
+    trial: solver.Solution
 
 
 class Selection:
-    """Forward selection. After `run`, `rules` and `model` hold the result."""
+    """Changes `model`, one class's score after another."""
 
     def __init__(
         self,
-        data: Dataset,
-        quality: Quality,
+        model: Model,
         source: Source,
-        min_covered: float,
-        anchor: tuple[Found, np.ndarray] | None = None,
+        search: Search,
+        targets: Sequence[int],
+        max_rules: int | None,
+        tick: Callable[[], None],
     ) -> None:
-        """`anchor` is a rule, with its mask, to start from and never drop."""
-        self._data, self._quality, self._source = data, quality, source
-        self._min_covered, self._totals = min_covered, data.target.totals
-        self.model = WeightedRules(data)
-        self._prior_loss = self.model.loss
-        self._share_price = _SHARE_PRICE * self.model.loss / math.sqrt(self.model.n_classes - 1)
-        self._tolerance = (_BASE_PRICE + self._share_price) / 20
-        self.rules: list[Found] = []
-        self._prices: list[float] = []
-        if anchor:
-            self.model = self.model.with_rule(anchor[0].target, anchor[1], 0.0, _RIDGE).fit()
-            self.rules, self._prices = [anchor[0]], [-math.inf]
+        self.model, self._source, self._search, self._tick = model, source, search, tick
+        self._max_rules = max_rules or math.inf
+        self._targets: dict[int, list[int]] = {}
+        for target in targets:
+            self._targets.setdefault(model.owner(target), []).append(target)
+        self.frozen: set[Found] = set()
+        self._looked: dict[Found, tuple[float, bool]] = {}  #: its weight, and if it could grow
 
-    @property
-    def unexplained(self) -> float:
-        """The share of the prior's log-loss that the rules leave."""
-        return min(1.0, self.model.log_loss / self._prior_loss)
+    def run(self, prices: Prices, lengths: Sequence[int]) -> None:
+        """Add rules of at most each of `lengths` in turn."""
+        self._prices, self._gone = prices, set[tuple[int, int]]()
+        for self._length in lengths:
+            self._add_all()
+            for _ in range(0 if self.model.is_thinned else _LOOKS_BACK):
+                if not [owner for owner in self._targets if self._look_back(owner)]:
+                    break
+                self._add_all()
 
-    def run(
-        self, targets: Sequence[int], max_rules: int | None, apply: Mapper, progress: Progress
-    ) -> "Selection":
-        """Add rules for `targets` until none is worth its price."""
-        profits = dict.fromkeys(targets, math.inf)
-        most = 0
+    def add_free_rule(self) -> None:
+        """Add the single best rule, whatever its price."""
+        for owner, targets in self._targets.items():
+            score = self.model.score(owner)
+            leads = self._source.leads(score, targets, self._length)
+            for rule, _ in sorted(leads, key=lambda lead: self._prices.rule(lead[0]) - lead[1]):
+                if score.screen(rule)[2] >= self._search.min_covered:
+                    return self.model.keep(score.with_rule(rule, score.trial(rule)))
 
-        def tick() -> None:  # the number of rules is not known in advance
-            progress(1 - 0.5 ** (most / (5 * len(targets))))
+    def _add_all(self) -> list[int]:
+        """Add rules until none pays, and return the classes that gained any.
 
-        while len(self.rules) < (max_rules or math.inf) and self._add(profits, apply, tick):
-            self._drop(tick)
-            most = max(most, len(self.rules))
-        self.model.fit(tick=tick)
-        while idle := [i for i, w in enumerate(self.model.rule_weights) if not w > 1e-9]:
-            self._remove(idle[0], self.model.without_rule(idle[0]).fit())
-        return self
-
-    def _add(self, profits: dict[int, float], apply: Mapper, tick: Callable[[], None]) -> bool:
-        """Add one rule, if any pays. Classes are searched in order of their last `profits`."""
-        ranked = list(profits)
-        waiting = sorted(ranked, key=lambda target: -profits[target])
-        offers: list[_Offer] = []
-        while waiting:
-            tick()
-            batch, waiting = sorted(waiting[:2], key=ranked.index), waiting[2:]
-            for target, own in zip(batch, apply(self._offers, batch), strict=True):
-                profits[target] = own[0].profit if own else -math.inf
-                offers += own
-            offers.sort(key=lambda offer: -offer.profit)
-            if waiting and not (offers and offers[0].profit >= max(profits[waiting[0]], 0)):
+        The class whose last offer was best is searched next. It may take its new one if that is
+        nearly as good as the others' last; with many classes, the order matters less.
+        """
+        profits, changed = dict.fromkeys(self._targets, math.inf), {}
+        patience = min(1.0, 3 / len(profits))
+        while profits and len(self.model.rules) < self._max_rules:
+            self._tick()
+            owner = max(profits, key=profits.__getitem__)
+            score = self.model.score(owner)
+            leads = self._source.leads(score, self._targets[owner], self._length)
+            choice = self._best(score, leads, 0)
+            if choice is None and self._length == 2 and self._prices.chance:
+                choice = self._best(score, self._source.pairs(score, self._targets[owner]), 0)
+            if choice is None:
+                del profits[owner]
                 continue
-            if self._accept_one(offers, tick):
-                return True
-            offers = []
-        return False
+            profits[owner] = round(choice.profit, 2)
+            if profits[owner] >= patience * max(profits.values()):
+                self.model.keep(self._drop_idle(score.with_rule(choice.rule, choice.trial)))
+                changed[owner] = True
+        return list(changed)
 
-    def _accept_one(self, offers: Sequence[_Offer], tick: Callable[[], None]) -> bool:
-        """Refit with the best offers in turn, and keep the first that is worth its price."""
-        tries = 0
-        # With no error left, rephrasing a rule would still gain, by spreading its weight under the
-        # ridge. Only another feature can add evidence then.
-        spent = {column for rule in self.rules for column in rule.columns}
-        if not self.model.is_flawless():
-            spent = set()
-        for offer in offers:
-            found, mask = offer.fetch(offer.which)
-            if found.columns <= spent or not self._is_new(found.target, mask):
-                continue
-            tick()
-            model = self.model.with_rule(found.target, mask, offer.penalty, _RIDGE)
-            model.fit(self._tolerance, tick)
-            # Whether to have rules at all is for `alpha` to say, so the first one is free.
-            if self.model.loss - model.loss > (offer.price if self.rules else 0):
-                self.model = model
-                self.rules.append(found)
-                self._prices.append(offer.price)
-                return True
-            tries += 1
-            if tries == _MAX_TRIES:
-                break
-        return False
-
-    def _offers(self, target: int) -> list[_Offer]:
-        """The source's rules for `target`, most profitable first."""
-        rules = self._source(target, self.model.row_probabilities(target))
-        if not len(rules.steps):
-            return []
-        optimism, paper_p, mu, first_mu = self._quality.optimism(
-            rules.positives, rules.covered, self._totals, target, rules.steps
-        )
-        penalty = _OPTIMISM_PENALTY * self.unexplained * np.maximum(optimism, 0)
-        price = (
-            _BASE_PRICE
-            + self._share_price * (1 + _SHARE_PER_STEP * (rules.steps - 1))
-            + _LENGTH_PRICE * (mu - first_mu)
-            + _CHANCE_PRICE * np.maximum(mu, 0) * paper_p
-            + _BREADTH_PRICE * rules.covered / self._data.n_rows
-        )
-        believed = np.clip(1 - penalty / np.maximum(rules.excess, 1e-12), 0, 1)
-        gain = rules.lrs / 2 * believed**2 * rules.variance / (rules.variance + _RIDGE)
+    def _best(self, score: Score, leads: list[Lead], floor: float) -> _Choice | None:
+        """The most profitable of `leads`, if its profit is above `floor`."""
+        price, screened, seen = self._prices.rule, [], set(self._gone)
         # Rounded, so that ties go by the documented order and not by floating-point noise.
-        profit = np.round(gain - price, 3)
-        order = np.argsort(-profit, kind="stable")
-        order = order[gain[order] > 0]
-        columns = (profit[order], price[order], penalty[order], order)
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        return [_Offer(a, b, c, which, rules.fetch) for a, b, c, which in rows]
+        for rule, _ in sorted(leads, key=lambda lead: round(price(lead[0]) - lead[1], 3)):
+            if rule.key in seen or restates(rule, score, self._search.n_rows):
+                continue
+            seen.add(rule.key)
+            if len(rule.steps) == len(self.model.owners) == 1:  # its opposite says the same
+                other = sum(self.model.present) - rule.target
+                seen.add(Found(other, rule.steps, rule.cover ^ self._search.all_rows).key)
+            gain, _, covered = score.screen(rule)
+            if covered >= self._search.min_covered:
+                screened.append((round(price(rule) - gain, 3), gain, rule))
+            if len(screened) == _SCREENED:
+                break
+        best = None
+        for _, gain, rule in sorted(screened, key=lambda each: each[0])[:_REFITTED]:
+            is_hopeful = gain > (_DOUBT if best is None else 1) * (price(rule) + floor)
+            if is_hopeful and (choice := self._settle(score, rule, floor)):
+                best, floor = choice, choice.profit + 1e-3
+        return best
 
-    def _is_new(self, target: int, mask: np.ndarray) -> bool:
-        """Whether a rule is within the limits, and says something that no chosen rule does."""
-        counts = self._data.target.counts(mask)
-        if math.fsum(counts) < self._min_covered or not is_richer(counts, self._totals, target):
-            return False
-        n_rows, size = len(mask), np.count_nonzero(mask)
-        for rule, both, other in zip(self.rules, *self.model.overlaps(mask), strict=True):
-            either = size + other - both
-            if rule.target == target:
-                if both > _MAX_OVERLAP * either:
-                    return False
-            elif self.model.n_classes == 2:  # "not A, so not B" repeats "A, so B"
-                agree, differ = min(size, other) - both, both + n_rows - either
-                if agree > _MAX_OVERLAP * (agree + differ):
-                    return False
-        return True
+    def _settle(
+        self, score: Score, rule: Found, floor: float, trial: solver.Solution | None = None
+    ) -> _Choice | None:
+        """`rule` less the conditions that do not pay, if its profit is then above `floor`."""
+        trial = trial or score.trial(rule)
+        while (gain := score.loss - trial.loss) > floor:
+            shorter, least = self._source.shortened(rule) if len(rule.steps) > 1 else [], 0.0
+            weakest = None
+            for other, price in zip(shorter, self._prices.conditions(rule), strict=False):
+                if score.screen(other)[0] >= _DOUBT * (gain - price):
+                    refit = score.trial(other)
+                    if (margin := refit.loss - trial.loss - price) <= least:
+                        least, weakest = margin, (other, refit)
+            if weakest is None:
+                profit = gain - self._prices.rule(rule)
+                return _Choice(profit, rule, trial) if profit > floor else None
+            rule, trial = weakest
+            if rule.key in self._gone or restates(rule, score, self._search.n_rows):
+                break
+        return None
 
-    def _drop(self, tick: Callable[[], None]) -> None:
+    def _drop_idle(self, score: Score) -> Score:
         """Remove earlier rules that later ones have made not worth their price."""
-        while len(self.rules) > 1:
-            margins = (self.model.worth() - self._prices)[:-1]
-            rule = int(np.argmin(margins))
-            if margins[rule] > 0:
-                return
-            model = self.model.without_rule(rule).fit(self._tolerance, tick)
-            if model.loss - self.model.loss >= self._prices[rule]:
-                return
-            self._remove(rule, model)
+        while True:
+            margins = [
+                (worth - self._prices.rule(rule), rule)
+                for rule, worth in zip(score.rules[:-1], score.worths().tolist(), strict=False)
+                if rule not in self.frozen
+            ]
+            margin, rule = min(margins, key=lambda each: each[0], default=(1.0, None))
+            if rule is None or margin > 0:
+                return score
+            rest = score.without_rule(rule)
+            if rest.loss - score.loss >= self._prices.rule(rule):
+                return score
+            self._gone.add(rule.key)
+            score = rest
 
-    def _remove(self, rule: int, model: WeightedRules) -> None:
-        self.model = model
-        del self.rules[rule], self._prices[rule]
+    def _look_back(self, owner: int) -> bool:
+        """Put the best of itself, its variants and nothing in each rule's place. Did any change?"""
+        score = start = self.model.score(owner)
+        for rule in start.rules:
+            if rule in self.frozen or rule not in score.rules:
+                continue
+            weight, can_grow = (
+                score.weights[score.rules.index(rule)],
+                len(rule.steps) < self._length,
+            )
+            before, could_grow = self._looked.get(rule, (math.inf, False))
+            if abs(weight - before) < _STALE * weight and could_grow >= can_grow:
+                continue  # the rules since then have left it as it was
+            self._looked[rule] = weight, can_grow
+            self._tick()
+            rest = score.without_rule(rule)
+            itself = self._settle(rest, rule, 0, score.fit)
+            floor = itself.profit + _IMPROVEMENT if itself else 0
+            variants = [
+                lead
+                for lead in self._source.variants(rest, rule, self._length)
+                if lead[0].key != rule.key
+            ]
+            choice = self._best(rest, variants, floor) or itself
+            if choice is None or choice.rule is not rule:
+                self._gone.add(rule.key)
+                score = (
+                    self._drop_idle(rest.with_rule(choice.rule, choice.trial)) if choice else rest
+                )
+        self.model.keep(score)
+        return score is not start

@@ -35,7 +35,10 @@ def tidy(conditions: Sequence[Condition], features: Features) -> tuple[Condition
         is_time = features.is_time[condition.column]
         kept[index] = _shorten(condition, values, passing_others(index), is_time)
         masks[index] = kept[index].matches(values)
-    return tuple(_simplify(each, columns[each.column]) for each in merge(kept.values()))
+    return tuple(
+        _simplify(each, columns[each.column], features.n_values[each.column])
+        for each in merge(kept.values())
+    )
 
 
 def _shorten(
@@ -54,12 +57,19 @@ def _shorten(
     return replace(condition, high=short)
 
 
-def _simplify(condition: Condition, values: np.ndarray) -> Condition:
-    """Say "is c" for "is neither a nor b", where the training rows hold nothing else."""
-    if condition.categories and condition.missing:
-        passing = values[condition.matches(values)]
-        if passing.min() == passing.max():  # false if there is a gap
-            return Condition(condition.column, categories=frozenset([int(passing[0])]))
-        if np.isnan(passing).all():
-            return Condition(condition.column, categories=frozenset(), missing=True)
-    return condition
+def _simplify(condition: Condition, values: np.ndarray, n_values: int) -> Condition:
+    """The plainest test that passes the same rows of the training column `values`."""
+    column, listed = condition.column, condition.categories
+    if listed is None:
+        is_zero = condition == Condition(column, high=0.0) and np.nanmin(values) == 0
+        return replace(condition, low=math.nextafter(0, -1)) if is_zero else condition
+    if not listed:
+        return condition
+    seen = frozenset(map(int, np.unique(values[~np.isnan(values)])))
+    passing, failing = seen & listed, seen - listed
+    if np.isnan(values).any():  # then it matters which side they are on
+        return condition if passing else replace(condition, categories=frozenset())
+    # List the shorter side. A category that training never saw is on the other.
+    if len(passing) <= max(len(failing), 1):
+        return Condition(column, categories=passing)
+    return Condition(column, categories=frozenset(range(n_values)) - failing, missing=True)

@@ -1,215 +1,235 @@
-"""Non-negative rule weights in a softmax, by penalised maximum likelihood.
+"""Rule weights in a softmax, by penalised maximum likelihood, one class at a time.
 
-Rows on which the same rules fire are one *pattern*, and fitting sees only patterns.
+With the other classes' scores held still, one class's rules are a logistic regression with an
+offset. With two classes there is just one such score, which the second class's rules lower.
 """
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from ..dataset import Dataset
-from ..jit import lean_kernel
+from ..targets import Classes
+from . import solver
+from .search import Found, Pairs, bitset_of, pack
 
-_MAX_NEWTON_STEPS = 30
-_MAX_STEP = 4.0  # in log-odds; Newton overshoots where probabilities are extreme
+MANY_CLASSES = 4  #: more than this are many
+_MAX_SWEEPS = 100
+_LARGE = 50_000
+# In a large table, the rows that are surely not in a class are thinned for its fit. One is kept
+# with a chance of its probability over the first number, and at least the second.
+_SURELY_NOT, _LEAST_CHANCE = 0.1, 1 / 16
 
 
-class WeightedRules:
-    """A softmax over the classes that occur. Changes return a new object, to be `fit`.
+def is_large(n_rows: int, n_classes: int) -> bool:
+    """Whether a table has so many rows and classes that fitting must take short cuts."""
+    return n_classes > MANY_CLASSES and n_rows * n_classes > _LARGE
 
-    The parameters are an intercept per class and then a weight per rule; `columns` gives the
-    class of each. Weight j costs `linear[j] * w + ridge[j] * w² / 2`.
-    """
 
-    def __init__(self, data: Dataset) -> None:
-        totals = data.target.totals
-        self.present = np.flatnonzero(totals)
-        self._classes = np.searchsorted(self.present, data.target.classes)
-        self._weights = data.weights
-        n_classes = len(self.present)
-        self.pattern = np.zeros(data.n_rows, dtype=np.intp)
-        self.fires = np.ones((1, n_classes), dtype=bool)  # pattern × parameter
-        self.counts = totals[None, self.present]  # pattern × class
-        self.columns = np.arange(n_classes)
-        self.parameters = np.log(self.counts[0] / totals.sum())
-        self._negligible = 0.01 * np.exp(self.parameters) * (n_classes > 4)
-        self.linear = np.zeros(n_classes)
-        self.ridge = np.full(n_classes, 1e-6)  # intercepts are defined only up to a constant
-        self._sizes = np.zeros(0, dtype=int)  # rows per rule
-        self.fit()
+class Sample:
+    """The rows on which one class's score is fitted, and what the other classes say of them."""
+
+    def __init__(self, target: Classes, owner: int, offsets: np.ndarray, chances: Any) -> None:
+        """`chances` of each row to take part; None for all. Those that do stand for the rest."""
+        self._classes, self.offsets, self.weights = target.classes, offsets, target.weights
+        is_own = target.classes == owner
+        if chances is not None:
+            chances = np.maximum(chances, is_own)
+            self.weights = self.weights / chances * (_spread(len(chances)) < chances)
+        self.used, self.hits = bitset_of(self.weights > 0), self.weights * is_own
+        self.rows = None if chances is None else self.used
+        self._sizes: dict[int, Pairs] = {}
+
+    def sizes(self, target: int) -> Pairs:
+        """Per row: its weight if it is in the class, and its weight."""
+        if target not in self._sizes:
+            self._sizes[target] = pack(self.weights * (self._classes == target), self.weights)
+        return self._sizes[target]
+
+
+@lru_cache(maxsize=1)
+def _spread(n_rows: int) -> np.ndarray:
+    """Numbers from 0 to 1. The rows are in no meaningful order, so these need not be random."""
+    return np.arange(n_rows) * 0.6180339887498949 % 1
+
+
+class Score:
+    """One class's log-odds against the rest, fitted. Changes return a new object."""
+
+    def __init__(
+        self,
+        model: "Model",
+        target: int,
+        rules: Sequence[Found],
+        start: np.ndarray,
+        sample: "Sample",
+    ) -> None:
+        self.target, self.rules, self._model, self.sample = target, list(rules), model, sample
+        cell = np.zeros(len(sample.weights), dtype=np.int32)
+        self._rows = solver.Rows(sample.used, cell, sample.hits, sample.weights)
+        self._cells = solver.gather(self._rows, sample.offsets, *self._covers())
+        self.fit = self._solve(self._cells, start)
 
     @property
-    def n_classes(self) -> int:
-        return len(self.present)
+    def loss(self) -> float:
+        return self.fit.loss
 
     @property
-    def rule_weights(self) -> np.ndarray:
-        return self.parameters[self.n_classes :]
+    def weights(self) -> np.ndarray:
+        return self.fit.parameters[1:]
 
-    def with_rule(
-        self, target: int, mask: np.ndarray, linear: float, ridge: float
-    ) -> "WeightedRules":
-        """The same model and one more rule, of weight zero."""
-        new = copy.copy(self)
-        key = 2 * self.pattern + mask
-        occurs = np.bincount(key) > 0
-        keys = np.flatnonzero(occurs)
-        new.pattern = (np.cumsum(occurs) - 1)[key]
-        new.fires = np.column_stack([self.fires[keys // 2], keys % 2 == 1])
-        cells = new.pattern * self.n_classes + self._classes
-        counts = np.bincount(cells, self._weights, minlength=len(keys) * self.n_classes)
-        new.counts = counts.reshape(-1, self.n_classes)
-        new.columns = np.append(self.columns, np.searchsorted(self.present, target))
-        new._sizes = np.append(self._sizes, np.count_nonzero(mask))
-        new.parameters = np.append(self.parameters, 0.0)
-        new.linear, new.ridge = np.append(self.linear, linear), np.append(self.ridge, ridge)
+    def row_scores(self) -> np.ndarray:
+        """Each row's score, without the offset."""
+        (covers, signs), parameters = self._covers(), self.fit.parameters
+        return solver.row_scores(
+            covers, signs * parameters[1:], parameters[0], len(self._rows.cell)
+        )
+
+    def screen(self, rule: Found) -> tuple[float, float, float]:
+        """Roughly what `rule` would gain; and the weight of its positives and of its rows."""
+        own = rule.cover, self._sign(rule), self._model.ridge
+        return solver.screen(self._rows, self._cells, self.fit, *own)
+
+    def trial(self, rule: Found) -> solver.Solution:
+        """The fit with one more rule."""
+        own = rule.cover, self._sign(rule)
+        return self._solve(*solver.split(self._rows, self._cells, self.fit, *own))
+
+    def with_rule(self, rule: Found, trial: solver.Solution) -> "Score":
+        rules = [*self.rules, rule]
+        return Score(self._model, self.target, rules, trial.parameters, self.sample)
+
+    def without_rule(self, rule: Found) -> "Score":
+        index, new = self.rules.index(rule), copy.copy(self)
+        new.rules = self.rules[:index] + self.rules[index + 1 :]
+        kept = np.arange(len(self.rules) + 1) != index + 1
+        new._cells = self._cells._replace(design=self._cells.design.compress(kept, axis=1))
+        new.fit = new._solve(new._cells, self.fit.parameters[kept])
         return new
 
-    def without_rule(self, rule: int) -> "WeightedRules":
-        """The same model less one rule."""
-        new = copy.copy(self)
-        index = self.n_classes + rule
-        new.fires = np.ascontiguousarray(np.delete(self.fires, index, axis=1))
-        new._sizes = np.delete(self._sizes, rule)
-        for name in ("columns", "parameters", "linear", "ridge"):
-            setattr(new, name, np.delete(getattr(self, name), index))
-        return new
+    def variances(self) -> np.ndarray:
+        """Of each rule's weight, with the others refitted."""
+        return (np.linalg.inv(np.tril(self.fit.factor)) ** 2).sum(axis=0)[1:]
 
-    def fit(
-        self, tolerance: float = 1e-9, tick: Callable[[], None] = lambda: None
-    ) -> "WeightedRules":
-        """Projected Newton steps, until one promises less than `tolerance` of `loss`."""
-        is_weight = np.arange(len(self.parameters)) >= self.n_classes
-        lowest = np.where(is_weight, 0.0, -np.inf)
-        self.loss, self.probabilities = self._evaluate(self.parameters)
-        for _ in range(_MAX_NEWTON_STEPS):
-            tick()
-            gradient, self.hessian = self._derivatives()
-            free = np.flatnonzero((self.parameters > lowest) | (gradient < 0))
-            step = np.zeros_like(gradient)
-            step[free] = np.linalg.solve(self.hessian[np.ix_(free, free)], -gradient[free])
-            if -gradient @ step < 2 * tolerance:
-                break
-            step *= min(1.0, _MAX_STEP / np.abs(step).max())
-            for halvings in range(12):
-                trial = np.maximum(self.parameters + step / 2**halvings, lowest)
-                loss, probabilities = self._evaluate(trial)
-                if loss < self.loss:
-                    self.parameters, self.loss, self.probabilities = trial, loss, probabilities
-                    break
-            else:
-                break
-        return self
-
-    def row_probabilities(self, target: int) -> np.ndarray:
-        """Each row's probability of `target`."""
-        return self.probabilities[:, np.searchsorted(self.present, target)][self.pattern]
-
-    def overlaps(self, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each rule: how many rows of `mask` it covers, and how many in all."""
-        rules = self.fires[:, self.n_classes :]
-        inside = np.bincount(self.pattern[mask], minlength=len(rules))
-        return np.einsum("p,pr->r", inside, rules), self._sizes
+    def worths(self) -> np.ndarray:
+        """Roughly how much the loss would rise if each rule were dropped."""
+        return self.weights**2 / self.variances() / 2
 
     def is_flawless(self) -> bool:
-        """Whether every training row's class is the likeliest for it."""
-        likeliest = self.probabilities.argmax(axis=1)
-        wrong = np.arange(self.n_classes) != likeliest[:, None]
-        return not self.counts[wrong].any()
+        """Whether every training row is on its own class's side."""
+        hits, misses = self._cells.hits, self._cells.weights - self._cells.hits
+        return not np.any(np.where(self.fit.means > 0.5, misses, hits) > 1e-9)
 
-    def worth(self) -> np.ndarray:
-        """Roughly how much `loss` would rise if each rule were dropped and the rest refitted."""
-        variances = np.diag(np.linalg.inv(self.hessian))[self.n_classes :]
-        return self.rule_weights**2 / variances / 2
+    def pairs(self, target: int) -> tuple[Pairs, Pairs]:
+        """What the search for a rule of `target` sums: residuals, and sizes."""
+        sizes, packed = self.sample.sizes(target), np.empty(len(self._rows.cell), dtype=np.int64)
+        sign = 1.0 if target == self.target else -1.0
+        total = solver.pack_residuals(self._rows, self.fit, sign, sizes.unit, packed)
+        return Pairs(packed, sizes.unit, total), sizes
+
+    def holds(self, target: int) -> bool:
+        """Whether the rules of `target` belong to this score."""
+        return self._model.owner(target) == self.target
+
+    def _covers(self) -> tuple[np.ndarray, np.ndarray]:
+        covers = np.array([rule.cover for rule in self.rules], dtype=np.uint64)
+        signs = np.array([self._sign(rule) for rule in self.rules], dtype=np.float64)
+        return covers.reshape(len(signs), len(self._rows.used)), signs
+
+    def _sign(self, rule: Found) -> float:
+        return 1.0 if rule.target == self.target else -1.0
+
+    def _solve(self, cells: solver.Cells, start: np.ndarray) -> solver.Solution:
+        model, linear = self._model, np.zeros(cells.design.shape[1])
+        if model.penalties:
+            linear[1 : len(self.rules) + 1] = [model.penalties[rule] for rule in self.rules]
+        return solver.solve(cells, start, linear, model.ridge, model.tolerance)
+
+
+class Model:
+    """All classes' rules and weights. `score` opens a class for changes, and `keep` takes them."""
+
+    def __init__(self, target: Classes, present: Sequence[int], ridge: float) -> None:
+        """`present` lists the classes that occur."""
+        self.target, self.present, self.ridge = target, list(present), ridge
+        self.penalties: Mapping[Found, float] = {}  #: per unit of weight
+        shares = target.totals[self.present] / target.totals.sum()
+        self.prior_loss = float(-target.totals[self.present] @ np.log(shares))
+        self.tolerance = 0.005 + 1e-6 * self.prior_loss
+        self.is_thinned = is_large(len(target.classes), len(present))
+        self._open: Score | None = None
+        if len(present) == 2:
+            shares = np.array([shares[0] / shares[1], 1.0])
+        self.owners = self.present[: 1 if len(present) == 2 else None]
+        self._rules: dict[int, list[Found]] = {owner: [] for owner in self.owners}
+        self._parameters = dict(zip(self.present, np.log(shares)[:, None], strict=True))
+        self._odds = dict(zip(self.present, shares.tolist(), strict=True))
+        self._members = {each: np.flatnonzero(target.classes == each) for each in self.present}
+        self._total = self._others = np.full(len(target.classes), shares.sum())
 
     @property
+    def rules(self) -> list[Found]:
+        return [rule for own in self._rules.values() for rule in own]
+
+    @property
+    def weights(self) -> dict[Found, float]:
+        weights = np.concatenate([self._parameters[owner][1:] for owner in self.owners])
+        return dict(zip(self.rules, weights.tolist(), strict=True))
+
+    @property
+    def intercepts(self) -> np.ndarray:
+        """Per class; -inf for one without rows."""
+        intercepts = np.full(self.target.n_classes, -math.inf)
+        intercepts[self.present] = [self._parameters[each][0] for each in self.present]
+        return intercepts
+
+    def unexplained(self) -> float:
+        """The share of the prior's log-loss that the rules leave."""
+        return min(1.0, self.log_loss() / self.prior_loss)
+
     def log_loss(self) -> float:
-        """`loss` without the penalties."""
-        return self.loss - self._penalty(self.parameters)
+        own = np.empty(len(self._total))
+        for each, rows in self._members.items():
+            own[rows] = np.broadcast_to(self._odds[each], own.shape)[rows]
+        return float(np.sum(self.target.weights * np.log(self._total / own)))
 
-    def _penalty(self, parameters: np.ndarray) -> float:
-        return float((self.linear + self.ridge * parameters / 2) @ parameters)
+    def owner(self, target: int) -> int:
+        """The class whose score holds the rules of `target`."""
+        return target if target in self._rules else self.owners[0]
 
-    def _evaluate(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        probabilities = np.zeros_like(self.counts)
-        loss = _softmax_loss(self.fires, self.columns, parameters, self.counts, probabilities)
-        return loss + self._penalty(parameters), probabilities
+    def score(self, owner: int) -> Score:
+        if self._open is None or self._open.target != owner:
+            offsets, chances = np.zeros(0), None
+            self._others = np.maximum(self._total - self._odds[owner], 1e-12 * self._total)
+            if len(self.owners) > 1:
+                offsets = -np.log(self._others)
+            if self.is_thinned:
+                chances = (self._odds[owner] / self._total / _SURELY_NOT).clip(_LEAST_CHANCE, 1)
+            sample = Sample(self.target, owner, offsets, chances)
+            self.keep(Score(self, owner, self._rules[owner], self._parameters[owner], sample))
+        assert self._open is not None
+        return self._open
 
-    def _derivatives(self) -> tuple[np.ndarray, np.ndarray]:
-        gradient = self.linear + self.ridge * self.parameters
-        hessian = np.zeros((len(gradient),) * 2)
-        active = np.empty(len(gradient), dtype=np.uint64)
-        _add_derivatives(
-            self.fires, self.columns, self.counts, self.probabilities,
-            self._negligible, active, gradient, hessian,
-        )  # fmt: skip
-        return gradient, hessian + np.tril(hessian, -1).T + np.diag(self.ridge)
+    def set_ridge(self, ridge: float) -> None:
+        self.ridge, self._open = ridge, None
 
+    def keep(self, score: Score) -> None:
+        """`score` must derive from the one that was opened last."""
+        if score is not self._open:
+            owner, odds = score.target, np.exp(score.row_scores())
+            self._open, self._odds[owner], self._total = score, odds, odds + self._others
+            self._rules[owner], self._parameters[owner] = score.rules, score.fit.parameters
 
-@lean_kernel
-def _softmax_loss(
-    fires: np.ndarray,
-    columns: np.ndarray,
-    parameters: np.ndarray,
-    counts: np.ndarray,
-    probabilities: np.ndarray,
-) -> float:
-    """The negative log-likelihood. Fills `probabilities`, which must be zero."""
-    loss = 0.0
-    n_patterns, n_classes = counts.shape
-    for pattern in range(n_patterns):
-        for j in range(len(columns)):
-            probabilities[pattern, columns[j]] += parameters[j] * fires[pattern, j]
-        top, total, rows = -math.inf, 0.0, 0.0
-        for k in range(n_classes):
-            top = max(top, probabilities[pattern, k])
-        for k in range(n_classes):
-            score = probabilities[pattern, k] - top
-            loss -= counts[pattern, k] * score
-            rows += counts[pattern, k]
-            probabilities[pattern, k] = math.exp(score)
-            total += probabilities[pattern, k]
-        loss += rows * math.log(total)
-        for k in range(n_classes):
-            probabilities[pattern, k] /= total
-    return loss
-
-
-@lean_kernel
-def _add_derivatives(
-    fires: np.ndarray,
-    columns: np.ndarray,
-    counts: np.ndarray,
-    probabilities: np.ndarray,
-    negligible: np.ndarray,
-    active: np.ndarray,
-    gradient: np.ndarray,
-    hessian: np.ndarray,
-) -> None:
-    """Add the loss's gradient, and the lower triangle of its Hessian. `active` is scratch.
-
-    A class whose probability is `negligible` adds to the diagonal alone. With many classes that
-    is most of them, and Newton's method needs only the gradient to be exact.
-    """
-    for pattern in range(len(counts)):
-        n_firing, n_active, rows = 0, 0, 0.0
-        for j in range(len(columns)):
-            active[n_firing] = j
-            n_firing += fires[pattern, j]
-        for k in range(counts.shape[1]):
-            rows += counts[pattern, k]
-        for a in range(n_firing):
-            j = active[a]
-            probability = probabilities[pattern, columns[j]]
-            expected = rows * probability
-            gradient[j] += expected - counts[pattern, columns[j]]
-            hessian[j, j] += expected * (1 - probability)
-            if probability > negligible[columns[j]]:
-                for b in range(n_active):
-                    k = columns[active[b]]
-                    same = k == columns[j]
-                    hessian[j, active[b]] += expected * (same - probabilities[pattern, k])
-                active[n_active] = j
-                n_active += 1
+    def refit(self, tolerance: float, tick: Callable[[], None] = lambda: None) -> None:
+        """Fit class after class, until a round changes the loss by less than `tolerance`."""
+        self.tolerance, before = tolerance / len(self.owners) / 10, math.inf
+        for _ in range(_MAX_SWEEPS if len(self.owners) > 1 else 1):
+            for owner in self.owners:
+                tick()
+                self._open = None
+                self.score(owner)
+            if abs(before - (before := self.log_loss())) < tolerance:
+                return

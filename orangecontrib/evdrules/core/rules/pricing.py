@@ -1,0 +1,69 @@
+"""What a rule, and each of its conditions, must gain in log-likelihood.
+
+doc/method.md explains the terms. The constants sit on a plateau, found on real and made-up tables.
+"""
+
+import math
+
+import numpy as np
+
+from .binning import Bins
+from .search import Found
+from .soundness import Chance
+from .steps import COLUMN, NOT_IN, TEST, UNEQUAL
+from .weighting import MANY_CLASSES, Model
+
+_BASE_PRICE = 0.3
+_COLUMNS_PRICE = 0.25  # times ln(columns)
+_TESTS_PRICE = 0.35  # times ln(the column's possible tests)
+_FREEDOM_PRICE = 0.35  # times a set's freedom
+_CLASSES_PRICE = 1.5  # times ln(classes / 4)
+_NEWCOMER_PRICE = 1.5  # times ln(unused columns for each used one / 4)
+_SHARE_PRICE = 0.001  # of the prior's loss; it keeps models of large tables short
+_FURTHER_STEPS = 2  # times that, over the number of scores, for each further condition
+_CONJUNCTION_FACTOR = 1.5
+_WORDING_PRICE = 0.1  # of a test and its opposite, the narrow one wins, or the one without ≠
+
+
+class Prices:
+    """Enough to make it likely that a rule helps on new rows; with `chance`, to make it sound."""
+
+    def __init__(self, bins: Bins, model: Model, chance: Chance | None = None) -> None:
+        self.chance, self._n_rows = chance, len(model.target.classes)
+        n_tests, n_scores = np.maximum(np.diff(bins.first_bin) - 2, 1), len(model.owners)
+        prices = _BASE_PRICE + _TESTS_PRICE * np.log(n_tests)
+        prices += _COLUMNS_PRICE * math.log(len(n_tests))
+        # A class among many needs more conditions to tell it apart, so they cost it less.
+        self._per_rule = _SHARE_PRICE * model.prior_loss / math.sqrt(n_scores)
+        self._per_step = self._per_rule * _FURTHER_STEPS / n_scores
+        if not chance:  # which allows for both of these in its own way
+            self._per_rule += _CLASSES_PRICE * math.log(max(n_scores / MANY_CLASSES, 1))
+            # Where sound rules need few of the columns, most of the others are noise.
+            is_new = np.ones(len(n_tests), dtype=bool)
+            is_new[[column for rule in model.rules for column in rule.columns]] = False
+            odds = is_new.sum() / (np.sum(~is_new) + 1)
+            prices += _NEWCOMER_PRICE * math.log(max(odds / 4, 1)) * is_new
+        self._of_column = prices.tolist()
+        self._known: dict[bytes, float] = {}
+
+    def conditions(self, rule: Found) -> list[float]:
+        """Per step: what it must add to the rule's gain."""
+        prices = [price + self._per_step for price in self._supporting(rule)]
+        if self.chance:
+            return list(map(max, prices, self.chance.needed_by_conditions(rule)))
+        return prices
+
+    def rule(self, rule: Found) -> float:
+        key = rule.steps.tobytes() + rule.target.to_bytes(4)
+        if key not in self._known:
+            prices, tests = self._supporting(rule), rule.steps[:, TEST].tolist()
+            price = sum(prices) * (_CONJUNCTION_FACTOR if len(prices) > 1 else 1)
+            price += self._per_rule + self._per_step * (len(prices) - 1)
+            price = max(price, self.chance.needed(rule)) if self.chance else price
+            negations = tests.count(UNEQUAL) + tests.count(NOT_IN)
+            self._known[key] = price + _WORDING_PRICE * (rule.size / self._n_rows + negations / 2)
+        return self._known[key]
+
+    def _supporting(self, rule: Found) -> list[float]:
+        steps = zip(rule.steps[:, COLUMN].tolist(), rule.freedoms, strict=True)
+        return [self._of_column[column] + _FREEDOM_PRICE * freedom for column, freedom in steps]
