@@ -54,20 +54,34 @@ setup(
     packages=find_namespace_packages(include=["orangecontrib.evdrules*"], exclude=["*.help*"]),
     package_data={"": ["*.svg", "*.ows", "*.tab"]},
     cmdclass={"build_py": BuildWithHelp},
+    # `.ci/check-install lowest` installs exactly these lower bounds, and tests with them.
     install_requires=[
         "orange3>=3.40",
         "AnyQt",
         "contourpy",
         "joblib>=1.4",
         "numba>=0.60",
-        "numpy",
-        "pandas>=2.0",
+        # Later ones have no wheels for Intel Macs.
+        "numba<0.63; sys_platform == 'darwin' and platform_machine == 'x86_64'",
+        "numpy>=1.26.1",  # the first that opens what NumPy 2 pickled
+        "pandas>=2.0.1",
         "scikit-learn>=1.6",
-        "scipy>=1.9",
+        "scipy>=1.10",
+        "sqlglot>=28.0",
     ],
     extras_require={
         "gui": ["PyQt6", "PyQt6-WebEngine"],
-        "test": ["pytest", "pytest-xdist", "hypothesis", "markdown", "PyQt6", "dask[distributed]"],
+        "test": [
+            "pytest",
+            "pytest-xdist",
+            "hypothesis",
+            "markdown",
+            "PyQt6",
+            "dask[distributed]",
+            "duckdb",
+            "pg8000",
+            "PyMySQL",
+        ],
         "lint": ["ruff", "mypy"],
     },
     entry_points={

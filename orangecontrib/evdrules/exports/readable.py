@@ -1,20 +1,19 @@
 """What a fitted model offers its reader, the same in Orange and in scikit-learn."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.arguments import check_choice, check_integer
+from ..core.arguments import check_integer
 from ..core.assessment import tally_rules
 from ..core.dataset import Features
 from ..core.formats import document
 from ..core.model.conditions import Rule, coverage, masks
 from ..core.schema import Schema
 from ..core.tasks import Progress, no_progress
-from . import sql
 from .frames import assessment_frame, explanation_frame, leave_out_frame, rules_frame
 from .html import rules_html, tree_html
 from .markdown import rules_markdown
@@ -24,6 +23,8 @@ from .tree_text import tree_summary, tree_text
 
 #: Each row's class, or NaN for one that the model never saw; and its weight, or 0 without a class.
 Known = tuple[np.ndarray, np.ndarray]
+
+_ASCII_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "…": "...", "–": "-", "−": "-"})
 
 
 class Readable:
@@ -68,8 +69,14 @@ class Readable:
         """The rules as a pandas frame, one a row."""
         return rules_frame(self.rules, self._schema)
 
-    def to_text(self) -> str:
-        """The model as `print` shows it."""
+    def to_text(self, *, ascii: bool = False) -> str:
+        """The model as `print` shows it. With `ascii`, any stream can encode it."""
+        text = self._text()
+        if ascii:
+            return text.translate(_ASCII_SIGNS).encode("ascii", "backslashreplace").decode()
+        return text
+
+    def _text(self) -> str:
         return "\n".join([self.summary(), *rule_lines(self.rules, self._schema)])
 
     def to_html(self) -> str:
@@ -79,24 +86,6 @@ class Readable:
     def to_markdown(self) -> str:
         """The rules as a Markdown table."""
         return rules_markdown(self.rules, self._schema, self.summary())
-
-    def to_sql(self, table: str, *, schema: str | None = None, times: str = "iso") -> str:
-        """One SELECT that adds `prediction`, and `P(value)` for each class, to a table's columns.
-
-        `times` says how the table holds times: "iso" for timestamps or their text, in UTC, and
-        "epoch" for seconds since 1970.
-        """
-        if not (isinstance(table, str) and table):
-            raise ValueError(f"table must be the name of a table; got {table!r}")
-        check_choice("times", times, sql.TIME_FORMATS)
-        self._check_exportable("SQL")
-        source = ".".join(sql.identifier(name) for name in (schema, table) if name)
-        tests = [sql.rule_test(rule, self._schema, times) for rule in self.rules]
-        return sql.select(source, self._schema, *self._sql_columns(tests))
-
-    def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
-        """Expressions for the prediction and the probabilities, given each rule's test."""
-        raise NotImplementedError
 
     def null_cells(self) -> list[NullCell]:
         """What `null_frame` tabulates, with the shuffles' maxima."""
@@ -154,6 +143,37 @@ class Storable(Readable):
         self._check_exportable("JSON")
         return document.to_json(self._schema, self._fitted)
 
+    def to_sql(
+        self,
+        table: str,
+        *,
+        schema: str | None = None,
+        times: str = "iso",
+        dialect: str = "sqlite",
+        types: Mapping[str, str] | None = None,
+    ) -> str:
+        """One SELECT that adds `prediction`, and `P(value)` for each class, to a table's columns.
+
+        `dialect` is "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery" or "snowflake".
+        `times` says how the table holds times: "iso" for timestamps or their text, and "epoch"
+        for seconds since 1970. `types` maps a feature's name to its column's type, where the
+        query cannot find that out: "single", "double", "bit", "iso", "epoch" or "timestamptz".
+        """
+        from .sql.query import query  # SQLGlot is slow to import
+
+        self._check_exportable("SQL")
+        return query(
+            self._fitted.predictor,
+            self._schema,
+            used=self._used_columns(),
+            supporting=[rule.sound is not None and not rule.sound for rule in self.rules],
+            table=table,
+            table_schema=schema,
+            dialect=dialect,
+            times=times,
+            types=types,
+        )
+
 
 class ReadableRules(Storable):
     """A rule set."""
@@ -178,7 +198,7 @@ class ReadableRules(Storable):
     def summary(self) -> str:
         return rule_set_summary(self._fitted)
 
-    def to_text(self) -> str:
+    def _text(self) -> str:
         return rule_set_text(self._fitted, self._schema)
 
     def to_html(self) -> str:
@@ -187,9 +207,6 @@ class ReadableRules(Storable):
 
     def null_cells(self) -> list[NullCell]:
         return rule_set_cells(self._fitted, self._schema)
-
-    def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
-        return sql.rule_set_columns(self._fitted, tests, self._schema)
 
 
 class ReadableTree(Storable):
@@ -207,7 +224,7 @@ class ReadableTree(Storable):
     def summary(self) -> str:
         return tree_summary(self._fitted)
 
-    def to_text(self) -> str:
+    def _text(self) -> str:
         return tree_text(self._fitted, self._schema)
 
     def to_html(self) -> str:
@@ -215,9 +232,6 @@ class ReadableTree(Storable):
 
     def null_cells(self) -> list[NullCell]:
         return tree_cells(self._fitted, self._schema)
-
-    def _sql_columns(self, tests: Sequence[str]) -> tuple[str, list[str]]:
-        return sql.leaf_columns(self.rules, tests, self._schema)
 
     def _used_columns(self) -> list[int]:
         columns = self._fitted.predictor.column

@@ -1,0 +1,133 @@
+"""What differs between databases. In a template, `:x` stands for an expression."""
+
+from dataclasses import dataclass
+
+# No backslashes, since their meaning in a literal depends on the server's settings.
+_NUMERAL = "'^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$'"
+_ZONED = "'.*:[0-9.]+ ?(Z|[+-][0-9:]+)'"
+# SQLite's own reading of a time would round it to milliseconds.
+_POINT = "INSTR(:x || '.', '.')"
+_MYSQL_TEXT = "CONVERT(:x USING utf8mb4)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    """One kind of database."""
+
+    name: str  #: ours, and SQLGlot's
+    title: str
+    steps: str  #: how a value is named for later use; see `steps.py`
+    text: str  #: a cell of any type, as text
+    exact: str  #: text, such that it equals only itself, whatever its collation
+    #: The finite number that a cell spells, or NULL. Through text, a single 0.3 stays 0.3.
+    number: str
+    microseconds: str  #: since 1970, of ISO text, which is in UTC unless it has a zone
+    time_text: str | None = None  #: a time as ISO text, where `text` would not give that
+    instant: str | None = None  #: seconds since 1970, where `text` would hide the cell's zone
+    greatest: str = "GREATEST"
+    longest_name: int | None = None  #: in bytes
+    forbidden: str | None = None  #: a pattern for the characters that no name may hold
+    probability: str = "P({})"
+    names_ignore_case: bool = True
+
+
+_ALL = (
+    Dialect(
+        name="sqlite",
+        title="SQLite",
+        steps="json_each",
+        text="CAST(:x AS TEXT)",
+        exact=":x COLLATE BINARY",
+        # The comparison turns well-formed text into a number, and leaves other text be.
+        number="CASE WHEN CAST(:x AS REAL) * 0 = 0 AND :x BETWEEN CAST(-9e999 AS REAL) "
+        "AND CAST(9e999 AS REAL) THEN CAST(:x AS REAL) END",
+        microseconds=f"STRFTIME('%s', SUBSTRING(:x, 1, {_POINT} - 1) "
+        f"|| LTRIM(SUBSTRING(:x, {_POINT} + 1), '0123456789')) * 1e6 "
+        f"+ ROUND(CAST(SUBSTRING(:x, {_POINT}) AS REAL) * 1e6)",
+        greatest="MAX",
+    ),
+    Dialect(
+        name="duckdb",
+        title="DuckDB",
+        steps="nested",
+        text="CAST(:x AS TEXT)",
+        exact="ENCODE(:x)",
+        number=f"CASE WHEN REGEXP_MATCHES(TRIM(CAST(:x AS TEXT)), {_NUMERAL}) "
+        "THEN TRY_CAST(CAST(:x AS TEXT) AS DOUBLE) END",
+        microseconds=f"CASE WHEN REGEXP_MATCHES(:x, {_ZONED}) "
+        "THEN EPOCH_US(TRY_CAST(:x AS TIMESTAMPTZ)) ELSE EPOCH_US(TRY_CAST(:x AS TIMESTAMP)) END",
+    ),
+    Dialect(
+        name="postgres",
+        title="PostgreSQL",
+        steps="lateral",
+        text="CAST(:x AS TEXT)",
+        exact=':x COLLATE "C"',
+        number=f'CASE WHEN TRIM(CAST(:x AS TEXT)) COLLATE "C" ~ {_NUMERAL} '
+        "THEN CAST(CAST(:x AS TEXT) AS DOUBLE PRECISION) END",
+        microseconds=f"ROUND(1e6 * CASE WHEN :x ~ {_ZONED} "
+        "THEN EXTRACT(EPOCH FROM CAST(:x AS TIMESTAMPTZ)) "
+        "ELSE EXTRACT(EPOCH FROM CAST(:x AS TIMESTAMP)) END)",
+        time_text="""TRIM(BOTH '"' FROM CAST(TO_JSON(:x) AS TEXT))""",  # whatever the DateStyle
+        longest_name=63,
+        names_ignore_case=False,
+    ),
+    Dialect(
+        name="mysql",
+        title="MySQL or MariaDB",
+        steps="json_table",
+        text=_MYSQL_TEXT,
+        exact="CAST(:x AS BINARY)",
+        number=f"CASE WHEN REGEXP_INSTR(TRIM({_MYSQL_TEXT}), {_NUMERAL}) = 1 "
+        f"THEN CAST({_MYSQL_TEXT} AS DOUBLE) END",
+        microseconds="TIMESTAMPDIFF(MICROSECOND, '1970-01-01', "
+        "CAST(REGEXP_SUBSTR(:x, '^[0-9-]{10}([T ][0-9:.]+)?') AS DATETIME(6))) "
+        "- 1000000 * TIME_TO_SEC(100 * CAST(RPAD(REPLACE("
+        "COALESCE(REGEXP_SUBSTR(SUBSTRING(:x, 11), '[+-][0-9:]+$'), ''), "
+        "':', ''), 5, '0') AS SIGNED))",
+        instant="UNIX_TIMESTAMP(:x)",
+        longest_name=64,
+        forbidden="[\U00010000-\U0010ffff]",
+    ),
+    Dialect(
+        name="tsql",
+        title="SQL Server",
+        steps="apply",
+        text="CAST(:x AS NVARCHAR(4000))",
+        exact="CAST(:x AS VARBINARY(8000))",
+        number="CASE WHEN TRIM(CAST(:x AS NVARCHAR(4000))) <> '' THEN TRY_CAST(:x AS FLOAT) END",
+        microseconds="DATEDIFF_BIG(MICROSECOND, CAST('1970-01-01' AS DATETIMEOFFSET), "
+        "TRY_CAST(:x AS DATETIMEOFFSET))",
+        time_text="CONVERT(NVARCHAR(50), :x, 126)",
+        longest_name=128,
+    ),
+    Dialect(
+        name="bigquery",
+        title="BigQuery",
+        steps="nested",
+        text="CAST(:x AS STRING)",
+        exact="CAST(:x AS BYTES)",
+        number=f"CASE WHEN REGEXP_CONTAINS(TRIM(CAST(:x AS STRING)), {_NUMERAL}) "
+        "THEN SAFE_CAST(CAST(:x AS STRING) AS FLOAT64) END",
+        microseconds="UNIX_MICROS(SAFE_CAST(:x AS TIMESTAMP))",
+        longest_name=300,
+        forbidden="[^A-Za-z0-9_]",
+        probability="P_{}",
+    ),
+    Dialect(
+        name="snowflake",
+        title="Snowflake",
+        steps="nested",
+        text="CAST(:x AS VARCHAR)",
+        exact="HEX_ENCODE(:x)",
+        number=f"CASE WHEN REGEXP_LIKE(TRIM(CAST(:x AS VARCHAR)), {_NUMERAL}) "
+        "THEN CAST(:x AS DOUBLE) END",
+        microseconds=f"CASE WHEN REGEXP_LIKE(:x, {_ZONED}) "
+        "THEN DATE_PART(EPOCH_MICROSECOND, TRY_TO_TIMESTAMP_TZ(:x)) "
+        "ELSE DATE_PART(EPOCH_MICROSECOND, TRY_TO_TIMESTAMP_NTZ(:x)) END",
+        instant="DATE_PART(EPOCH_MICROSECOND, :x) / 1e6",
+        longest_name=255,
+        names_ignore_case=False,
+    ),
+)
+DIALECTS = {each.name: each for each in _ALL}
