@@ -67,6 +67,8 @@ def example() -> None:
 def main(command: str = "", *arguments: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Orange3-EVDRules needs Python 3.11 or later.")
+    if sys.version_info >= (3, 14):
+        sys.exit("Orange has no wheels for Python 3.14 or later. Use Python 3.11, 3.12 or 3.13.")
     if command == "test":
         install("test")
         require_qt("from PyQt6 import QtNetwork, QtSvg, QtWidgets")
