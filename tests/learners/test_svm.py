@@ -2,8 +2,9 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from Orange.classification import SVMLearner
-from Orange.data import Table
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
@@ -14,7 +15,7 @@ from orangecontrib.evdrules import (
     PolynomialKernel,
 )
 from orangecontrib.evdrules.learners.svm_views import mapped_table
-from tests.tables import make_table
+from tests.tables import make_table, mixed_table
 
 KERNELS = [GaussianKernel(sigma=3), 0.1 * PolynomialKernel() + GaussianKernel() * LinearKernel()]
 
@@ -78,3 +79,37 @@ def test_a_composed_kernel_is_refused_on_too_many_rows():
     data = make_table({"x": np.arange(10_001)}, np.arange(10_001) % 2)
     with pytest.raises(ValueError, match="limit for a composed or custom kernel is 10,000"):
         KernelSVMLearner(kernel=LinearKernel() + GaussianKernel())(data)
+
+
+def test_the_heavier_rows_decide():
+    x = np.tile([0.0, 1.0], 40)
+    classes, weights = np.append(x[:60], 1 - x[60:]), np.repeat([1, 30], [60, 20])
+    for kernel in KERNELS:
+        learner, probes = KernelSVMLearner(kernel=kernel, C=10), make_table({"x": x}, classes)[:2]
+        assert list(learner(make_table({"x": x}, classes))(probes)) == [0, 1]
+        assert list(learner(make_table({"x": x}, classes, weights))(probes)) == [1, 0]
+
+
+def test_a_sparse_table_gives_the_dense_tables_machine():
+    train, test = mixed_table(0), mixed_table(1)
+    dense = KernelSVMLearner()(train)
+    model = pickle.loads(pickle.dumps(KernelSVMLearner()(train.to_sparse())))
+    assert sp.issparse(model.support_vectors)
+    for data in test, test.to_sparse():
+        expected = dense.decision_function(test)
+        np.testing.assert_allclose(model.decision_function(data), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("preprocessors", [None, []])
+def test_a_sparse_table_is_never_made_dense(preprocessors):
+    n_rows, n_columns = 200, 300
+    y, rows = np.arange(n_rows) % 2, np.arange(n_rows)
+    words = sp.csr_matrix((np.where(rows % 50, 1, np.nan), (rows, rows % 7)), (n_rows, n_columns))
+    features = [ContinuousVariable(f"word{j}") for j in range(n_columns)]
+    domain = Domain(
+        [*features, DiscreteVariable("c", ("u", "v"))], DiscreteVariable("y", ("a", "b"))
+    )
+    data = Table.from_numpy(domain, sp.hstack([words, y[:, None]], "csr"), y)
+    model = KernelSVMLearner(preprocessors, kernel=LinearKernel())(data)
+    assert sp.issparse(model.support_vectors) and model.points(data).nnz <= 2 * n_rows
+    assert (model(data) == y).all()
