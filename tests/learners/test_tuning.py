@@ -14,7 +14,7 @@ from orangecontrib.evdrules import (
 )
 from orangecontrib.evdrules.learners.grids import parse_values, suggest, tunable
 from orangecontrib.evdrules.learners.parameters import parameters
-from tests.tables import mixed_table
+from tests.tables import make_table, mixed_table
 
 GRID = {"max_depth": [1, 2, 8], "impurity": ["gini", "entropy"]}
 
@@ -145,3 +145,44 @@ def test_every_suggestion_is_a_valid_grid(learner):
     for name in tunable(found):
         values = parse_values(suggest(name, found[name]))
         assert TunedLearner(learner, {name: values}).grid[name]
+
+
+@pytest.mark.parametrize(
+    "text", ["1 3 5", "1; 3; 5", "[1, 3, 5]", "(1,3,5,)", " {1;3\t5} ", "1 .. 5 + 2", "[1 3..5 +2]"]
+)
+def test_values_as_people_type_them(text):
+    assert parse_values(text) == [1, 3, 5]
+
+
+def test_typed_texts_and_slips():
+    assert parse_values("""['gini', "a, b" None]""") == ["gini", "a, b", None]
+    for text, cause in ("0,5; 1,5", "point"), ("[1, 3", "no value"), ("1..", "no value"):
+        with pytest.raises(ValueError, match=cause):
+            parse_values(text)
+
+
+def test_row_weights_count_in_the_choice():
+    """Light rows follow `x`, and the few heavy ones contradict them."""
+    x = np.tile([0, 1], 50)
+    classes, weights = np.append(x[:80], 1 - x[80:]), np.repeat([1, 16], [80, 20])
+    tuned = TunedLearner(ImpurityTreeLearner(pruning=None), {"max_depth": [1]}, scoring="accuracy")
+    plain, weighted = (tuned(make_table({"x": x}, classes, each)) for each in (None, weights))
+    assert plain.best_score == pytest.approx(0.8) and list(plain(np.c_[[0, 1]])) == [0, 1]
+    assert list(weighted(np.c_[[0, 1]])) == [1, 0]
+    folds = [weighted.folds == fold for fold in range(5)]
+    shares = [weights[80:][fold[80:]].sum() / weights[fold].sum() for fold in folds]
+    np.testing.assert_allclose(weighted.validation_scores[0], shares)
+
+
+@pytest.mark.parametrize("kind", [classification.CN2Learner, classification.CN2UnorderedLearner])
+def test_oranges_cn2_is_tuned_and_left_as_it_was(kind):
+    learner, data = kind(), Table("titanic")[::10]
+    before = parameters(learner)
+    model = TunedLearner(learner, {"max_rule_length": [1], "beam_width": [2]}, n_folds=2)(data)
+    assert max(rule.length for rule in model.best_model.rule_list) == 1
+    assert max(rule.length for rule in learner(data).rule_list) > 1
+    assert parameters(learner) == before
+    for name in tunable(before):
+        assert TunedLearner(learner, {name: parse_values(suggest(name, before[name]))})
+    with pytest.raises(ValueError, match="beam_width must be"):
+        TunedLearner(learner, {"beam_width": [0]})

@@ -1,6 +1,7 @@
 """Our tree in Orange's own Tree Viewer and Pythagorean Tree."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 from Orange.data import ContinuousVariable, Domain, Table
@@ -72,6 +73,17 @@ class TestTreeViewer(ViewerTests, WidgetTest):
 
     def commit(self):
         self.viewer.update_selection()
+
+    def test_a_leaf_is_named_by_its_prediction_and_keeps_its_counts(self):
+        model = ImpurityTreeLearner()(Table("heart_disease"))
+        tree = model.fitted.tree
+        against = np.eye(2)[1 - tree.counts.argmax(axis=1)] * 0.2 + 0.4
+        model.fitted = replace(model.fitted, predictor=tree.stating(against))
+        for item in self.show(model):
+            counts, predicted = tree.counts[item.node_inst.index], against[item.node_inst.index]
+            share = 100 * counts[predicted.argmax()] / counts.sum()
+            text = self.viewer.node_content_cls(item)
+            self.assertIn(f"<b>{predicted.argmax()}</b><br/>{share:.1f}%", text)
 
 
 class TestPythagoreanTree(ViewerTests, WidgetTest):

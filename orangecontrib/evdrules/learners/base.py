@@ -9,7 +9,7 @@ from typing import Any, TypeVar, dataclass_transform
 import numpy as np
 import pandas as pd
 from Orange.classification import Learner, Model
-from Orange.data import Domain, Table, Variable
+from Orange.data import Domain, Instance, Table, Variable
 from Orange.data.table import DomainTransformationError
 
 from ..core.formats.document import FORMAT_VERSION, check_version
@@ -46,6 +46,8 @@ class BaseModel(Model):
         """The model's features of a table or a frame. A bare matrix must hold them already."""
         if isinstance(data, pd.DataFrame):
             data = self._frame_table(data)
+        elif isinstance(data, Instance):
+            data = Table.from_list(data.domain, [data])
         return self.data_to_model_domain(data).X if isinstance(data, Table) else data
 
     def _frame_table(self, frame: pd.DataFrame) -> Table:
@@ -154,6 +156,19 @@ class BaseLearner(Learner):
     def fit_storage(self, data: Table) -> Any:
         self._check_arguments()
         return self._fit(data, no_progress)
+
+    # Orange's AdaBoost hands its base learner to scikit-learn, which looks for these three.
+
+    def __sklearn_clone__(self) -> Any:
+        from .parameters import Boosted  # which imports this module
+
+        return Boosted(self)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        return self.__sklearn_clone__().fit(X, y, sample_weight)
+
+    def predict(self, X: Any) -> Any:
+        raise TypeError("A learner does not predict. Call it with a table, to get a model.")
 
     def _check_arguments(self) -> None:
         """Raise ValueError, naming the argument, if one is invalid."""

@@ -8,7 +8,14 @@ from .parameters import value_text
 
 MAX_VALUES = 100
 _WORDS = {"none": None, "true": True, "false": False}
-_RANGE = re.compile(r"(\S+?)\s*\.\.\s*([^\s+*x]+)\s*(?:([+*x])\s*(\S+))?")
+_SEPARATORS = r"\s,;"
+_ITEM = re.compile(
+    r"""(?P<quote>["'])(?P<quoted>.*?)(?P=quote)"""
+    rf"|(?P<start>[^{_SEPARATORS}]+?)\s*\.\.\s*(?P<end>[^{_SEPARATORS}+*x]+)"
+    rf"(?:\s*(?P<operator>[+*x])\s*(?P<size>[^{_SEPARATORS}]+))?"
+    rf"|[^{_SEPARATORS}]+"
+)
+_BRACKETS = ("[]", "()", "{}")
 # For the parameters that people tune most, from simple models to complex ones.
 _USUAL = {
     "max_depth": "1..8",
@@ -21,6 +28,10 @@ _USUAL = {
     "min_samples_leaf": "32, 16, 8, 4, 2, 1",
     "min_samples_split": "64, 32, 16, 8, 4, 2",
     "min_covered": "32, 16, 8, 4, 2, 1",
+    "min_covered_examples": "32, 16, 8, 4, 2, 1",
+    "beam_width": "1, 2, 5, 10",
+    "default_alpha": "0.001, 0.01, 0.05, 1",
+    "parent_alpha": "0.001, 0.01, 0.05, 1",
     "degree": "1..4",
     "d": "1..4",
     "sigma": "8, 4, 2, 1, 0.5, 0.25",
@@ -61,11 +72,27 @@ def suggest(name: str, value: Any) -> str:
 
 
 def parse_values(text: str) -> list[Any]:
-    """Values and ranges with commas between: `gini, None`, `1..8`, `0..1 +0.25`, `1..100 x10`."""
+    """Values and ranges, such as `gini, None`, `1..8`, `0..1 +0.25` or `1..100 x10`.
+
+    Commas, semicolons or spaces part them. Brackets may enclose the list, and quotes a text.
+    """
+    text = text.strip()
+    if text[:1] + text[-1:] in _BRACKETS:
+        text = text[1:-1]
+    if re.search(r"\d,\d", text) and ";" in text:
+        raise ValueError("Write decimals with a point, as in 0.5; 1.5.")
     values: list[Any] = []
-    for item in filter(None, map(str.strip, text.split(","))):
-        found = _RANGE.fullmatch(item)
-        values += _range(item, *found.groups()) if found else [_value(item)]
+    for item in _ITEM.finditer(text):
+        if item["quote"]:
+            values.append(item["quoted"])
+        elif item["start"]:
+            values += _range(item[0], *item.group("start", "end", "operator", "size"))
+        elif re.search(r"[][(){}]|\.\.", item[0]):
+            raise ValueError(
+                f"'{item[0]}' is no value. List values as 1, 2, 4, or a range as 1..8."
+            )
+        else:
+            values.append(_value(item[0]))
     if not values:
         raise ValueError("Give some values to try, such as 1, 2, 4 or 1..8.")
     return values

@@ -3,18 +3,57 @@
 import copy
 import inspect
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 from Orange.base import Learner
+from Orange.classification.rules import _RuleLearner
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.modelling import Fitter
+from sklearn.base import BaseEstimator, ClassifierMixin
 
+from ..core.arguments import check_choice, check_integer, check_number
 from ..core.kernels.algebra import Kernel
 from .base import BaseLearner
+
+#: Orange's CN2 learners keep each of these in a part of their `rule_finder`.
+_CN2_PARTS = {
+    "max_rule_length": "general_validator",
+    "min_covered_examples": "general_validator",
+    "beam_width": "search_algorithm",
+    "default_alpha": "significance_validator",
+    "parent_alpha": "significance_validator",
+    "restrict_equality": "search_strategy",
+}
+
+
+class Boosted(ClassifierMixin, BaseEstimator):
+    """A learner as the parameter of Orange's AdaBoost, which fits it to bare numbers."""
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner = learner
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if sample_weight is None:  # only the boosting of a numeric target passes none
+            raise ValueError(f"{self.learner.name} can be boosted only for a categorical class.")
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        features = [ContinuousVariable(f"x{at + 1}") for at in range(X.shape[1])]
+        target = DiscreteVariable("class", [str(each) for each in self.classes_])
+        table = Table.from_numpy(Domain(features, target), X, codes, W=sample_weight.copy())
+        self.model_ = self.learner(table)
+        self.model_.instances = self.model_.original_data = None  # or each round would keep them
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        table = Table.from_numpy(self.model_.original_domain, X, np.zeros(X.shape[0]))
+        return self.classes_[self.model_(table).astype(np.intp)]
 
 
 def parameters(learner: Learner) -> dict[str, Any]:
     """What can be tuned, with its present value. A kernel's are named like "kernel.gamma"."""
     learner = _classifier(learner)
+    if isinstance(learner, _RuleLearner):
+        return {name: getattr(_cn2_part(learner, name), name) for name in _CN2_PARTS}
     # Other learners' `params` may be a mere record, whose change would do nothing.
     found = dict(learner.params) if _reads_params(learner) else {}
     arguments = inspect.signature(type(learner).__init__).parameters
@@ -28,13 +67,19 @@ def parameters(learner: Learner) -> dict[str, Any]:
 
 def with_values(learner: Learner, values: Mapping[str, Any]) -> Learner:
     """A copy of `learner` with those `parameters` changed, and its name and preprocessors kept."""
-    changed = copy.copy(_classifier(learner))
+    changed = _classifier(learner)
+    # A CN2 learner has parts, and methods bound to itself, which a shallow copy would share.
+    changed = copy.deepcopy(changed) if isinstance(changed, _RuleLearner) else copy.copy(changed)
     changed.name = learner.name
     for name, value in sorted(values.items()):  # a kernel before its own parameters
         if name not in (known := parameters(changed)):
             raise ValueError(
                 f"{learner.name} has no parameter {name!r}; it has {', '.join(known) or 'none'}."
             )
+        if isinstance(changed, _RuleLearner):
+            _check_cn2(name, value)
+            setattr(_cn2_part(changed, name), name, value)
+            continue
         name, _, inner = name.partition(".")
         if inner:
             value = known[name].with_value(inner, value)
@@ -60,6 +105,20 @@ def value_text(value: Any) -> str:
 def _classifier(learner: Learner) -> Learner:
     """Orange's widgets send a `Fitter`, which stands for a classifier and a regressor."""
     return learner.get_learner(Fitter.CLASSIFICATION) if isinstance(learner, Fitter) else learner
+
+
+def _cn2_part(learner: _RuleLearner, name: str) -> Any:
+    return getattr(learner.rule_finder, _CN2_PARTS[name])
+
+
+def _check_cn2(name: str, value: Any) -> None:
+    """Orange takes any value without a word."""
+    if name == "restrict_equality":
+        check_choice(name, value, (False, True))
+    elif name.endswith("alpha"):
+        check_number(name, value, 0, 1)
+    else:
+        check_integer(name, value, 1)
 
 
 def _reads_params(learner: Learner) -> bool:

@@ -14,7 +14,7 @@ from Orange.data import Domain, Table, Variable
 
 from ..core.model.conditions import Condition, Rule, coverage
 from ..core.rules.record import RuleSet
-from ..exports.wording import rule_text, threshold_text
+from ..exports.wording import number_text, rule_text, threshold_text
 from .encoding import column_of, encode_features, schema_of
 
 
@@ -25,6 +25,15 @@ class _Worded(float):
 
     def __str__(self) -> str:
         return self.text
+
+
+class _Noted(float):
+    """A rule's quality, with what the viewer has no other place for."""
+
+    notes: list[str]
+
+    def __format__(self, spec: str) -> str:
+        return super().__format__(spec) + (f" ({'; '.join(self.notes)})" if self.notes else "")
 
 
 @dataclass(eq=False)
@@ -44,7 +53,8 @@ class ViewerRule:
         self.prediction = self.rule.target
         self.curr_class_dist = np.array(self.rule.counts)
         self.probabilities = np.array(self.rule.probabilities)
-        self.quality = self.rule.probability
+        self.quality = _Noted(self.rule.probability)
+        self.quality.notes = list(_notes(self.rule, self.domain))
         self.length = len(self.rule.conditions)
 
     def evaluate_data(self, X: Any) -> np.ndarray:
@@ -66,26 +76,51 @@ def viewer_rules(rule_set: RuleSet, domain: Domain, original_domain: Domain) -> 
     return [ViewerRule(rule, domain, original_domain) for rule in (*rule_set.rules, default)]
 
 
-def _selectors(condition: Condition, variable: Variable) -> Iterator[Selector]:
-    def selector(op: str, value: float) -> Selector:
-        worded = _Worded(value)
-        worded.text = "missing" if math.isnan(value) else threshold_text(value, column_of(variable))
-        return Selector(condition.column, op, worded)
+def _notes(rule: Rule, domain: Domain) -> Iterator[str]:
+    if rule.sound is not None and not rule.sound:
+        yield "supporting"
+    for condition in rule.conditions:
+        variable = domain.attributes[condition.column]
+        if variable.is_discrete and _excludes(condition) and not condition.missing:
+            yield f"if {variable.name} is known"  # a gap passes ≠, here and in Orange
 
-    if variable.is_discrete:
-        kept = condition.categories or frozenset()
-        if condition.missing:  # a gap passes ≠, here and in Orange
+
+def _excludes(condition: Condition) -> bool:
+    """Whether categories are shown by those that fail, since the viewer joins only with AND."""
+    return condition.missing or len(condition.categories or ()) != 1
+
+
+def _selectors(condition: Condition, variable: Variable) -> Iterator[Selector]:
+    if not variable.is_discrete:
+        for operator, value in _comparisons(condition):
+            worded = _Worded(value)
+            if math.isnan(value):
+                worded.text = "missing"
+            else:
+                ending = " (or missing)" if condition.missing else ""
+                worded.text = threshold_text(value, column_of(variable)) + ending
+            yield Selector(condition.column, operator, worded)
+    elif (kept := condition.categories) is not None:
+        if _excludes(condition):
             excluded = (code for code in range(len(variable.values)) if code not in kept)
             yield from (Selector(condition.column, "!=", code) for code in excluded)
         else:
-            yield from (Selector(condition.column, "==", code) for code in kept)
-    elif condition.missing:
-        yield selector("==", math.nan)
-    elif condition == Condition(condition.column):
-        yield selector("!=", math.nan)
-    else:
-        if condition.low > -math.inf:
-            yield selector(">=", condition.low)
-            yield selector("!=", condition.low)
-        if condition.high < math.inf:
-            yield selector("<=", condition.high)
+            yield Selector(condition.column, "==", min(kept))
+
+
+def _comparisons(condition: Condition) -> Iterator[tuple[str, float]]:
+    """For a number; NaN stands for a gap."""
+    low, high = condition.low, condition.high
+    if condition.categories is not None:
+        yield "==", math.nan
+    if not condition.missing and low == -math.inf and high == math.inf:
+        yield "!=", math.nan
+    if condition.is_point:
+        yield "==", high
+        return
+    if low > -math.inf:
+        least = math.nextafter(low, math.inf) + 0.0
+        is_closed = len(number_text(least)) < len(number_text(low))
+        yield from [(">=", least)] if is_closed else [(">=", low), ("!=", low)]
+    if high < math.inf:
+        yield "<=", high

@@ -37,6 +37,17 @@ class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel):
     def predict(self, X: Any) -> np.ndarray:
         return self.fitted.predict(self._features(X))
 
+    def get_values(self, X: Any) -> np.ndarray:
+        """Rows × classes: the weight in each row's leaf, shared out as the leaf predicts.
+
+        As in Orange's trees, dividing each row by its sum gives `predict`.
+        """
+        leaves = self.fitted.predictor.route(self._features(X))
+        return self.fitted.probabilities[leaves] * self.fitted.tree.counts.sum(axis=1)[leaves, None]
+
+    # Orange's variants read its own kinds of node.
+    get_values_by_nodes = get_values_in_python = get_values
+
     def branch_texts(self) -> list[str]:
         """Per node of `fitted.tree`: the test that leads to it from its parent."""
         return branch_texts(self.fitted.tree, self._schema)
@@ -71,7 +82,7 @@ class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel):
     def root(self) -> Node:
         cached = self.__dict__.get("_viewed")
         if cached is None or cached[0] is not self.instances:  # Orange's widgets replace them
-            nodes = viewer_nodes(self.fitted.tree, self.domain, self._members())
+            nodes = viewer_nodes(self.fitted, self.domain, self._members())
             cached = self._viewed = self.instances, nodes[0]
         return cached[1]
 

@@ -2,12 +2,13 @@
 
 import html
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from Orange.data import Domain, Table
 from Orange.tree import Node
 
-from ..core.model.tree import Tree
+from ..core.trees.record import FittedTree
 from ..exports.tree_text import branch_labels
 from .encoding import schema_of
 
@@ -22,13 +23,36 @@ class NoRows(Table):
         return True
 
 
-def viewer_nodes(tree: Tree, domain: Domain, members: Sequence[np.ndarray]) -> list[Node]:
+class _Counts(np.ndarray):
+    """A node's counts, whose `argmax` is the class that it predicts.
+
+    The viewers name and colour a node by that, and a corrected node may not predict its majority.
+    """
+
+    predicted: int | None
+
+    def __array_finalize__(self, source: Any) -> None:
+        is_whole = self.shape == np.shape(source)  # as when a viewer divides by the sum
+        self.predicted = getattr(source, "predicted", None) if is_whole else None
+
+    def __array_wrap__(self, array: np.ndarray, *args: Any) -> Any:
+        return super().__array_wrap__(array, *args) if array.ndim else array[()]
+
+    def argmax(self, *args: Any, **options: Any) -> Any:
+        return super().argmax(*args, **options) if self.predicted is None else self.predicted
+
+
+def viewer_nodes(fitted: FittedTree, domain: Domain, members: Sequence[np.ndarray]) -> list[Node]:
     """Linked nodes, the root first. `members` gives each one's rows."""
+    tree = fitted.tree
     depths, first_child = tree.depths(), tree.first_children()
-    nodes = [Node(None, -1, counts) for counts in tree.counts[depths <= MAX_VIEWER_DEPTH]]
+    nodes = [
+        Node(None, -1, counts.view(_Counts)) for counts in tree.counts[depths <= MAX_VIEWER_DEPTH]
+    ]
     nodes[0].parent, schema = None, schema_of(domain)
     for index, node in enumerate(nodes):
         node.index, node.subset = index, members[index]
+        node.value.predicted = int(fitted.probabilities[index].argmax())
         if tree.column[index] < 0 or depths[index] == MAX_VIEWER_DEPTH:
             continue
         node.attr_idx = int(tree.column[index])
