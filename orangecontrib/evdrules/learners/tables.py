@@ -8,11 +8,15 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVari
 
 # A sign alone, or a signed number, is an ordinary value that no spreadsheet runs.
 _FORMULA = re.compile(r"\s*(=|\{=|[-+@](?![\d.]*$))")
+# Orange guesses a file's delimiter and quotation mark from any straight quotes in it.
+_CURLY = {r'(?<![^\s{(])"': "“", '"': "”", r"(?<!\w)'": "‘"}
 
 
 def as_text(text: str) -> str:
-    """`text`, behind an apostrophe if a spreadsheet would take it for a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
+    """`text` with curly quotes, and behind a backtick if a spreadsheet would run it."""
+    for straight, curly in _CURLY.items():
+        text = re.sub(straight, curly, text)
+    return f"`{text}" if _FORMULA.match(text) else text
 
 
 def frame_table(frame: pd.DataFrame, name: str, categories: tuple[str, ...] = ()) -> Table:

@@ -96,8 +96,8 @@ _ALL = (
         text="CAST(:x AS NVARCHAR(4000))",
         exact="CAST(:x AS VARBINARY(8000))",
         number="CASE WHEN TRIM(CAST(:x AS NVARCHAR(4000))) <> '' THEN TRY_CAST(:x AS FLOAT) END",
-        microseconds="DATEDIFF_BIG(MICROSECOND, CAST('1970-01-01' AS DATETIMEOFFSET), "
-        "TRY_CAST(:x AS DATETIMEOFFSET))",
+        microseconds="DATEDIFF_BIG(MICROSECOND, '1970-01-01', "
+        "SWITCHOFFSET(TRY_CAST(:x AS DATETIMEOFFSET), '+00:00'))",
         time_text="CONVERT(NVARCHAR(50), :x, 126)",
         longest_name=128,
     ),
