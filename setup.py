@@ -67,7 +67,7 @@ setup(
         "pandas>=2.0.1",
         "scikit-learn>=1.6",
         "scipy>=1.10",
-        "sqlglot>=28.0",
+        "sqlglot>=30.20",
     ],
     extras_require={
         "gui": ["PyQt6", "PyQt6-WebEngine"],
