@@ -1,5 +1,6 @@
 """How rules fare on given rows."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -57,3 +58,19 @@ def searched_interval(observed: float, corrected: float, n_rows: float) -> tuple
         np.array([corrected, (corrected + observed) / 2]) * n_rows, sizes, sizes
     )
     return float(lows[0]), float(highs[1])
+
+
+def stated_interval(rule: Rule) -> tuple[float, float]:
+    """The rule's own interval; or for one without, the binomial's around what it states."""
+    if not math.isnan(rule.corrected_low):
+        return rule.corrected_low, rule.corrected_high
+    return searched_interval(rule.probability, rule.probability, math.fsum(rule.judged_counts))
+
+
+def disagree(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Whether two estimates differ by more than both intervals allow, by Newcombe's method.
+
+    Each holds the estimates, their lower limits and their upper limits.
+    """
+    above = first[0] - second[0] > np.hypot(first[0] - first[1], second[2] - second[0])
+    return above | (second[0] - first[0] > np.hypot(first[2] - first[0], second[0] - second[1]))

@@ -3,7 +3,7 @@
 import math
 
 from ..core.model.conditions import Rule
-from .wording import count_text, p_value_text
+from .wording import count_text, p_value_text, sound_text
 
 
 def chain_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
@@ -28,9 +28,12 @@ def chain_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
 
 
 def search_text(rule: Rule) -> str:
-    """The other p-value, which is not a link of the chain; empty if there is none."""
-    p_value = p_value_text(rule.p_value)
-    return p_value and f"A separate test, against the whole search, gives p {p_value}."
+    """The other p-values, which are not links of the chain; empty if there are none."""
+    p_value, given = p_value_text(rule.p_value), p_value_text(rule.conditional_p)
+    text = p_value and f"A separate test, against the whole search, gives p {p_value}."
+    if given:
+        text += f" Given the lines before it, p {given}: it is {sound_text(rule)}."
+    return text
 
 
 def tail_text(p_value: float) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..core.assessment import share_interval
+from ..core.assessment import disagree, share_interval, stated_interval
 from ..core.model.conditions import Rule
 from ..core.schema import Schema
 from .wording import condition_text, conditions_text
@@ -36,7 +36,7 @@ def rules_frame(rules: Sequence[Rule], schema: Schema) -> pd.DataFrame:
     frame["sound"] = pd.array([rule.sound for rule in rules], dtype="boolean")
     for name in "conditional_p", "corrected_low", "corrected_high", "base_rate":
         frame[name] = np.array([getattr(rule, name) for rule in rules], dtype=float)
-    frame["lift"] = frame["corrected"] / frame["base_rate"]
+    frame["lift"] = (frame["corrected"] / frame["base_rate"]).astype(float)
     return frame
 
 
@@ -44,7 +44,8 @@ def assessment_frame(rules: Sequence[Rule], tallies: np.ndarray, schema: Schema)
     """One row per rule, from the result of `tally_rules`."""
     frame = rules_frame(rules, schema)[["rule", "class", "corrected"]].join(_shares(tallies))
     frame["low"], frame["high"] = share_interval(tallies[:, 2], tallies[:, 1], tallies[:, 3])
-    frame["outside"] = (frame["corrected"] < frame["low"]) | (frame["corrected"] > frame["high"])
+    stated = np.array([(rule.probability, *stated_interval(rule)) for rule in rules]).reshape(-1, 3)
+    frame["outside"] = disagree(stated.T, frame[["actual", "low", "high"]].to_numpy(float).T)
     return frame
 
 

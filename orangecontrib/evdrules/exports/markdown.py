@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..core.model.conditions import Rule
 from ..core.schema import Schema
-from .rule_columns import rule_columns
+from .rule_columns import evidence_note, rule_columns
 
 _ENTITIES = {"<": "&lt;", "&": "&amp;", "$": "&#36;", "~": "&#126;"}
 
@@ -23,4 +23,6 @@ def rules_markdown(rules: Sequence[Rule], schema: Schema, summary: str) -> str:
     columns = rule_columns(rules, schema)
     header, *rows = (map(escape, line) for line in (columns, *zip(*columns.values(), strict=True)))
     lines = [header, ["---", "---", *["--:"] * (len(columns) - 2)], *rows]
-    return escape(summary) + "\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    note = evidence_note(rules)
+    return f"{escape(summary)}\n\n{table}" + f"\n{note}\n" * bool(note)

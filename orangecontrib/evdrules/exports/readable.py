@@ -18,6 +18,7 @@ from .frames import assessment_frame, explanation_frame, leave_out_frame, rules_
 from .html import rules_html, tree_html
 from .markdown import rules_markdown
 from .nulls import NullCell, null_frame, rule_set_cells, tree_cells
+from .rule_columns import evidence_note
 from .rule_set_text import default_text, rule_lines, rule_set_summary, rule_set_text
 from .tree_text import tree_summary, tree_text
 
@@ -202,7 +203,7 @@ class ReadableRules(Storable):
         return rule_set_text(self._fitted, self._schema)
 
     def to_html(self) -> str:
-        ending = default_text(self._fitted, self._schema)
+        ending = f"{default_text(self._fitted, self._schema)}\n{evidence_note(self.rules)}"
         return rules_html(self.rules, self._schema, self.summary(), ending)
 
     def null_cells(self) -> list[NullCell]:

@@ -1,14 +1,32 @@
 """A rule set as `print` shows it."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
+import numpy as np
 from scipy.special import softmax
 
 from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
 from ..core.schema import Schema
-from .wording import count_text, p_value_text, plural, rule_text
+from .wording import (
+    count_text,
+    interval_text,
+    name_text,
+    p_value_text,
+    percent_text,
+    plural,
+    rule_text,
+    sound_text,
+)
+
+HEADINGS = {
+    "sound": "Sound rules. Each adds more than chance could, and so does each of its conditions.",
+    "supporting": "Supporting rules. They help to predict, and could be chance.",
+}
+ONLY_GIVEN_OTHERS = "favours its class only given the other rules"
 
 
 def rule_set_summary(rule_set: RuleSet) -> str:
@@ -34,29 +52,75 @@ def rule_set_text(rule_set: RuleSet, schema: Schema) -> str:
 
 def default_text(rule_set: RuleSet, schema: Schema) -> str:
     """What holds where no rule fires."""
-    default = zip(schema.target.values, softmax(rule_set.baseline), strict=True)
-    shares = ", ".join(f"{value} ({probability:.2f})" for value, probability in default)
-    return f"{'If no rule fires' if rule_set.rules else 'Prior'}: {shares}"
+
+    def shares(values: np.ndarray) -> str:
+        pairs = zip(schema.target.values, values, strict=True)
+        return ", ".join(f"{value} ({share:.2f})" for value, share in pairs)
+
+    text = f"{'If no rule fires' if rule_set.rules else 'Prior'}: "
+    text += shares(softmax(rule_set.baseline))
+    if (left := rule_set.uncovered) is None or not rule_set.rules:
+        return text
+    if not left.any():
+        return f"{text}; that is the prior, and every training row has a rule"
+    rows = f"the {count_text(left.sum())} such rows"
+    return f"{text}; that is the prior, and observed in {rows}: {shares(left / left.sum())}"
+
+
+def soundness_text(rules: Sequence[Rule]) -> str:
+    """How many are sound, as a sentence; empty if that was not tested."""
+    counts = Counter(map(sound_text, rules))
+    if not rules or "" in counts:
+        return ""
+    return f"{counts['sound']:,} sound, {counts['supporting']:,} supporting."
 
 
 def rule_lines(rules: Sequence[Rule], schema: Schema) -> Iterator[str]:
-    """For each rule, its numbered text and then its numbers."""
+    """Under each tier's heading: for each rule, its numbered text and then its numbers."""
     width = len(str(len(rules)))
-    for number, rule in enumerate(rules, start=1):
-        yield f"{number:>{width}}. {rule_text(rule, schema)}"
-        yield " " * (width + 4) + _numbers(rule)
+    for tier, numbered in groupby(enumerate(rules, start=1), lambda pair: sound_text(pair[1])):
+        if tier:
+            yield HEADINGS[tier]
+        for group in _staircases(list(numbered)):
+            indent = "  " * (len(group) > 1)
+            if indent:
+                name = name_text(schema.features[group[0][1].conditions[0].column])
+                yield f"Steps on {name}, whose weights add up:"
+            for number, rule in group:
+                yield f"{indent}{number:>{width}}. {rule_text(rule, schema)}"
+                yield indent + " " * (width + 4) + _numbers(rule)
+
+
+def _staircases(numbered: list[tuple[int, Rule]]) -> list[list[tuple[int, Rule]]]:
+    """Weighted rules that only cut the same number, together and in its order. Others alone."""
+    groups: dict[object, list[tuple[int, Rule]]] = {}
+    for number, rule in numbered:
+        is_step = len(rule.conditions) == 1 and rule.conditions[0].categories is None
+        key: object = number
+        if is_step and not math.isnan(
+            rule.weight
+        ):  # of two classes, one's rise is the other's fall
+            key = rule.conditions[0].column, rule.target * (len(rule.counts) > 2)
+        groups.setdefault(key, []).append((number, rule))
+
+    def cut(pair: tuple[int, Rule]) -> float:
+        return next((c.high if c.low == -math.inf else c.low for c in pair[1].conditions), 0)
+
+    return [sorted(group, key=cut) for group in groups.values()]
 
 
 def _numbers(rule: Rule) -> str:
     def share(positives: float, covered: float) -> str:
-        return f"{count_text(positives)}/{count_text(covered)} = {positives / covered:.2f}"
+        return f"{count_text(positives)} of {count_text(covered)}"
 
-    observed = f"observed {share(rule.positives, rule.covered)}"
+    stated = f"probability {percent_text(rule.probability)}"
+    if interval := interval_text(rule):
+        stated += f" ({interval})"
+    if not math.isnan(rule.base_rate):
+        stated += f", against {percent_text(rule.base_rate)} overall"
+    parts = [stated, f"observed {share(rule.positives, rule.covered)}"]
     if rule.turn_counts is not None and rule.turn_counts != rule.counts:
-        observed += f"; at its turn {share(rule.turn_counts[rule.target], sum(rule.turn_counts))}"
-    parts = [f"probability {rule.probability:.2f} ({observed})"]
+        parts.append(f"at its turn {share(rule.turn_counts[rule.target], sum(rule.turn_counts))}")
     if not math.isnan(rule.weight):
         parts.append(f"weight {rule.weight:.2f}")
-    if not math.isnan(rule.p_value):
-        parts.append(f"p {p_value_text(rule.p_value)}")
-    return ", ".join(parts)
+    return "; ".join(parts + [ONLY_GIVEN_OTHERS] * rule.needs_others)

@@ -65,6 +65,8 @@ def condition_text(condition: Condition, schema: Schema) -> str:
         excluded = set(range(len(variable.values))) - kept
         if condition.missing and 0 < len(excluded) <= max(4, len(kept)):
             return _set_text(variable, excluded, "≠", "not in")
+        if excluded and not condition.missing and len(kept) > len(excluded) + 2:
+            return f"{_set_text(variable, excluded, '≠', 'not in')} AND {name} is known"
         text = _set_text(variable, kept, "=", "in") if excluded else f"{name} is known"
     return f"({text} or missing)" if condition.missing else text
 
@@ -87,6 +89,25 @@ def class_text(target: int, schema: Schema) -> str:
 def count_text(count: float) -> str:
     """A number of rows, which weights can make fractional."""
     return f"{count:,.1f}".removesuffix(".0")
+
+
+def percent_text(share: float) -> str:
+    """Whole per cents; with a decimal near either end, and never a certainty that is not one."""
+    if 0 < share < 0.0005 or 0.9995 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.0%}" if 0.095 <= share < 0.985 or share in (0, 1) else f"{share:.1%}"
+
+
+def interval_text(rule: Rule) -> str:
+    """Where its true probability lies; empty if it has no interval."""
+    if math.isnan(rule.corrected_low):
+        return ""
+    return f"{percent_text(rule.corrected_low)} to {percent_text(rule.corrected_high)}"
+
+
+def sound_text(rule: Rule) -> str:
+    """Whether it is sound or supporting, in a word; empty if that was not tested."""
+    return "" if rule.sound is None else "sound" if rule.sound else "supporting"
 
 
 def p_value_text(p_value: float) -> str:

@@ -41,6 +41,7 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
         "class_counts": rule_set.class_counts,
         "p_value": rule_set.p_value,
         "rules": rules,
+        "uncovered": rule_set.uncovered,
         "null": null and asdict(null),
     }
 
@@ -56,7 +57,8 @@ def read_rule_set(schema: Schema, stored: Cursor, record: Cursor) -> RuleSet:
         record["arguments"]["alpha"].number(0, 1)
     counts = np.array(_read_counts(record["class_counts"], n_classes))
     p_value = record["p_value"].number(0, 1, odd=True)
-    return RuleSet(predictor, rules, counts, null, p_value, arguments)
+    left = None if record["uncovered"].is_null else record["uncovered"].array((n_classes,), 0)
+    return RuleSet(predictor, rules, counts, null, p_value, arguments, left)
 
 
 def _write_condition(condition: Condition) -> dict[str, Any]:

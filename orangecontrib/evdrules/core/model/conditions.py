@@ -88,6 +88,11 @@ class Rule:
         return self.probabilities[self.target]
 
     @property
+    def needs_others(self) -> bool:
+        """Whether it adds to its class's score, though its rows are no richer in the class."""
+        return self.weight > 0 and self.positives <= self.covered * self.base_rate
+
+    @property
     def judged_counts(self) -> tuple[float, ...]:
         """The counts from which `probability` was estimated."""
         return self.turn_counts or self.counts

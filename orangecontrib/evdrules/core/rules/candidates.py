@@ -75,7 +75,7 @@ class Residuals:
         return [lead for leads in self._apply(refine, stems) for lead in leads]
 
     def shortened(self, rule: Found) -> list[Found]:
-        parts = (np.delete(rule.steps, at, axis=0) for at in range(len(rule.steps)))
+        parts = (rule.steps[others] for others in ~np.eye(len(rule.steps), dtype=bool))
         return [self._search.found(rule.target, steps) for steps in parts]
 
 

@@ -43,7 +43,6 @@ def describe(found: Found, search: Search, data: Dataset, quality: Quality, is_s
         steps=steps,
         correction=correction,
         p_value=p_value(found, counts, data.target.totals, quality.null),
-        base_rate=float(quality.prior[target]),
         corrected_low=low,
         corrected_high=high,
         turn_counts=tuple(turn_counts.tolist()) if found.turn else None,

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arguments import plain_arguments, seed_of
 from ..dataset import Dataset
-from ..model.conditions import Rule
+from ..model.conditions import Rule, masks
 from ..ordering import in_fixed_order
 from ..schema import Schema
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
@@ -217,4 +217,7 @@ class _Induction:
         """Where no rows were removed there are no turns to keep, so the surest rule is first."""
         if self.options.covering != "remove":
             rules.sort(key=lambda rule: (not rule.sound, -rule.probability))
-        return _with_rules(empty, rules, None)
+        covered = np.zeros(self.data.n_rows, dtype=bool)
+        for mask in masks([rule.conditions for rule in rules], self.data.features):
+            covered |= mask
+        return replace(_with_rules(empty, rules, None), uncovered=self.data.target.counts(~covered))

@@ -21,6 +21,7 @@ _CLASSES_PRICE = 1.5  # times ln(classes / 4)
 _NEWCOMER_PRICE = 1.5  # times ln(unused columns for each used one / 4)
 _SHARE_PRICE = 0.001  # of the prior's loss; it keeps models of large tables short
 _FURTHER_STEPS = 2  # times that, over the number of scores, for each further condition
+_LISTING = 0.05  # times a further condition's, times a set's freedom: long sets are hard to read
 _CONJUNCTION_FACTOR = 1.5
 _WORDING_PRICE = 0.1  # of a test and its opposite, the narrow one wins, or the one without ≠
 
@@ -36,6 +37,7 @@ class Prices:
         # A class among many needs more conditions to tell it apart, so they cost it less.
         self._per_rule = _SHARE_PRICE * model.prior_loss / math.sqrt(n_scores)
         self._per_step = self._per_rule * _FURTHER_STEPS / n_scores
+        self._per_freedom = _FREEDOM_PRICE + _LISTING * self._per_step
         if not chance:  # which allows for both of these in its own way
             self._per_rule += _CLASSES_PRICE * math.log(max(n_scores / MANY_CLASSES, 1))
             # Where sound rules need few of the columns, most of the others are noise.
@@ -66,4 +68,4 @@ class Prices:
 
     def _supporting(self, rule: Found) -> list[float]:
         steps = zip(rule.steps[:, COLUMN].tolist(), rule.freedoms, strict=True)
-        return [self._of_column[column] + _FREEDOM_PRICE * freedom for column, freedom in steps]
+        return [self._of_column[column] + self._per_freedom * freedom for column, freedom in steps]

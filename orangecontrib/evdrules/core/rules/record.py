@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ class RuleSet:
     null: Null | None = None
     p_value: float = math.nan  #: of the best rule that the null's search finds on the real classes
     arguments: Mapping[str, Any] = field(default_factory=dict)  #: the learner's plain ones
+    uncovered: np.ndarray | None = None  #: by "first": the classes of the rows that have no rule
 
     @classmethod
     def of(
@@ -33,6 +34,8 @@ class RuleSet:
         **record: Any,
     ) -> "RuleSet":
         """With `intercepts`, the rules combine by weights; without, each class's first counts."""
+        shares = (class_counts / class_counts.sum()).tolist()
+        rules = [replace(rule, base_rate=shares[rule.target]) for rule in rules]
         if intercepts is None:
             terms = tuple(Term(rule.conditions, rule.target, rule.probability) for rule in rules)
             predictor = RulePredictor("first", terms, class_counts / class_counts.sum())

@@ -109,7 +109,9 @@ class Selection:
             if len(screened) == _SCREENED:
                 break
         best = None
-        for _, gain, rule in sorted(screened, key=lambda each: each[0])[:_REFITTED]:
+        for _, gain, rule in sorted(screened, key=lambda each: each[0])[
+            : 1 if self.model.is_thinned else _REFITTED
+        ]:
             is_hopeful = gain > (_DOUBT if best is None else 1) * (price(rule) + floor)
             if is_hopeful and (choice := self._settle(score, rule, floor)):
                 best, floor = choice, choice.profit + 1e-3
@@ -124,7 +126,9 @@ class Selection:
             shorter, least = self._source.shortened(rule) if len(rule.steps) > 1 else [], 0.0
             weakest = None
             for other, price in zip(shorter, self._prices.conditions(rule), strict=False):
-                if score.screen(other)[0] >= _DOUBT * (gain - price):
+                if score.screen(other)[0] >= (1 if self.model.is_thinned else _DOUBT) * (
+                    gain - price
+                ):
                     refit = score.trial(other)
                     if (margin := refit.loss - trial.loss - price) <= least:
                         least, weakest = margin, (other, refit)

@@ -1,12 +1,13 @@
 """Whether a rule adds more than chance could, given the rules before it. See doc/method.md."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from ..correction import log_gumbel_tail
 from .candidates import Source
 from .null import Null
 from .search import Found
+from .solver import Solution
 from .weighting import Model, Score
 
 # The shares of `alpha` for rules of one condition, of two, and of more; and for conditions.
@@ -39,18 +40,18 @@ class Chance:
         gain = self._gain(rule.target, 1, _CONDITIONS_SHARE)
         return [gain + freedom / 2 for freedom in rule.freedoms]
 
-    def test(self, score: Score, rule: Found, source: Source) -> tuple[float, Score]:
-        """The largest p-value of `rule` and its conditions given `score`; and both together."""
+    def test(self, score: Score, rule: Found, source: Source) -> tuple[float, Solution]:
+        """The largest p-value of `rule` and its conditions given `score`; and the fit with it."""
         trial, steps = score.trial(rule), len(rule.steps)
         gain = score.loss - trial.loss - sum(rule.freedoms) / 2
         p_value = self.p_value(gain, rule.target, steps, self._shares[steps - 1])
         if steps > 1:
             pairs = zip(source.shortened(rule), rule.freedoms, strict=True)
             weakest = sorted(pairs, key=lambda pair: -score.screen(pair[0])[0] - pair[1] / 2)
-            for shorter, freedom in weakest[: 1 if score.sample.rows is not None else None]:
+            for shorter, freedom in weakest[: None if score.sample.rows is None else 1]:  # thinned
                 gain = score.trial(shorter).loss - trial.loss - freedom / 2
                 p_value = max(p_value, self.p_value(gain, rule.target, 1, _CONDITIONS_SHARE))
-        return p_value, score.with_rule(rule, trial)
+        return p_value, trial
 
     def _gain(self, target: int, steps: int, share: float) -> float:
         mu, beta = self._null.parameters(target, steps)
@@ -59,31 +60,38 @@ class Chance:
 
 
 def judge(
-    rules: Sequence[Found], model: Model, chance: Chance, source: Source, tick: Callable[[], None]
+    rules: Sequence[Found],
+    hopeful: Container[Found],
+    model: Model,
+    chance: Chance,
+    source: Source,
+    tick: Callable[[], None],
 ) -> dict[Found, float]:
-    """Each rule's p-value given those before it: the sound rules first. `model` starts empty.
+    """Each rule's p-value given those before it, the sound ones first. `model` starts empty.
 
-    A rule that fails is tried again once others have passed. The rest follow in their own order,
-    and as in any step-down test, none gets a smaller p-value than the best that failed.
+    The `hopeful` rules go first, and one that fails is tried again once others have passed. As in
+    any step-down test, no rule after a failure gets a smaller p-value than the best that failed.
     """
     p_values: dict[Found, float] = {}
-    failed: dict[Found, float] = {}
 
-    def test(rule: Found, keeps_any: bool) -> float:
+    def test(rule: Found, level: float) -> float:
         tick()
-        p_value, score = chance.test(model.score(model.owner(rule.target)), rule, source)
-        if keeps_any or p_value <= chance.alpha:
-            model.keep(score)
+        score = model.score(model.owner(rule.target))
+        p_value, trial = chance.test(score, rule, source)
+        if p_value <= level:
+            model.keep(score.with_rule(rule, trial))
+            p_values[rule] = p_value
         return p_value
 
-    waiting = list(rules)
-    while waiting:
-        failed, n_sound = {}, len(p_values)
-        for rule in waiting:
-            p_value = test(rule, False)
-            (p_values if p_value <= chance.alpha else failed)[rule] = p_value
-        waiting = list(failed)
-        if len(p_values) == n_sound:
-            break
-    least = min(failed.values(), default=0.0)
-    return p_values | {rule: max(test(rule, True), least) for rule in waiting}
+    waiting = [rule for rule in rules if rule in hopeful]
+    while len(failed := [r for r in waiting if test(r, chance.alpha) > chance.alpha]) < len(
+        waiting
+    ):
+        waiting = failed
+    least = math.inf
+    for rule in [rule for rule in rules if rule not in p_values]:
+        if test(rule, 1) > chance.alpha:
+            least = min(least, p_values[rule])
+        elif least < math.inf:
+            p_values[rule] = least
+    return p_values

@@ -16,6 +16,7 @@ from .pricing import Prices
 from .search import Found, Search
 from .selection import Selection
 from .soundness import Chance, judge
+from .steps import CUT
 from .weighting import MANY_CLASSES, Model
 
 # Sound rules are tested under a weak ridge, or two would gain by sharing one rule's weight.
@@ -67,7 +68,8 @@ class Tiers:
         rules = _reading_order({rule: lrs for rule, (lrs, _) in evidence.items() if lrs > 0})
         p_values = {}
         if chance and tests_soundness(options):
-            p_values = judge(rules, self._start(None).model, chance, self.source, self.tick)
+            empty = self._start(None).model
+            p_values = judge(rules, selection.frozen, empty, chance, self.source, self.tick)
             rules = [r for r, p in p_values.items() if p <= chance.alpha or not options.sound_only]
         for rule in model.rules:
             if rule not in rules:
@@ -129,7 +131,7 @@ class Tiers:
 
 
 def _reading_order(strengths: dict[Found, float]) -> list[Found]:
-    """Short before long, strong before weak; and the steps on one feature together."""
+    """Short before long, strong before weak; and the steps on one feature together, rising."""
 
     def family(rule: Found) -> object:
         return rule.steps[0, 0] if len(rule.columns) == 1 else rule
@@ -140,7 +142,7 @@ def _reading_order(strengths: dict[Found, float]) -> list[Found]:
     families = sorted(totals, key=lambda each: -round(totals[each], 3))
     return sorted(
         strengths,
-        key=lambda r: (len(r.columns), families.index(family(r)), -round(strengths[r], 3)),
+        key=lambda r: (len(r.columns), families.index(family(r)), r.steps[0, CUT]),
     )
 
 

@@ -21,7 +21,7 @@ _MAX_SWEEPS = 100
 _LARGE = 50_000
 # In a large table, the rows that are surely not in a class are thinned for its fit. One is kept
 # with a chance of its probability over the first number, and at least the second.
-_SURELY_NOT, _LEAST_CHANCE = 0.1, 1 / 16
+_SURELY_NOT, _LEAST_CHANCE = 0.15, 1 / 32
 
 
 def is_large(n_rows: int, n_classes: int) -> bool:
@@ -158,8 +158,8 @@ class Model:
         self.penalties: Mapping[Found, float] = {}  #: per unit of weight
         shares = target.totals[self.present] / target.totals.sum()
         self.prior_loss = float(-target.totals[self.present] @ np.log(shares))
-        self.tolerance = 0.005 + 1e-6 * self.prior_loss
         self.is_thinned = is_large(len(target.classes), len(present))
+        self.tolerance = 0.005 + (5e-6 if self.is_thinned else 1e-6) * self.prior_loss
         self._open: Score | None = None
         if len(present) == 2:
             shares = np.array([shares[0] / shares[1], 1.0])
