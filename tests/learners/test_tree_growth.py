@@ -184,7 +184,7 @@ def test_a_tree_2000_deep():
     data = make_table(X, y)
     model = unpruned()(data)
     assert model.depth() == 2000
-    assert len(model.rules) == 2001 and len(str(model).splitlines()) == 4001
+    assert len(model.rules) == 2001 and len(str(model).splitlines()) == 4003
     assert model.root.children
     for clone in copy.deepcopy(model), pickle.loads(pickle.dumps(model)):
         assert np.array_equal(clone(data), y)

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import joblib
 import numpy as np
@@ -24,6 +25,7 @@ def test_it_prints_as_an_indented_tree():
         "|   P = 0: L = 1 (0.800; 4 of 5)",
         "|   P = 1: L = 0 (1.000; 2 of 2)",
         "R = 1: L = 0 (1.000; 5 of 5)",
+        "Missing values take the branch with most rows (the first, if tied).",
     ]
 
 
@@ -59,7 +61,9 @@ def test_the_order_of_rows_and_category_lists_is_moot(data, binarize):
     domain = Domain(list(map(turned, data.domain.attributes)), turned(data.domain.class_var))
     learner = ImpurityTreeLearner(pruning=None, binarize=binarize)
     ours, theirs = learner(data), learner(data.transform(domain)[::-1])
-    assert ours.branch_texts() == theirs.branch_texts()
+    # Categories are listed in their column's order, so only the words are the same.
+    words = [[set(re.split("[ ,{}]", t)) for t in each.branch_texts()] for each in (ours, theirs)]
+    assert words[0] == words[1]
     assert ours.predict_proba(data) == pytest.approx(theirs.predict_proba(data))
 
 
@@ -170,6 +174,7 @@ def test_progress_rises_and_can_cancel(pruning):
         ("n_folds", 1),
         ("random_state", -1),
         ("n_jobs", 0),
+        ("sound_only", "yes"),
     ],
 )
 def test_invalid_arguments_are_refused_by_name(name, value):

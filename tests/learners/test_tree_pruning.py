@@ -10,10 +10,11 @@ from sklearn.metrics import roc_auc_score
 
 from orangecontrib.evdrules import ImpurityTreeLearner
 from orangecontrib.evdrules.core.folds import stratified_holdout
+from orangecontrib.evdrules.core.ordering import in_fixed_order
 from orangecontrib.evdrules.core.trees import pruning, significance
 from orangecontrib.evdrules.core.trees.splitting import Settings
 from orangecontrib.evdrules.exports.tree_text import fate_text
-from orangecontrib.evdrules.learners.encoding import encode
+from orangecontrib.evdrules.learners.encoding import encode, schema_of
 from tests import tree_reference as reference
 from tests.tree_reference import make_table, tables
 
@@ -64,7 +65,8 @@ def test_unusable_pruning_data_is_refused():
 def test_the_hold_out_takes_no_part_in_growth():
     data = noisy_step(300, 0)
     grown = ImpurityTreeLearner(pruning="reduced-error", holdout=0.5)(data).fitted.grown
-    rest = data[~stratified_holdout(data.Y, 0.5, 0)]
+    ordered = in_fixed_order(schema_of(data.domain), encode(data))
+    rest = data[ordered.features.rows[~stratified_holdout(ordered.target.classes, 0.5, 0)]]
     assert np.array_equal(grown.column, ImpurityTreeLearner(pruning=None)(rest).fitted.tree.column)
     assert grown.rows[0] == 300
 
@@ -124,6 +126,24 @@ def test_probabilities_are_near_the_known_truth():
     learners = ImpurityTreeLearner(), ImpurityTreeLearner(pruning=None)
     errors = [np.mean((each(train).predict_proba(test)[:, 1] - truth) ** 2) for each in learners]
     assert errors[0] < 0.01 and errors[1] > 0.1
+
+
+def test_a_leaf_that_adds_little_is_pruned_and_says_why():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 4))
+    fitted = ImpurityTreeLearner()(make_table(X, X.sum(axis=1) > rng.normal(size=4000))).fitted
+    dear = np.flatnonzero(fitted.verdict.stays & fitted.remains & ~fitted.stays)
+    assert len(dear) > 3
+    for node in dear:
+        test = fitted.grown_tests[node]
+        assert test.lrs * test.shrinkage <= fitted.evidence.price
+        assert fate_text(fitted, node).startswith("Pruned: it adds too little")
+
+
+def test_a_large_table_keeps_a_small_group_that_is_beyond_doubt():
+    x = np.arange(30_000)
+    model = ImpurityTreeLearner()(make_table(x[:, None], (x >= 15_000) & (x < 29_994)))
+    assert model.leaf_count() == 3
 
 
 @pytest.mark.parametrize("weighted", [False, True])

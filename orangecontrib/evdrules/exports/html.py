@@ -7,7 +7,7 @@ from ..core.model.conditions import Rule
 from ..core.schema import Schema
 from ..core.trees.record import FittedTree
 from .rule_columns import rule_columns
-from .tree_text import branch_texts, leaf_text
+from .tree_text import closing_lines, leaf_text, marked_texts
 
 MAX_LINES = 300
 _LEFT = ' style="text-align: left; white-space: pre-wrap"'
@@ -23,7 +23,7 @@ def rules_html(rules: Sequence[Rule], schema: Schema, summary: str, ending: str 
 
 def tree_html(fitted: FittedTree, schema: Schema, summary: str, ending: str = "") -> str:
     """A table with a line for each node, drawn as a tree."""
-    tree, texts = fitted.tree, branch_texts(fitted.tree, schema)
+    tree, texts = fitted.tree, marked_texts(fitted, schema)
     parents, last_children = tree.parents(), tree.first_children() + tree.n_children - 1
     trunks, rows = {0: ""}, []
     for node in tree.preorder()[:MAX_LINES].tolist():
@@ -35,6 +35,7 @@ def tree_html(fitted: FittedTree, schema: Schema, summary: str, ending: str = ""
         drawn = f'<span style="font-family: monospace; white-space: pre">{lines}</span>'
         says = leaf_text(fitted, node, schema) if tree.column[node] < 0 else ""
         rows.append(_row("td", [drawn + _text(texts[node]), _text(says)]))
+    ending = "\n".join([*closing_lines(fitted, schema), ending])
     return _page(summary, ["Node", "Prediction"], rows, tree.n_nodes, ending)
 
 

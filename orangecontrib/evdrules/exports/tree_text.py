@@ -5,11 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.model.tree import Splits
+from ..core.model.tree import Tree
 from ..core.schema import Column, Schema
 from ..core.trees.record import FittedTree
-from ..core.trees.significance import split_levels
-from .wording import count_text, p_value_text, plural, threshold_text
+from .wording import (
+    class_text,
+    count_text,
+    name_text,
+    p_value_text,
+    plural,
+    threshold_text,
+    value_text,
+)
 
 IMPURITY_TITLES = {
     "entropy": "Entropy",
@@ -17,6 +24,8 @@ IMPURITY_TITLES = {
     "minority": "Minority class",
     "gain-ratio": "Gain ratio",
 }
+#: It follows each branch of a split that is not sound.
+UNSOUND_MARK = "†"
 _MAX_NAMES = 8
 _COSTS: dict[str | None, str] = {
     "reduced-error": "errors on the pruning rows",
@@ -32,21 +41,30 @@ _GAINS = {
 }
 
 
-def branch_labels(splits: Splits, node: int, schema: Schema) -> list[str]:
-    """Per branch: what its training rows had, such as `≤ 50` or `= red or missing`."""
-    variable, threshold = schema.features[splits.column[node]], splits.threshold[node]
-    gap_branch = int(splits.fallback[node]) if splits.saw_gaps[node] else -1
-    return labels(variable, float(threshold), splits.categories(node), gap_branch)
+def branch_labels(splits: Tree, node: int, schema: Schema, whole: bool = False) -> list[str]:
+    """Per branch: what its training rows had, such as `≤ 50` or `= red or missing`.
+
+    Long lists of categories are cut, unless they are wanted `whole`.
+    """
+    variable, threshold = schema.features[splits.column[node]], float(splits.threshold[node])
+    texts = labels(variable, threshold, splits.categories(node), _gap_branch(splits, node), whole)
+    if _reads_as_zero(splits, node):
+        texts[0] = texts[0].replace("≤", "=")
+    return texts
 
 
 def labels(
-    variable: Column, threshold: float, groups: Sequence[Sequence[int]], gap_branch: int
+    variable: Column,
+    threshold: float,
+    groups: Sequence[Sequence[int]],
+    gap_branch: int,
+    whole: bool = False,
 ) -> list[str]:
     """The branches of a split at `threshold`, or into `groups` of categories if that is NaN."""
     if threshold == math.inf:
         texts = ["is known", ""]
     elif math.isnan(threshold):
-        texts = [_group_text([variable.values[code] for code in group]) for group in groups]
+        texts = [_group_text(variable, group, whole) for group in groups]
     else:
         texts = [f"{sign} {threshold_text(threshold, variable)}" for sign in "≤>"]
     if gap_branch >= 0:
@@ -54,12 +72,21 @@ def labels(
     return texts
 
 
-def branch_texts(splits: Splits, schema: Schema) -> list[str]:
+def branch_texts(splits: Tree, schema: Schema, whole: bool = False) -> list[str]:
     """Per node: the test that leads to it from its parent."""
     texts = ["all rows"]
     for node in (splits.column >= 0).nonzero()[0]:
-        name = schema.features[splits.column[node]].name
-        texts += [f"{name} {label}" for label in branch_labels(splits, node, schema)]
+        name = name_text(schema.features[splits.column[node]])
+        texts += [f"{name} {label}" for label in branch_labels(splits, node, schema, whole)]
+    return texts
+
+
+def marked_texts(fitted: FittedTree, schema: Schema) -> list[str]:
+    """Per node of the pruned tree: its whole test, marked if that split is not sound."""
+    texts, above = branch_texts(fitted.tree, schema, whole=True), fitted.tree.parents()
+    for node in range(1, len(texts)):
+        if fitted.is_sound(fitted.origins[above[node]]) is False:
+            texts[node] += f" {UNSOUND_MARK}"
     return texts
 
 
@@ -74,27 +101,52 @@ def tree_summary(fitted: FittedTree) -> str:
     p_value, alpha = p_value_text(fitted.p_value), fitted.pruning.alpha
     if alpha is not None and fitted.p_value > alpha:
         return f"{sizes}: no split stands out from chance (p {p_value})."
-    return f"{sizes} (p {p_value})."
+    if not fitted.tests_soundness:
+        return f"{sizes} (p {p_value})."
+    if fitted.tree.n_leaves == 1:
+        return f"{sizes}: no split is sound."
+    words = {0: "none is", 1: "1 is", fitted.tree.n_leaves: "all are"}
+    count = fitted.n_sound_leaves
+    return f"{sizes} (p {p_value}); {words.get(count, f'{count:,} are')} sound."
 
 
 def tree_text(fitted: FittedTree, schema: Schema) -> str:
     """The indented tree."""
     tree = fitted.tree
-    texts, depths = branch_texts(tree, schema), tree.depths()
+    texts, depths = marked_texts(fitted, schema), tree.depths()
     lines = [tree_summary(fitted)]
     for node in tree.preorder()[tree.n_nodes > 1 :]:
         says = f": {leaf_text(fitted, node, schema)}" if tree.column[node] < 0 else ""
         lines.append("|   " * (depths[node] - 1) + texts[node] + says)
-    return "\n".join(lines)
+    return "\n".join(lines + closing_lines(fitted, schema))
+
+
+def closing_lines(fitted: FittedTree, schema: Schema) -> list[str]:
+    """What the branches of `marked_texts` leave unsaid."""
+    tree, lines = fitted.tree, []
+    splits = np.flatnonzero(tree.column >= 0).tolist()
+    if any(fitted.is_sound(node) is False for node in fitted.origins[splits]):
+        lines.append(f"{UNSOUND_MARK} Not sound: it helps to predict, but could be chance.")
+    said = {_gap_branch(tree, node) >= 0 for node in splits}
+    unlisted = any(
+        sum(map(len, tree.categories(node))) < schema.n_values[tree.column[node]] for node in splits
+    )
+    if unlisted or False in said:
+        places = ['the branch that says "missing"'] * (True in said)
+        places += ["the branch with most rows (the first, if tied)"] * (False in said)
+        values = "Missing and unlisted values" if unlisted else "Missing values"
+        lines.append(f"{values} take {', or else '.join(places)}.")
+    if any(_reads_as_zero(tree, node) for node in splits):
+        lines.append('Where a split reads "= 0" and "> 0", a negative number goes with 0.')
+    return lines
 
 
 def leaf_text(fitted: FittedTree, node: int, schema: Schema) -> str:
     """A leaf's class, its probability, and its training rows."""
     probabilities, counts = fitted.probabilities[node], fitted.tree.counts[node]
-    best = probabilities.argmax()
+    best = int(probabilities.argmax())
     rows = f"{count_text(counts[best])} of {count_text(counts.sum())}"
-    conclusion = f"{schema.target.name} = {schema.target.values[best]}"
-    return f"{conclusion} ({probabilities[best]:.3f}; {rows})"
+    return f"{class_text(best, schema)} ({probabilities[best]:.3f}; {rows})"
 
 
 def fate_text(fitted: FittedTree, node: int) -> str:
@@ -115,10 +167,18 @@ def fate_text(fitted: FittedTree, node: int) -> str:
         weak = ", or too many weak splits lead to it" * settings.corrected
         return f"Not split: no feature parts its rows{limit}{weak}."
     assert fitted.verdict is not None
-    if pruning.method == "evd":
+    if (evidence := fitted.evidence) is not None:
         if pruning.alpha is not None and fitted.p_value > pruning.alpha:
             return f"Pruned: the whole tree fails its test (p {p_value_text(fitted.p_value)})."
-        test, level = fitted.grown_tests.get(node), split_levels(grown, pruning.split_alpha)[node]
+        if fitted.is_sound(node) is False:
+            adjusted = p_value_text(fitted.conditional_p(node))
+            return f"Pruned: not sound (p {adjusted}, allowing for its share of the rows)."
+        if fitted.verdict.stays[node]:
+            return (
+                f"Pruned: it adds too little. Each leaf must add an LRS of {evidence.price:.2g} "
+                "beyond chance, and no split below makes up."
+            )
+        test, level = fitted.grown_tests.get(node), evidence.levels[node]
         found = f"p {p_value_text(test.p_value)}" if test else "too weak to be worth testing"
         return f"Pruned: {found}, where p < {level:.2g} is needed, and no split below makes up."
     costs = fitted.verdict.as_leaf[node], fitted.verdict.as_subtree[node]
@@ -128,9 +188,9 @@ def fate_text(fitted: FittedTree, node: int) -> str:
 
 def choice_text(fitted: FittedTree, node: int, schema: Schema) -> str:
     """How the split of a node of the grown tree was chosen."""
-    settings, name = fitted.settings, schema.features[fitted.grown.column[node]].name
+    settings, name = fitted.settings, name_text(schema.features[fitted.grown.column[node]])
     if node in fitted.partners:
-        partner = schema.features[fitted.partners[node]].name
+        partner = name_text(schema.features[fitted.partners[node]])
         return f"{name} was chosen by looking ahead: it splits well within a half of {partner}."
     if fitted.grown.column[node] in settings.feature_order:
         return f"{name} is in the fixed feature order, which comes before any gain."
@@ -138,9 +198,24 @@ def choice_text(fitted: FittedTree, node: int, schema: Schema) -> str:
     return f"{name} was chosen by {_GAINS[str(settings.impurity)]}{how}."
 
 
-def _group_text(names: list[str]) -> str:
-    names = sorted(names)
-    if len(names) > _MAX_NAMES + 1:
+def _gap_branch(tree: Tree, node: int) -> int:
+    """The branch that has to say "missing"; -1 if gaps merely follow most of the rows."""
+    fallback = int(tree.fallback[node])
+    if tree.saw_gaps[node]:
+        return fallback
+    # Rows that were held out for pruning can have made another branch the heaviest.
+    first = 1 + int(tree.n_children[:node].sum())
+    weights = tree.counts[first : first + tree.n_children[node]].sum(axis=1)
+    return -1 if weights.astype(np.float32).argmax() == fallback else fallback
+
+
+def _reads_as_zero(tree: Tree, node: int) -> bool:
+    return bool(tree.threshold[node] == 0 and tree.column[node] in tree.unsigned)
+
+
+def _group_text(variable: Column, codes: Sequence[int], whole: bool) -> str:
+    names = [value_text(variable, code) for code in sorted(codes)]
+    if len(names) > _MAX_NAMES + 1 and not whole:
         names[_MAX_NAMES:] = [f"… {len(names) - _MAX_NAMES:,} more"]
     if len(names) > 1:
         return f"in {{{', '.join(names)}}}"

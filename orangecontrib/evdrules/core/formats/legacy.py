@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..rules.record import RuleSet
+from ..trees.evidence import Evidence
 from ..trees.record import FittedTree
 
 
@@ -27,24 +28,29 @@ def migrate_rule_set(old: Any, alpha: float | None) -> RuleSet:
 
 def migrate_tree(old: Any) -> FittedTree:
     """Format 1 worked out a tree's test and probabilities on loading, by the formulas below."""
-    grown, pruning, tests = old.grown, old.pruning, old.grown_tests
+    grown, pruning, tests = old.grown, old.pruning, {}
+    depths, p_values = grown.depths(), np.ones(grown.n_nodes)
+    for node, test in old.grown_tests.items():
+        own = (test.corrected_lrs / test.lrs) ** (2 / 3) if test.lrs > 0 else 0.0
+        tests[node] = replace(test, shrinkage=own)
+        tried = (depths[node] + 1) * (depths[node] + 2) * grown.rows[0] / grown.rows[node]
+        p_values[node] = math.exp(min(test.log_p + math.log(tried), 0))
     stays, p_value = grown.column >= 0 if old.verdict is None else old.verdict.stays, math.nan
     if pruning.method == "evd":
-        depths, p_value = grown.depths(), 1.0
-        for node, test in tests.items():
-            tried = (depths[node] + 1) * (depths[node] + 2) * grown.rows[0] / grown.rows[node]
-            p_value = min(p_value, math.exp(test.log_p + math.log(tried)))
+        p_value = float(p_values.min())
         stays = stays & (pruning.alpha is None or p_value <= pruning.alpha)
     remains = grown.reachable(stays)
     tree, origins = grown.pruned(stays), np.flatnonzero(remains)
-    probabilities, parents = tree.frequencies, tree.parents()
-    for node in range(1, tree.n_nodes if pruning.method == "evd" else 0):
-        test = tests[origins[parents[node]]]
-        own = (test.corrected_lrs / test.lrs) ** (2 / 3) if test.lrs > 0 else 0.0
-        probabilities[node] = own * probabilities[node] + (1 - own) * probabilities[parents[node]]
+    probabilities, parents, evidence = tree.frequencies, tree.parents(), None
+    if pruning.method == "evd":
+        for node, parent in enumerate(parents[1:], 1):
+            own = tests[origins[parent]].shrinkage
+            probabilities[node] = own * probabilities[node] + (1 - own) * probabilities[parent]
+        levels = pruning.split_alpha * np.sqrt(grown.rows / grown.rows[0])
+        evidence = Evidence(p_values, levels, 0.0, None, np.full((tree.n_nodes, 2), np.nan))
     flags = {name: bool(getattr(old.settings, name)) for name in ("binarize", "lookahead")}
     settings = replace(old.settings, **flags)
     return FittedTree(
         tree.stating(probabilities), grown, stays & remains, settings, pruning, old.verdict,
-        tests, old.partners, p_value,
+        tests, old.partners, p_value, evidence=evidence,
     )  # fmt: skip

@@ -1,7 +1,7 @@
 """A tree's predictor and record, in the JSON document."""
 
 import math
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ..arguments import MAX_PERMUTATIONS
 from ..model.tree import KEY_SHIFT, Shape, Splits, Tree, TreePredictor
 from ..schema import Schema
+from ..trees.evidence import Evidence
 from ..trees.impurity import NAMES
 from ..trees.options import PRUNINGS
 from ..trees.pruning import Verdict
@@ -25,12 +26,14 @@ def write_tree(fitted: FittedTree) -> tuple[dict[str, Any], dict[str, Any]]:
         "arguments": fitted.arguments,
         "p_value": fitted.p_value,
         "grown": {"splits": _write_splits(grown), "counts": grown.counts, "rows": grown.rows},
+        "unsigned": sorted(grown.unsigned),
         "stays": fitted.stays,
         "settings": {k: v for k, v in settings.items() if k not in ("ranks", "class_order")},
         "pruning": asdict(fitted.pruning),
         "verdict": fitted.verdict and fitted.verdict._asdict(),
         "tests": [{"node": node} | asdict(test) for node, test in fitted.grown_tests.items()],
         "partners": [{"node": node, "feature": at} for node, at in fitted.partners.items()],
+        "evidence": fitted.evidence and fitted.evidence._asdict(),
     }
 
 
@@ -43,7 +46,8 @@ def read_tree(schema: Schema, stored: Cursor, record: Cursor) -> FittedTree:
     predictor = TreePredictor(*splits, probabilities)  # type: ignore[call-arg]
 
     grown = _read_grown(record["grown"], schema)
-    size = (grown.n_nodes,)
+    unsigned = frozenset(each.index(n_features) for each in record["unsigned"].items())
+    grown, size = replace(grown, unsigned=unsigned), (grown.n_nodes,)
     stays, verdict = record["stays"].array(size, dtype=bool), None
     record["stays"].require(not stays[grown.column < 0].any(), "marks a leaf")
     if not (costs := record["verdict"]).is_null:
@@ -67,11 +71,24 @@ def read_tree(schema: Schema, stored: Cursor, record: Cursor) -> FittedTree:
         partners={node(at): at["feature"].index(n_features) for at in record["partners"].items()},
         p_value=record["p_value"].number(0, 1, odd=True),
         arguments=record["arguments"].arguments(),
+        evidence=_read_evidence(record["evidence"], grown.n_nodes, predictor.n_nodes),
     )
     kept = (getattr(fitted.tree, each.name) for each in fields(Splits))
     agrees = all(np.array_equal(*pair, equal_nan=True) for pair in zip(splits, kept, strict=True))
     stored["splits"].require(agrees, "disagree with the tree in the record")
+    _check_evidence(fitted, record)
     return fitted
+
+
+def _check_evidence(fitted: FittedTree, record: Cursor) -> None:
+    """Require what the wording of a tree takes for granted."""
+    is_evd, splits = fitted.pruning.method == "evd", np.flatnonzero(fitted.stays).tolist()
+    record["evidence"].require(is_evd == (fitted.evidence is not None), "must go with EVD pruning")
+    if is_evd:
+        record["tests"].require(fitted.grown_tests.keys() >= set(splits), "must cover every split")
+    if fitted.tests_soundness:
+        judged = all(fitted.is_sound(node) is not None for node in splits)
+        record["evidence"].require(judged, "must say of every split whether it is sound")
 
 
 def _write_splits(tree: Shape) -> list[dict[str, Any] | None]:
@@ -134,7 +151,21 @@ def _read_test(test: Cursor) -> SplitTest:
     numbers = {each.name: test[each.name] for each in fields(SplitTest)}
     maxima = numbers.pop("maxima").array((None,))
     test["log_p"].number(high=0)
+    test["shrinkage"].number(0, 1)
     return SplitTest(maxima=maxima, **{name: each.number() for name, each in numbers.items()})
+
+
+def _read_evidence(evidence: Cursor, n_grown: int, n_nodes: int) -> Evidence | None:
+    if evidence.is_null:
+        return None
+    conditional = evidence["conditional_p"]
+    return Evidence(
+        p_values=evidence["p_values"].array((n_grown,), 0, 1),
+        levels=evidence["levels"].array((n_grown,), 0, 1),
+        price=evidence["price"].number(0),
+        conditional_p=None if conditional.is_null else conditional.array((n_grown,), 0, 1, True),
+        intervals=evidence["intervals"].array((n_nodes, 2), 0, 1, odd=True),
+    )
 
 
 def _read_settings(settings: Cursor, schema: Schema) -> Settings:
@@ -164,4 +195,5 @@ def _read_pruning(pruning: Cursor) -> Pruning:
         confidence=pruning["confidence"].number(0, 1),
         n_folds=pruning["n_folds"].integer(2),
         seed=pruning["seed"].integer(0, math.inf),
+        sound_only=pruning["sound_only"].flag(),
     )

@@ -180,6 +180,8 @@ class Tree(Shape):
 
     counts: np.ndarray  #: nodes × classes: their weight
     rows: np.ndarray  #: per node: their number
+    #: The columns that are split at zero and had no negative number in training, such as counts.
+    unsigned: frozenset[int] = frozenset()
 
     @property
     def frequencies(self) -> np.ndarray:
@@ -214,6 +216,7 @@ class Tree(Shape):
             key_branch=self.key_branch[kept],
             counts=self.counts[remains],
             rows=self.rows[remains],
+            unsigned=self.unsigned,
         )
 
 

@@ -134,6 +134,7 @@ def _stack(levels: list[Grown]) -> Grown:
     for level in levels:
         trees.append(replace(level.tree, keys=level.tree.keys + (start << KEY_SHIFT)))
         start += level.tree.n_nodes
-    arrays = [np.concatenate([getattr(tree, f.name) for tree in trees]) for f in fields(Tree)]
+    names = [*(each.name for each in fields(Splits)), "counts", "rows"]
+    arrays = [np.concatenate([getattr(tree, name) for tree in trees]) for name in names]
     _, *scores = zip(*levels, strict=True)
     return Grown(Tree(*arrays), *map(np.concatenate, scores))

@@ -3,6 +3,8 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from ..arguments import plain_arguments, seed_of
 from ..dataset import Dataset
 from ..folds import stratified_holdout
@@ -11,6 +13,7 @@ from ..ordering import in_fixed_order
 from ..schema import Schema
 from ..tasks import Progress, no_progress, part
 from . import pruning, significance
+from .evidence import conclude
 from .growth import grow
 from .options import TreeOptions
 from .record import FittedTree, Pruning
@@ -67,20 +70,31 @@ def induce(
             verdict = pruning.reduced_error(tree, held_out, part(progress, 0.9, 1))
     if callable(settings.impurity):
         settings = replace(settings, impurity="custom")
+    tree = replace(tree, unsigned=_unsigned(tree, data))
 
-    stays, p_value = tree.column >= 0 if verdict is None else verdict.stays, math.nan
+    stays, p_value, evidence = (
+        tree.column >= 0 if verdict is None else verdict.stays,
+        math.nan,
+        None,
+    )
     if options.method == "evd":
-        p_value = math.exp(significance.tree_log_p(tree, tests).min())
-        stays = stays & (options.alpha is None or p_value <= options.alpha)
-    remains = tree.reachable(stays)
-    stays, kept = stays & remains, tree.pruned(stays)
-    probabilities = kept.frequencies
-    if options.method == "evd":
-        probabilities = significance.shrink(kept, significance.remaining_tests(tests, remains))
+        stays, probabilities, evidence = conclude(
+            tree, tests, stays, data, options.alpha, options.split_alpha, options.sound_only
+        )
+        p_value = float(evidence.p_values.min())
+    else:
+        stays = stays & tree.reachable(stays)
+        probabilities = tree.pruned(stays).frequencies
     return FittedTree(
-        kept.stating(probabilities), tree, stays, settings, options, verdict, tests, partners,
-        p_value, plain_arguments(arguments, TreeOptions),
+        tree.pruned(stays).stating(probabilities), tree, stays, settings, options, verdict, tests,
+        partners, p_value, plain_arguments(arguments, TreeOptions), evidence,
     )  # fmt: skip
+
+
+def _unsigned(tree: Tree, data: Dataset) -> frozenset[int]:
+    features, at_zero = data.features, np.unique(tree.column[tree.threshold == 0]).tolist()
+    numbers = (column for column in at_zero if not features.is_time[column])
+    return frozenset(column for column in numbers if not np.any(features.column(column) < 0))
 
 
 def _settings(schema: Schema, options: TreeOptions) -> Settings:
@@ -108,4 +122,5 @@ def _pruning(options: TreeOptions) -> Pruning:
         confidence=options.confidence,
         n_folds=options.n_folds,
         seed=seed_of(options.random_state),
+        sound_only=bool(options.sound_only),
     )

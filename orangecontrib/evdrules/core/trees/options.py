@@ -48,7 +48,8 @@ class TreeOptions:
     pruning : "evd", "reduced-error", "error-based", "cost-complexity" or None
         How the grown tree is cut back. Only "evd" corrects the leaves' probabilities.
     alpha : float or None
-        "evd": return one leaf unless the whole tree's p-value is at most this. None: no test.
+        "evd": return one leaf unless the whole tree's p-value is at most this. It also bounds
+        the chance that any sound split is noise. None: no test, and no split is called sound.
     split_alpha : float
         "evd": how lenient pruning is. A split stays if its p-value is below this times the
         square root of its share of the rows, or if stronger splits below it make up for it.
@@ -68,6 +69,8 @@ class TreeOptions:
         The seed of shuffles, hold-out and folds. None draws a new one for each fit.
     n_jobs : int or None
         Threads, as in joblib. The model does not depend on it.
+    sound_only : bool
+        "evd": keep only the sound splits, and not those that help to predict but could be chance.
     """
 
     impurity: Impurity = "entropy"
@@ -88,6 +91,7 @@ class TreeOptions:
     n_folds: int = 10
     random_state: int | None = 0
     n_jobs: int | None = None
+    sound_only: bool = False
 
     @classmethod
     def id3(cls, **overrides: Any) -> Self:
@@ -127,3 +131,7 @@ class TreeOptions:
         check_integer("n_folds", self.n_folds, 2)
         check_integer("random_state", self.random_state, 0, optional=True)
         check_jobs(self.n_jobs)
+        check_choice("sound_only", self.sound_only, (False, True))
+        if self.sound_only and (self.pruning != "evd" or self.alpha is None):
+            cause = "alpha=None" if self.pruning == "evd" else f"pruning={self.pruning!r}"
+            raise ValueError(f"sound_only needs tested splits, and with {cause} none is tested.")

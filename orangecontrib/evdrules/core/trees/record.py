@@ -13,6 +13,7 @@ from ..dataset import Features
 from ..model.conditions import Rule
 from ..model.tree import Tree, TreePredictor
 from . import significance
+from .evidence import Evidence
 from .impurity import information
 from .pruning import Verdict
 from .significance import SplitTest
@@ -31,6 +32,7 @@ class Pruning:
     confidence: float
     n_folds: int
     seed: int
+    sound_only: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,7 @@ class FittedTree:
     partners: dict[int, int] = field(default_factory=dict)  #: the splits found by looking ahead
     p_value: float = math.nan  #: the test of the whole tree; NaN unless the pruning was "evd"
     arguments: Mapping[str, Any] = field(default_factory=dict)  #: the learner's plain ones
+    evidence: Evidence | None = None  #: None unless the pruning was "evd"
 
     @cached_property
     def remains(self) -> np.ndarray:
@@ -73,6 +76,31 @@ class FittedTree:
         """Nodes of `tree` × classes."""
         return self.predictor.probabilities
 
+    @property
+    def tests_soundness(self) -> bool:
+        """Whether splits and leaves are either sound or not."""
+        return self.evidence is not None and self.evidence.conditional_p is not None
+
+    def conditional_p(self, node: int) -> float:
+        """The largest adjusted p-value down to the split of a node of `grown`; NaN if none."""
+        if self.evidence is None or self.evidence.conditional_p is None:
+            return math.nan
+        return float(self.evidence.conditional_p[node])
+
+    def is_sound(self, node: int) -> bool | None:
+        """Whether the split of a node of `grown` is sound; `origins` finds a node of `tree` there.
+
+        None if that was not tested, as for a leaf or a split that was too weak to stay.
+        """
+        p_value, alpha = self.conditional_p(node), self.pruning.alpha
+        return None if alpha is None or math.isnan(p_value) else p_value <= alpha
+
+    @property
+    def n_sound_leaves(self) -> int:
+        """A tree without a split has found nothing, so its one leaf is not among them."""
+        above = self.tree.parents()[self.tree.column < 0]
+        return sum(bool(self.is_sound(node)) for node in self.origins[above[above >= 0]])
+
     def predict(self, features: Features) -> np.ndarray:
         return self.predictor.predict(features)
 
@@ -91,17 +119,30 @@ class FittedTree:
     def _to_rules(self, n_values: np.ndarray) -> tuple[Rule, ...]:
         tree = self.tree
         paths, parents, depths = tree.paths(n_values), tree.parents(), tree.depths()
-        log_p = significance.tree_log_p(tree, self.tests)
-        rules = []
+        prior, rules = tree.frequencies[0], []
         for leaf in tree.leaves.tolist():
             counts, probabilities = tree.counts[leaf], self.probabilities[leaf]
             target = int(probabilities.argmax())
             stated = tuple(counts.tolist()), int(tree.rows[leaf]), tuple(probabilities.tolist())
-            rule = Rule(paths[leaf], target, *stated, steps=int(depths[leaf]))
-            if test := self.tests.get(parents[leaf]):
-                chain = test.lrs, test.p_value, test.corrected_lrs
-                estimate = rule.probability * rule.covered, rule.probability
-                correction = Correction(*chain, *estimate, test.mu, test.beta)
-                rule = replace(rule, correction=correction, p_value=math.exp(log_p[parents[leaf]]))
-            rules.append(rule)
+            steps, base_rate = int(depths[leaf]), float(prior[target])
+            rule = Rule(paths[leaf], target, *stated, steps=steps, base_rate=base_rate)
+            rules.append(self._with_evidence(rule, leaf, parents[leaf]))
         return tuple(rules)
+
+    def _with_evidence(self, rule: Rule, leaf: int, parent: int) -> Rule:
+        if self.evidence is None:
+            return rule
+        low, high = self.evidence.intervals[leaf].tolist()
+        rule = replace(rule, corrected_low=low, corrected_high=high)
+        if parent < 0:
+            return replace(rule, sound=False, conditional_p=1.0) if self.tests_soundness else rule
+        test, split = self.tests[parent], self.origins[parent]
+        chain = test.lrs, test.p_value, test.corrected_lrs
+        estimate = rule.probability * rule.covered, rule.probability
+        return replace(
+            rule,
+            correction=Correction(*chain, *estimate, test.mu, test.beta),
+            p_value=float(self.evidence.p_values[split]),
+            sound=self.is_sound(split),
+            conditional_p=self.conditional_p(split),
+        )

@@ -1,4 +1,4 @@
-"""Each split against the best split on shuffled classes: its p-value, shrinkage and pruning."""
+"""Each split against the best split on shuffled classes: its p-value, optimism and pruning."""
 
 import math
 from collections.abc import Sequence
@@ -27,6 +27,10 @@ ROOT_SAMPLES = 10
 SHARED_NULL = 0.7
 # A split goes untested only if it would be pruned even with ln P lower by this than estimated.
 _DOUBT = 1.5
+# The share of the null's LRS that a real split is taken to have gained by chance as well.
+_CHANCE_SHARE = 0.85
+# Optimism below about this fades, since the search has little say in an overwhelming split.
+_SLIGHT_OPTIMISM = 0.02
 # Cells scanned in one task: enough to hide joblib's cost, few enough to cancel promptly.
 _CELLS_PER_TASK = 3_000_000
 
@@ -42,17 +46,11 @@ class SplitTest:
     beta: float
     log_p: float
     corrected_lrs: float
+    shrinkage: float  #: λ: the share of `lrs`, and of its children's differences, that is believed
 
     @property
     def p_value(self) -> float:
         return math.exp(self.log_p)
-
-    @property
-    def shrinkage(self) -> float:
-        """λ: the weight of a child's own frequencies against its parent's probabilities."""
-        # The power 1/2 would be the paper's step 4, which leaves trees overconfident, and 1 the
-        # share of the LRS that is not chance, which leaves them timid.
-        return (self.corrected_lrs / self.lrs) ** (2 / 3) if self.lrs > 0 else 0.0
 
 
 def judge(lrs: float, penalty: float, maxima: np.ndarray, freedom: int) -> SplitTest:
@@ -62,7 +60,11 @@ def judge(lrs: float, penalty: float, maxima: np.ndarray, freedom: int) -> Split
     log_p = float(log_gumbel_tail((lrs - mu) / beta))
     # Where P underflows, the χ² quantile grows by 2 for each unit of -ln P.
     corrected = chdtri(max(freedom, 1), math.exp(max(log_p, -700))) + 2 * max(-700 - log_p, 0)
-    return SplitTest(lrs, penalty, maxima, mu, beta, log_p, min(float(corrected), lrs))
+    # Each further class adds about 1 to any split's LRS, which is not the search's doing.
+    optimism = _CHANCE_SHARE * max(mu - max(freedom - 1, 0), 0) / max(lrs, 1e-9)
+    shrinkage = max(1 - optimism**2 / (optimism + _SLIGHT_OPTIMISM), 0.0) if lrs > 0 else 0.0
+    corrected = min(float(corrected), lrs)
+    return SplitTest(lrs, penalty, maxima, mu, beta, log_p, corrected, float(shrinkage))
 
 
 def judge_splits(
@@ -175,17 +177,6 @@ def tree_log_p(tree: Tree, tests: dict[int, SplitTest]) -> np.ndarray:
     log_p, depth = np.zeros(tree.n_nodes), tree.depths()
     log_p[list(tests)] = [test.log_p for test in tests.values()]
     return np.minimum(log_p + np.log((depth + 1) * (depth + 2) * tree.rows[0] / tree.rows), 0)
-
-
-def shrink(tree: Tree, tests: dict[int, SplitTest]) -> np.ndarray:
-    """Nodes × classes: each node's frequencies, drawn towards its parent's probabilities."""
-    own = np.zeros(tree.n_nodes)
-    own[list(tests)] = [test.shrinkage for test in tests.values()]
-    probabilities, parents = tree.frequencies, tree.parents()
-    for level in tree.levels()[1:]:
-        above, share = probabilities[parents[level]], own[parents[level], None]
-        probabilities[level] = share * probabilities[level] + (1 - share) * above
-    return probabilities
 
 
 def prune(tree: Tree, tests: dict[int, SplitTest], split_alpha: float) -> Verdict:

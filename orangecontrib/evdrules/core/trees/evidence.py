@@ -1,0 +1,81 @@
+"""From a grown tree's tests to the splits that stay, and to what is said of them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..model.tree import Tree
+from . import estimates, significance
+from .pruning import cheapest_subtree
+from .significance import SplitTest, remaining_tests
+from .soundness import conditional_p_values
+
+#: A leaf costs this share of what the tree explains, over the root of one less than the classes.
+LEAF_PRICE = 0.0038
+#: But no more LRS than this, or a large table would lose small groups that are beyond doubt.
+MAX_LEAF_PRICE = 16.0
+
+
+class Evidence(NamedTuple):
+    """What EVD pruning concluded. It is stored whole, so no later formula changes a saved tree."""
+
+    p_values: np.ndarray  #: per grown node: its split's, against the whole search
+    levels: np.ndarray  #: per grown node: the p-value below which its split needs no help
+    price: float  #: the LRS beyond chance that each further leaf had to add
+    #: Per grown node: the largest adjusted p-value from the root down to its split. NaN unless
+    #: the split outlasted all pruning but `sound_only`'s; None if soundness was not tested.
+    conditional_p: np.ndarray | None
+    intervals: np.ndarray  #: nodes of the pruned tree × (low, high); NaN in a format-1 model
+
+
+def conclude(
+    grown: Tree,
+    tests: dict[int, SplitTest],
+    passed: np.ndarray,
+    data: Dataset,
+    alpha: float | None,
+    split_alpha: float,
+    sound_only: bool,
+) -> tuple[np.ndarray, np.ndarray, Evidence]:
+    """Which of the splits that `passed` their levels stay, the probabilities, and the record."""
+    p_values = np.exp(significance.tree_log_p(grown, tests))
+    stays = _connected(grown, passed & (alpha is None or p_values.min() <= alpha))
+    stays, price = _worth_their_leaves(grown, tests, stays)
+    conditional_p = None
+    if alpha is not None:
+        conditional_p, remains = np.full(grown.n_nodes, np.nan), grown.reachable(stays)
+        own = remaining_tests(tests, remains)
+        conditional_p[remains] = conditional_p_values(grown.pruned(stays), own, data)
+        stays = conditional_p <= alpha if sound_only else stays
+    tree = grown.pruned(stays)
+    sizes = _effective_rows(tree, data)
+    probabilities = estimates.shrink(tree, remaining_tests(tests, grown.reachable(stays)), sizes)
+    intervals = estimates.intervals(tree, probabilities, sizes)
+    levels = significance.split_levels(grown, split_alpha)
+    return stays, probabilities, Evidence(p_values, levels, price, conditional_p, intervals)
+
+
+def _connected(tree: Tree, splits: np.ndarray) -> np.ndarray:
+    return splits & tree.reachable(splits)
+
+
+def _worth_their_leaves(
+    tree: Tree, tests: dict[int, SplitTest], splits: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Those of `splits` that pay for their leaves, alone or with those below, and the price."""
+    gains = np.zeros(tree.n_nodes)
+    gains[list(tests)] = [test.lrs * test.shrinkage for test in tests.values()]
+    others = max(np.count_nonzero(tree.counts[0]) - 1, 1)
+    price = min(LEAF_PRICE * float(gains[splits].sum()) / math.sqrt(others), MAX_LEAF_PRICE)
+    costs = np.where(splits, price * (tree.n_children - 1) - gains, np.inf)
+    return _connected(tree, cheapest_subtree(tree, np.zeros(tree.n_nodes), costs).stays), price
+
+
+def _effective_rows(tree: Tree, data: Dataset) -> np.ndarray:
+    """Per node: (Σw)² / Σw², the number of equal rows that would tell as much."""
+    if np.all(data.weights == 1):
+        return tree.rows.astype(np.float64)
+    squares = tree.sum_up(np.bincount(tree.route(data.features), data.weights**2, tree.n_nodes))
+    return np.clip(tree.counts.sum(axis=1) ** 2 / np.maximum(squares, 1e-300), 1, tree.rows)
