@@ -13,9 +13,9 @@ from .significance import SplitTest, remaining_tests
 from .soundness import conditional_p_values
 
 #: A leaf costs this share of what the tree explains, over the root of one less than the classes.
-LEAF_PRICE = 0.0038
+LEAF_PRICE = 0.006
 #: But no more LRS than this, or a large table would lose small groups that are beyond doubt.
-MAX_LEAF_PRICE = 16.0
+MAX_LEAF_PRICE = 8.0
 
 
 class Evidence(NamedTuple):
