@@ -144,7 +144,7 @@ def _read_grown(grown: Cursor, schema: Schema) -> Tree:
     n_nodes = len(splits[0])
     counts = grown["counts"].array((n_nodes, len(schema.target.values)), 0, 1e300)
     grown["counts"].require(counts.any(axis=1).all(), "leave a node without rows")
-    return Tree(*splits, counts, grown["rows"].array((n_nodes,), 1, dtype=int))  # type: ignore[call-arg]
+    return Tree(*splits, counts, grown["rows"].array((n_nodes,), 1, dtype=int))  # type: ignore[call-arg, arg-type]
 
 
 def _read_test(test: Cursor) -> SplitTest:

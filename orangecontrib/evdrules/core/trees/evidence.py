@@ -67,7 +67,7 @@ def _worth_their_leaves(
     """Those of `splits` that pay for their leaves, alone or with those below, and the price."""
     gains = np.zeros(tree.n_nodes)
     gains[list(tests)] = [test.lrs * test.shrinkage for test in tests.values()]
-    others = max(np.count_nonzero(tree.counts[0]) - 1, 1)
+    others = max(int(np.count_nonzero(tree.counts[0])) - 1, 1)
     price = min(LEAF_PRICE * float(gains[splits].sum()) / math.sqrt(others), MAX_LEAF_PRICE)
     costs = np.where(splits, price * (tree.n_children - 1) - gains, np.inf)
     return _connected(tree, cheapest_subtree(tree, np.zeros(tree.n_nodes), costs).stays), price
