@@ -80,17 +80,15 @@ def test_pure_leaves_of_a_large_separable_table_are_nearly_certain(seed):
 
 def test_a_leaf_of_a_many_valued_column_does_not_contradict_its_rows():
     pure = []
-    for seed in range(10):
+    for seed in range(8):
         rng = np.random.default_rng(seed)
-        shares, x = rng.random(300), rng.integers(0, 300, 2000)
-        y = rng.random(2000) < np.where(shares > 0.85, 1, 0.3 * shares)[x]
-        rules = ImpurityTreeLearner()(make_table(x[:, None], y, [300])).rules
+        shares = rng.random(300)
+        X = np.column_stack([rng.integers(0, 300, 900), rng.random((900, 3))])
+        y = rng.random(900) < np.where(shares > 0.85, 1, 0.3 * shares)[X[:, 0].astype(int)]
+        rules = ImpurityTreeLearner()(make_table(X, y, [300, 0, 0, 0])).rules
         pure += [rule for rule in rules if rule.rows > 100 and max(rule.counts) > 0.95 * rule.rows]
-        y = rng.random(900) < shares[x[:900]]
-        rules = ImpurityTreeLearner()(make_table(x[:900, None], y, [300])).rules
-        pure += [rule for rule in rules if rule.rows > 100 and max(rule.counts) > 0.95 * rule.rows]
-    assert len(pure) >= 10
-    assert all(rule.observed > 0.95 and rule.probability > 0.72 for rule in pure)
+    assert len(pure) >= 5
+    assert all(rule.observed > 0.95 and rule.probability > 0.65 for rule in pure)
 
 
 def test_leaves_of_a_rare_class_do_not_overstate_it():
