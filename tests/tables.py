@@ -1,5 +1,7 @@
 """Small tables for tests."""
 
+import re
+
 import numpy as np
 from hypothesis import strategies as st
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
@@ -58,3 +60,8 @@ def numeric_dataset(X, classes):
     features = Features(X, np.full(X.shape[1], -1), np.zeros(X.shape[1], dtype=bool))
     classes = np.asarray(classes, dtype=np.int32)
     return Dataset(features, Classes(classes, np.ones(len(classes)), int(classes.max()) + 1))
+
+
+def sorted_sets(text):
+    """A rule's text with the values in each set sorted, since a column's own order may differ."""
+    return re.sub(r"(?<={).*?(?=})", lambda found: ", ".join(sorted(found[0].split(", "))), text)

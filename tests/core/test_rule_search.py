@@ -13,12 +13,13 @@ from orangecontrib.evdrules import correct
 from orangecontrib.evdrules.core.correction import fit_gumbel, likelihood_ratio
 from orangecontrib.evdrules.core.model.conditions import coverage
 from orangecontrib.evdrules.core.permuting import Shuffler, _shuffle
-from orangecontrib.evdrules.core.rules import beam
+from orangecontrib.evdrules.core.rules import measures
 from orangecontrib.evdrules.core.rules.binning import bin_features
 from orangecontrib.evdrules.core.rules.null import Null, fit_null
-from orangecontrib.evdrules.core.rules.search import Search, pack
+from orangecontrib.evdrules.core.rules.search import Found, Search, bitset_of, pack
+from orangecontrib.evdrules.core.rules.steps import IN, set_freedom
 from orangecontrib.evdrules.core.rules.tidying import tidy
-from orangecontrib.evdrules.core.rules.weighting import WeightedRules
+from orangecontrib.evdrules.core.rules.weighting import Model
 from orangecontrib.evdrules.learners.encoding import encode
 from tests.tables import make_table, mixed_table, mixed_tables, numeric_dataset
 
@@ -65,9 +66,9 @@ def slow_quality(data, measure):
 
     def quality(mask, length):
         s, n = positive[mask].sum(), data.weights[mask].sum()
-        if measure == beam.M_ESTIMATE:
+        if measure == measures.M_ESTIMATE:
             return (s + 5 * 0.4) / (n + 5)
-        if measure == beam.EVD:
+        if measure == measures.EVD:
             return correct(s, n, *totals, MU[length]).probability
         return likelihood_ratio(s, n, *totals) * np.sign(s / n - totals[0] / totals[1])
 
@@ -82,10 +83,10 @@ def coarse_dataset(seed):
     return encode(type(table).from_numpy(table.domain, X, table.Y, W=rng.uniform(1, 2, 120)))
 
 
-def run(data, measure, width=4, min_covered=1):
-    search = Search(bin_features(data.features), width, 3, min_covered, True)
+def run(data, measure, width=4, min_covered=1, sets=False):
+    search = Search(bin_features(data.features), width, 3, min_covered, True, sets)
     pairs = pack(data.weights * (data.target.classes == 1), data.weights)
-    if measure == beam.RESIDUAL:
+    if measure == measures.RESIDUAL:
         prior = data.target.totals[1] / data.n_rows
         residuals = data.weights * ((data.target.classes == 1) - prior)
         return search, search.run(
@@ -94,7 +95,9 @@ def run(data, measure, width=4, min_covered=1):
     return search, search.run(measure, pairs, m_estimate=(5, 0.4), mu=MU)
 
 
-@pytest.mark.parametrize("measure", [beam.LRS, beam.RESIDUAL, beam.M_ESTIMATE, beam.EVD])
+@pytest.mark.parametrize(
+    "measure", [measures.LRS, measures.RESIDUAL, measures.M_ESTIMATE, measures.EVD]
+)
 @pytest.mark.parametrize("seed, width, min_covered", [(0, 1, 1), (1, 4, 1), (2, 3, 12)])
 def test_search_equals_its_twin(measure, seed, width, min_covered):
     data = coarse_dataset(seed)
@@ -106,23 +109,49 @@ def test_search_equals_its_twin(measure, seed, width, min_covered):
 @given(mixed_tables())
 def test_bitsets_conditions_and_scores_describe_the_same_rows(table):
     data = encode(table)
-    search, beams = run(data, beam.LRS)
-    quality = slow_quality(data, beam.LRS)
+    search, beams = run(data, measures.LRS, sets=True)
+    quality = slow_quality(data, measures.LRS)
     for cell in beams.ranked():
-        mask, steps = search.mask(beams.covers[cell]), beams.rule_steps(*cell)
+        mask, steps = search.mask(beams.covers[cell]), beams.found(1, *cell).steps
         conditions = [search.condition(step, data.features) for step in steps]
         for covered in coverage([conditions, tidy(conditions, data.features)], data.features).T:
             np.testing.assert_array_equal(covered, mask)
-        np.testing.assert_array_equal(search.cover(steps), mask)
+        np.testing.assert_array_equal(search.mask(search.cover(steps)), mask)
         if beams.scores[cell] > 0:
-            assert beams.scores[cell] == pytest.approx(quality(mask, 0), rel=1e-4, abs=1e-4)
+            net = quality(mask, 0) - sum(beams.found(1, *cell).freedoms)
+            assert beams.scores[cell] == pytest.approx(net, rel=1e-4, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_best_set_is_that_of_trying_them_all(seed):
+    rng, names = np.random.default_rng(seed), [*"abcdef", None]
+    kinds = np.repeat(np.arange(7), 60)
+    positive = rng.random(420) < rng.permutation([0.1] * 4 + [0.8] * 3)[kinds]
+    data = encode(make_table({"c": [names[kind] for kind in kinds]}, positive * 1))
+    quality = slow_quality(data, measures.LRS)
+    subsets = (each for size in range(2, 6) for each in itertools.combinations(range(7), size))
+    best = max(quality(np.isin(kinds, each), 0) - set_freedom(7, len(each)) for each in subsets)
+    _, beams = run(data, measures.LRS, sets=True)
+    assert beams.scores[0, 0] == pytest.approx(best) and beams.steps[0, 0, 0, 1] >= IN
+    assert set_freedom(7, 3) == pytest.approx(1.4 * np.log(35 / 7))
+
+
+def test_refining_a_rule_scores_it_against_all_the_rows():
+    data = coarse_dataset(0)
+    search, _ = run(data, measures.LRS)
+    rows, quality = data.features.column(1) > 1, slow_quality(data, measures.LRS)
+    pairs = pack(data.weights * (data.target.classes == 1), data.weights)
+    beams = search.run(measures.LRS, pairs, within=bitset_of(rows), shape=(1, 1))
+    masks = [m for group in refinements(data.features, rows) for m in group]
+    best = max(quality(m, 0) for m in masks if 0 < m.sum() < rows.sum())
+    assert beams.scores[0, 0] == pytest.approx(best, rel=1e-4)
 
 
 @given(st.integers(3, 2996), st.booleans())
 def test_a_sharp_threshold_is_found_exactly_at_any_rank(rank, above):
     values = np.random.default_rng(rank).permutation(3000)
     data = numeric_dataset(np.exp(values[:, None] / 500), (values >= rank) == above)
-    search, beams = run(data, beam.LRS)
+    search, beams = run(data, measures.LRS)
     best = search.mask(beams.covers[0, beams.scores[0].argmax()])
     np.testing.assert_array_equal(best, data.target.classes == 1)
 
@@ -138,7 +167,7 @@ def test_the_null_is_the_search_on_each_shuffle():
         shuffled = type(data)(
             data.features, type(data.target)(classes, weights / weights.mean(), 2)
         )
-        expected = slow_search(shuffled, slow_quality(shuffled, beam.LRS), 2, 2, 1)
+        expected = slow_search(shuffled, slow_quality(shuffled, measures.LRS), 2, 2, 1)
         np.testing.assert_allclose(null.maxima[number, 0], np.maximum.accumulate(expected), 1e-4)
     median = np.median(null.maxima, axis=0)
     np.testing.assert_allclose(null.paper_mu, median + 2 * np.log(np.log(2)))
@@ -156,7 +185,7 @@ def test_the_shuffle_gives_each_order_once():
 def test_a_column_of_identifiers_is_pooled_but_keeps_its_common_values():
     names = [f"id{i}" for i in range(3000)] + ["regular"] * 40
     data = encode(make_table({"who": names}, [0] * 3000 + [1] * 40))
-    search, beams = run(data, beam.LRS)
+    search, beams = run(data, measures.LRS)
     assert len(search.bins.value) == 3
     np.testing.assert_array_equal(search.mask(beams.covers[0, 0]), data.target.classes == 1)
 
@@ -171,10 +200,17 @@ def test_weights_minimise_the_penalised_loss(n_classes):
         for t in targets
     ]
     penalties = np.linspace(0, 14, 8)
-    model = WeightedRules(data)
-    for target, mask, penalty in zip(targets, masks, penalties, strict=True):
-        model = model.with_rule(target, mask, penalty, 0.3)
-    model.fit()
+    model = Model(data.target, range(n_classes), 0.3)
+    rules = [
+        Found(t, np.zeros((1, 4), int), bitset_of(m)) for t, m in zip(targets, masks, strict=True)
+    ]
+    for rule in rules:
+        score = model.score(model.owner(rule.target))
+        gain = score.loss - (trial := score.trial(rule)).loss
+        assert score.screen(rule)[0] == pytest.approx(gain, rel=0.35, abs=0.1)
+        model.keep(score.with_rule(rule, trial))
+    model.penalties = dict(zip(rules, penalties, strict=True))
+    model.refit(1e-9)
 
     def loss(parameters):
         intercepts, weights = parameters[:n_classes], parameters[n_classes:]
@@ -187,8 +223,9 @@ def test_weights_minimise_the_penalised_loss(n_classes):
     bounds = [(None, None)] * n_classes + [(0, None)] * 8
     best = minimize(loss, np.zeros(n_classes + 8), bounds=bounds, tol=1e-13)
     assert 0 < np.count_nonzero(best.x[n_classes:]) < 8  # so the bound is at work
-    np.testing.assert_allclose(model.rule_weights, best.x[n_classes:], atol=1e-3)
-    assert model.loss == pytest.approx(best.fun, abs=1e-3)
+    weights = np.array([model.weights[rule] for rule in rules])
+    np.testing.assert_allclose(weights, best.x[n_classes:], atol=1e-3)
+    assert loss(np.append(model.intercepts, weights)) == pytest.approx(best.fun, abs=1e-3)
 
 
 def test_the_p_value_keeps_its_level_however_many_classes_and_lengths_there_are():

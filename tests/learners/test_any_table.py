@@ -16,7 +16,7 @@ from orangecontrib.evdrules import (
     TunedLearner,
 )
 from tests.awkward import BARREN, LEARNABLE, REFUSED
-from tests.tables import make_table, mixed_table
+from tests.tables import make_table, mixed_table, sorted_sets
 
 READABLE = {
     "rules": lambda: CN2EVDLearner(n_permutations=19),
@@ -33,6 +33,10 @@ LEARNERS = READABLE | {
 BEYOND_THE_SVM = {"5,000 columns", "bag of words", "adjacent floats", "tiny numbers"}
 
 pytestmark = pytest.mark.filterwarnings("ignore:Rows without a class", "ignore:Left out")
+
+
+def rule_texts(model):
+    return set(model.to_frame()["rule"].map(sorted_sets))
 
 
 def check_probabilities(model, data):
@@ -121,6 +125,7 @@ def test_the_file_format_makes_no_difference(learner, tmp_path):
         path = str(tmp_path / f"heart.{extension}")
         FileFormat.writers[f".{extension}"].write(path, heart, with_annotations=True)
         frame = READABLE[learner]()(Table(path)).to_frame()
+        frame["rule"] = frame["rule"].map(sorted_sets)
         frames.append(frame.sort_values(["rule", "class"], ignore_index=True))
     for frame in frames[1:]:
         assert frame["rule"].equals(frames[0]["rule"])
@@ -138,7 +143,7 @@ def test_the_order_of_category_lists_makes_no_difference(learner):
 
     domain = type(data.domain)(map(reverse, data.domain.attributes), reverse(data.domain.class_var))
     first, second = (READABLE[learner]()(each) for each in (data, data.transform(domain)))
-    assert set(first.to_frame()["rule"]) == set(second.to_frame()["rule"])
+    assert rule_texts(first) == rule_texts(second)
     np.testing.assert_allclose(first(data, first.Probs), second(data, first.Probs), atol=1e-6)
 
 

@@ -15,7 +15,7 @@ from Orange.evaluation import AUC, CrossValidation
 from Orange.preprocess import Discretize
 from scipy.special import softmax
 
-from orangecontrib.evdrules import CN2EVDLearner, correct
+from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner, correct
 from tests.tables import make_table, mixed_table, mixed_tables
 
 CONFIGURATIONS = st.fixed_dictionaries(
@@ -54,14 +54,16 @@ def rows_of_text(text, data):
     passed = np.ones(len(data), dtype=bool)
     for condition in text.split(" AND "):
         low, name, test, operand = re.fullmatch(
-            r"(?:(\S+) < )?(\w+) (≤|>|=|≠|not in|is) (.+)", condition
+            r"(?:(\S+) < )?(\w+) (≤|>|=|≠|not in|in|is) (.+)", condition
         ).groups()
         variable, values = data.domain[name], data.get_column(name)
         if test == "is":
             passed &= np.isnan(values) == (operand == "missing")
         elif variable.is_discrete:
             codes = [variable.values.index(value) for value in operand.strip("{}").split(", ")]
-            passed &= np.isin(values, codes) == (test == "=")
+            passed &= np.isin(values, codes) == (test in ("=", "in"))
+        elif test == "=":
+            passed &= values == float(operand)
         else:
             passed &= values <= float(operand) if test == "≤" else values > float(operand)
             passed &= values > float(low or "-inf")
@@ -90,7 +92,7 @@ def test_invariants(data, arguments):
         assert rule["covered"] >= arguments["min_covered"]
         assert 1 <= rule["length"] <= arguments["max_rule_length"]
         assert arguments["target_class"] in (None, rule["class"])
-        assert not (arguments["restrict_equality"] and re.search("≠|not in", rule["rule"]))
+        assert not (arguments["restrict_equality"] and re.search("≠| in ", rule["rule"]))
         assert rule["weight"] > 0 or arguments["combine"] == "first"
     assert len(frame) <= (arguments["max_rules"] or np.inf)
 
@@ -224,13 +226,17 @@ def test_weights_are_relative_and_zero_drops_a_row():
     assert not dropped.to_frame().equals(learner(data).to_frame())
 
 
-def test_threads_and_row_order_change_nothing():
+def test_threads_change_nothing():
     data = mixed_table(2, 6000, 3)
     one, two = (CN2EVDLearner(n_jobs=jobs, n_permutations=30)(data) for jobs in (1, 2))
-    assert one.to_frame().equals(two.to_frame())
-    np.testing.assert_array_equal(one.null.maxima, two.null.maxima)
-    learner = CN2EVDLearner(quality="m-estimate", max_rules=5)  # it draws nothing
-    assert texts(learner(data)) == texts(learner(data[::-1]))
+    assert one.to_json() == two.to_json()
+
+
+@given(mixed_tables(), CONFIGURATIONS)
+def test_the_order_of_the_rows_changes_nothing(data, arguments):
+    shuffled = data[np.random.default_rng(0).permutation(len(data))]
+    for learner in CN2EVDLearner(**arguments), ImpurityTreeLearner(n_permutations=10):
+        assert learner(data).to_json() == learner(shuffled).to_json()
 
 
 def test_the_seed_decides_the_shuffles(heart, model):
@@ -268,7 +274,7 @@ def test_progress_rises_and_can_cancel(heart, make):
     [("quality", "best"), ("m", -1), ("beam_width", 0), ("max_rule_length", 2.5), ("alpha", 0)]
     + [("max_rules", 0), ("min_covered", "5"), ("covering", None), ("combine", "vote")]
     + [("n_permutations", 1), ("random_state", -1), ("n_jobs", 0), ("target_class", "maybe")]
-    + [("target_class", 2), ("restrict_equality", "yes")],
+    + [("target_class", 2), ("restrict_equality", "yes"), ("sound_only", 2)],
 )
 def test_invalid_arguments_are_refused_by_name(heart, name, value):
     with pytest.raises(ValueError, match=f"^{name} must"):

@@ -11,6 +11,7 @@ from Orange.data import Table
 
 from orangecontrib.evdrules.learners import base
 from tests.stored.save_models import behaviour, learners
+from tests.tables import sorted_sets
 
 FOLDER = Path(__file__).parent
 SAVED = sorted(FOLDER.glob("format-*/*.pkcls"))
@@ -27,6 +28,8 @@ def test_a_saved_model_behaves_as_it_did(path):
     model = pickle.loads(path.read_bytes())
     found = behaviour(model)
     for name, expected in json.loads(path.with_suffix(".json").read_text()).items():
+        if name == "rule":
+            found[name], expected = (list(map(sorted_sets, x)) for x in (found[name], expected))
         assert found[name] == pytest.approx(expected, abs=1e-9), name
     assert model.summary() in repr(model)
 

@@ -145,6 +145,9 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
         learner, data = self.learner, self.data
         self.compute(lambda progress: learner(data, progress), self.show_model)
 
+    def result_text(self, model: Any) -> str:
+        return model.summary()
+
     def show_model(self, model: Any) -> None:
         """Say what was found, and send it. None stands for no model."""
         self.model = model
@@ -152,7 +155,7 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
             self.result_label.setText("Connect Data to see the model." * (self.data is None))
         else:
             model.name = self.effective_learner_name()
-            self.result_label.setText(model.summary())
+            self.result_label.setText(self.result_text(model))
         self._send_model()
 
     def on_exception(self, error: Exception) -> None:
@@ -162,7 +165,7 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
     def send_report(self) -> None:
         items = [("Name", self.effective_learner_name()), *self.get_learner_parameters()]
         if self.model is not None:
-            items.append(("Result", self.model.summary()))
+            items.append(("Result", self.result_text(self.model)))
         self.report_plain(items)
         if self.data:
             target = ", ".join(variable.name for variable in self.data.domain.class_vars)

@@ -10,7 +10,8 @@ from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg
 
 from ..core.arguments import MAX_PERMUTATIONS, MIN_PERMUTATIONS
-from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH
+from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH, RuleOptions, tests_soundness
+from ..exports.rule_set_text import soundness_text
 from ..learners.rules import CN2EVDLearner, CN2EVDModel
 from .background import BackgroundLearnerWidget
 from .form import Form
@@ -50,6 +51,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         no_rules = Msg("{}")
 
     settings_version = 1
+    sound_only = Setting(False)
     target_class = Setting("", schema_only=True)  # a value's name; empty for all classes
     limit_rules = Setting(False)
     max_rules = Setting(10)
@@ -84,7 +86,9 @@ class OWCN2EVD(BackgroundLearnerWidget):
         tip = "Give no rules unless the best one is this unusual among shuffled classes."
         level = form.check_box("use_alpha", "Must beat chance at level:")
         form.spin("alpha", level, 0.001, 0.5, tip, step=0.01)
-        equality = form.check_box("restrict_equality", "Leave out ≠ conditions")
+        tip = "Leave out the supporting rules, which help to predict and could be chance."
+        form.add(None, form.check_box("sound_only", "Sound rules only"), tip)
+        equality = form.check_box("restrict_equality", "Leave out ≠ and sets of values")
         form.add(None, equality, "Test a category only for being equal to a value.")
 
         form = Form(self.controlArea, self, "Method", self.settings_changed)
@@ -118,13 +122,18 @@ class OWCN2EVD(BackgroundLearnerWidget):
             self.Warning.no_rules(model.summary())
         super().show_model(model)
 
+    def result_text(self, model: CN2EVDModel) -> str:
+        tiers = soundness_text(model.rules)
+        return f"{model.summary()}: {tiers}" if tiers else model.summary()
+
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
         items = [
             ("Rules for", self.target_class or "all classes"),
             ("Conditions per rule, at most", self.max_rule_length),
             ("Rows per rule, at least", self.min_covered),
             ("Rules, at most", self.max_rules if self.limit_rules else "no limit"),
-            ("≠ conditions", "left out" if self.restrict_equality else "allowed"),
+            ("Sound rules only", "yes" if self._arguments()["sound_only"] else "no"),
+            ("≠ and sets of values", "left out" if self.restrict_equality else "allowed"),
             ("Probability estimate", CHOICES["quality"][self.quality]),
             ("Covered rows", CHOICES["covering"][self.covering]),
             ("Combine rules by", CHOICES["combine"][self.combine]),
@@ -147,7 +156,14 @@ class OWCN2EVD(BackgroundLearnerWidget):
             "alpha": self.alpha if self.use_alpha else None,
             "max_rules": self.max_rules if self.limit_rules else None,
             "target_class": self.target_class or None,
+            "sound_only": self.sound_only and self._tests_soundness(),
         }
+
+    def _tests_soundness(self) -> bool:
+        alpha = self.alpha if self.use_alpha else None
+        return tests_soundness(
+            RuleOptions(quality=self.quality, covering=self.covering, alpha=alpha)
+        )
 
     def _apply_preset(self, index: int) -> None:
         preset = list(PRESETS.values())[index]().params
@@ -162,6 +178,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         for name in ("use_alpha", "n_permutations", "random_state"):
             getattr(self.controls, name).setEnabled(evd)
         self.controls.alpha.setEnabled(evd and self.use_alpha)
+        self.controls.sound_only.setEnabled(self._tests_soundness())
         self.controls.m.setEnabled(self.quality == "m-estimate")
         self.controls.max_rules.setEnabled(self.limit_rules)
         arguments = self._arguments()

@@ -101,7 +101,8 @@ class OWEVDCalibration(RuleReader):
         self._shown, self.cells = reading, reading.model.null_cells()
         self.rule_list.clear()
         for at, (rule, target) in enumerate(reading.frame[["rule", "class"]].to_numpy()):
-            self.rule_list.addItem(f"{at + 1}. {rule} → {target}")
+            tier = " (supporting)" * (reading.model.rules[at].sound is False)
+            self.rule_list.addItem(f"{at + 1}. {rule} → {target}{tier}")
             self.rule_list.item(at).setToolTip(plain_tip(self.rule_list.item(at).text()))
         self._mark(selected)
         saved = [cell for cell in self.cells if [cell.group, cell.label] == self.cell]

@@ -40,6 +40,7 @@ PRESET_ARGUMENTS = (
 PRUNING_SETTINGS: dict[str | None, dict[str, str]] = {
     "evd": {
         "alpha": "Level",
+        "sound_only": "Sound splits only",
         "split_alpha": "Leniency",
         "lookahead": "Look ahead",
         "n_permutations": "Shuffles",
@@ -68,6 +69,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         unused_pruning_data = Msg("Pruning Data is used only by reduced-error pruning.")
 
     settings_version = 1
+    sound_only = Setting(False)
     impurity = Setting("entropy")
     binarize = Setting(True)
     feature_order = Setting("", schema_only=True)  # names, as a line of CSV
@@ -121,6 +123,8 @@ class OWImpurityTree(BackgroundLearnerWidget):
         label = form.check_box("use_alpha", "Must beat chance at level:")
         tip = "Give a single leaf unless the tree is this unusual among shuffled classes."
         form.spin("alpha", label, 0.001, 0.5, tip, step=0.01)
+        tip = "Prune the splits that help to predict but could be chance."
+        form.add(None, form.check_box("sound_only", "Sound splits only"), tip)
         tip = "A lower value prunes more. It is the p-value that the root's split needs."
         form.spin("split_alpha", "Leniency:", 0.001, 0.999, tip, step=0.05)
         tip = "How often each node's classes are shuffled, to see what chance alone finds."
@@ -172,6 +176,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         return {name: getattr(self, name) for name in (*PRESET_ARGUMENTS, "random_state")} | {
             "feature_order": [name.strip() for name in names if name.strip()] or None,
             "alpha": self.alpha if self.use_alpha else None,
+            "sound_only": self.sound_only and self.use_alpha and self.pruning == "evd",
             "max_depth": self.max_depth if self.limit_depth else None,
             "pruning_data": self.pruning_data if self.pruning == "reduced-error" else None,
         }
@@ -188,6 +193,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
             self.pruning_form.show_row(getattr(self.controls, name), shown)
         arguments = self._arguments()
         self.controls.alpha.setEnabled(self.use_alpha)
+        self.controls.sound_only.setEnabled(self.use_alpha)
         self.controls.max_depth.setEnabled(self.limit_depth)
         for control in self.controls.holdout, self.controls.random_state:
             control.setEnabled(arguments["pruning_data"] is None)

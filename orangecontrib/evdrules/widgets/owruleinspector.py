@@ -27,6 +27,8 @@ from Orange.widgets.widget import Input, Msg, Output
 from ..core.notices import collect_notices, warn
 from ..exports.chain import chain_steps, search_text
 from ..exports.readable import Storable
+from ..exports.rule_set_text import soundness_text
+from ..exports.sql.dialects import DIALECTS
 from ..exports.wording import plural
 from ..learners.tree import ImpurityTreeModel
 from .form import choice_combo, plain_label
@@ -73,6 +75,7 @@ class OWRuleInspector(RuleReader):
     sort_title = Setting("#", schema_only=True)
     descending = Setting(False, schema_only=True)
     sql_table = Setting("", schema_only=True)
+    sql_dialect = Setting("sqlite")
 
     want_control_area = False
     graph_name = "board.ci"
@@ -110,6 +113,10 @@ class OWRuleInspector(RuleReader):
             bar, self, "sql_table", "Table in SQL:", orientation=Qt.Horizontal, controlWidth=130
         )
         self.sql_edit.setToolTip("The database table that the exported query reads.")
+        titles = {name: dialect.title for name, dialect in DIALECTS.items()}
+        self.dialect_combo = choice_combo(self, "sql_dialect", titles, lambda: None)
+        self.dialect_combo.setToolTip("The database that the exported query is for.")
+        bar.layout().addWidget(self.dialect_combo)
         self.buttons = {}
         for title, action in ("Copy", self.copy_as), ("Save", self.save_as):
             button = self.buttons[title] = QPushButton(title, autoDefault=False)
@@ -171,7 +178,8 @@ class OWRuleInspector(RuleReader):
         assert self.rule_model is not None
         model = self.rule_model.reading.model
         if form == "SQL":
-            return model.to_sql(self.sql_table or self.sql_edit.placeholderText())
+            table = self.sql_table or self.sql_edit.placeholderText()
+            return model.to_sql(table, dialect=self.sql_dialect)  # type: ignore[attr-defined]
         if form == "JSON":
             if not isinstance(model, Storable):
                 raise ValueError("Only this add-on's rules and trees can be saved as JSON.")
@@ -248,7 +256,7 @@ class OWRuleInspector(RuleReader):
         assert model is not None
         frame, wanted = model.reading.frame, self.text_filter.strip().casefold()
         shown = np.array([wanted in text.casefold() for text in frame["rule"]], dtype=bool)
-        shown &= ~(frame["p_value"] > self.max_p_value).to_numpy()
+        shown &= ~(frame["conditional_p"].fillna(frame["p_value"]) > self.max_p_value).to_numpy()
         if self.class_filter:
             shown &= (frame["class"] == self.class_filter).to_numpy()
         titles = [column.title for column in model.columns]
@@ -305,6 +313,8 @@ def _caption(reading: Reading, shown: int) -> str:
     text, total = reading.model.summary().rstrip(".") + ".", len(reading.frame)
     if not total:
         return text
+    if not isinstance(reading.model, ImpurityTreeModel):  # whose summary has said it
+        text = f"{text} {soundness_text(reading.model.rules)}".rstrip()
     if shown < total:
         text += f" The filter shows {shown:,}."
     if reading.assessed is None:
@@ -312,5 +322,5 @@ def _caption(reading: Reading, shown: int) -> str:
     text += f" The Data columns come from {reading.data_text()}, and the others from training."
     if reading.has_classes:
         outside = int(reading.assessed["outside"].sum())
-        text += f" Outside the interval ({OUTSIDE}): {plural(outside, 'rule')}."
+        text += f" At odds with the data ({OUTSIDE}): {plural(outside, 'rule')}."
     return text + reading.turn_text()

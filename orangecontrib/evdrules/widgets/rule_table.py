@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from AnyQt.QtCore import QAbstractTableModel, QModelIndex, QPointF, QRectF, Qt, QTimer
-from AnyQt.QtGui import QFont, QPainter, QPalette, QPen
+from AnyQt.QtGui import QColor, QFont, QPainter, QPalette, QPen
 from AnyQt.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QTableView
 
-from ..exports.wording import count_text, p_value_text
+from ..exports.rule_columns import evidence_note
+from ..exports.wording import count_text, p_value_text, sound_text
 from ..learners.tree import ImpurityTreeModel
 from .form import plain_tip
 from .plots.board import GREY, ORANGE, TEAL, faded, series_colour
@@ -18,6 +19,7 @@ from .rule_reader import Reading
 
 OUTSIDE = "⚠"
 _ROOT = QModelIndex()
+_SUPPORTING = QColor(125, 125, 125)  # legible on a light and on a dark theme
 _PICTURE_WIDTH = {"classes": 70, "gap": 130}
 
 
@@ -45,6 +47,8 @@ def columns_of(reading: Reading) -> list[Column]:
         Column("Class", "The class that the rule speaks for.", list(frame["class"])),
         Column("Rows", "The training rows that it covers.", list(frame["covered"]), count_text),
     ]
+    if frame["sound"].notna().any():
+        columns.insert(3, Column("Evidence", evidence_note(rules), list(map(sound_text, rules))))
     if "covered_at_turn" in frame:
         tip = "Those of its training rows that no earlier rule of its class covers."
         columns.append(Column("At its\nturn", tip, list(frame["covered_at_turn"]), count_text))
@@ -57,11 +61,17 @@ def columns_of(reading: Reading) -> list[Column]:
         Column(stated, "The probability that it states for new rows.", frame["corrected"], _share),
         Column("Gap", gap, observed - frame["corrected"], str, "gap"),
     ]
-    if frame["p_value"].notna().any():
+    if frame["lift"].notna().any():
+        tip = "Its probability over its class's share of all rows. Below 1, it favours its class\n"
+        columns.append(Column("Lift", tip + "only given the other rules.", frame["lift"], _share))
+    text = lambda value: p_value_text(value).removeprefix("= ")  # noqa: E731
+    if frame["conditional_p"].notna().any():
+        tip = "How often chance adds this much to the lines before it, in any of its conditions."
+        columns.append(Column("p-value", tip, frame["conditional_p"], text))
+    elif frame["p_value"].notna().any():
         tip = "How often the whole search finds something this strong in shuffled classes."
         if isinstance(reading.model, ImpurityTreeModel):
             tip += "\nIt judges only the last split above the leaf; earlier ones may be stronger."
-        text = lambda value: p_value_text(value).removeprefix("= ")  # noqa: E731
         columns.append(Column("p-value", tip, frame["p_value"], text))
     if frame["weight"].notna().any():
         tip = "What it adds to the log-odds of its class when it fires."
@@ -71,7 +81,7 @@ def columns_of(reading: Reading) -> list[Column]:
         columns.append(Column("Data\nrows", tip, list(test["rows"]), count_text))
     if test is not None and reading.has_classes:
         marked = list(zip(test["outside"], test["low"].fillna(-1), test["high"], strict=True))
-        tip = f"Where its true share probably lies. {OUTSIDE}: the stated probability is outside."
+        tip = f"Where its true share probably lies. {OUTSIDE}: it disagrees with the stated one."
         columns += [
             Column("Data\nshare", "Its class's share of those rows.", test["actual"], _share),
             Column("95%\ninterval", tip, marked, _interval),
@@ -122,8 +132,10 @@ class RuleModel(QAbstractTableModel):
         at, column = self.order[index.row()], index.column()
         if role == Qt.DisplayRole:
             return self.text(at, column)
-        if role == Qt.TextAlignmentRole and column not in (self.RULE, self.CLASS):
+        if role == Qt.TextAlignmentRole and not isinstance(self.columns[column].values[at], str):
             return int(Qt.AlignRight | Qt.AlignVCenter)
+        if role == Qt.ForegroundRole and self.reading.model.rules[at].sound is False:
+            return _SUPPORTING
         if role == Qt.DecorationRole and column == self.CLASS:
             return series_colour(self.reading.model.rules[at].target)
         if role == Qt.FontRole and column > self.CLASS and OUTSIDE in self.text(at, column):

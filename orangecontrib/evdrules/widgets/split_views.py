@@ -12,8 +12,8 @@ from ..core.schema import Schema
 from ..core.trees.candidates import Candidate, NodeSplits
 from ..core.trees.record import FittedTree
 from ..exports.tree_candidates import IMPURITIES, candidate_labels, counts_text
-from ..exports.tree_text import branch_labels, fate_text
-from ..exports.wording import p_value_text
+from ..exports.tree_text import UNSOUND_MARK, branch_labels, fate_text
+from ..exports.wording import name_text, p_value_text
 from .form import plain_tip
 
 WINNER, TIE, CHOSEN = "★", "☆", "✓"
@@ -39,7 +39,7 @@ class NodeModel(QAbstractItemModel):
         if not node:
             return "All rows"
         parent = int(self._parents[node])
-        name = self._schema.features[self._tree.column[parent]].name
+        name = name_text(self._schema.features[self._tree.column[parent]])
         return f"{name} {self._labels(parent)[node - self._first_child[parent]]}"
 
     def index(self, row: int, column: int, parent: QModelIndex = _ROOT) -> QModelIndex:
@@ -65,16 +65,18 @@ class NodeModel(QAbstractItemModel):
 
     def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
         node, fitted = index.internalId(), self._fitted
+        is_unsound = node > 0 and fitted.is_sound(self._parents[node]) is False
         if role == Qt.DisplayRole and index.column():
             return counts_text(self._tree.counts[node])
         if role == Qt.DisplayRole:
             is_cut = (
                 fitted.remains[node] and self._tree.column[node] >= 0 and not fitted.stays[node]
             )
-            return "✂ " * bool(is_cut) + self.text(node)
+            return "✂ " * bool(is_cut) + self.text(node) + f" {UNSOUND_MARK}" * is_unsound
         if role == Qt.ToolTipRole:
             lines = self.text(node), counts_text(self._tree.counts[node]), fate_text(fitted, node)
-            return plain_tip("\n".join(lines).strip())
+            mark = f"\n{UNSOUND_MARK} The split above helps to predict, and could be chance."
+            return plain_tip("\n".join(lines).strip() + mark * is_unsound)
         if role == Qt.ForegroundRole and not fitted.remains[node]:
             colour = QApplication.palette().color(QPalette.Text)
             colour.setAlphaF(0.45)

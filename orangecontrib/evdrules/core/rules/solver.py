@@ -15,6 +15,7 @@ from .measures import LOW, deviance
 from .steps import list_rows
 
 _MAX_NEWTON_STEPS = 40
+_HELD = 1e30
 _MAX_STEP = 4.0  # Newton overshoots where probabilities are extreme
 
 
@@ -138,6 +139,7 @@ def solve(
         best[j] = start[j]
     means, curvatures = np.empty(n_cells), np.empty(n_cells)
     gradient, hessian, active = np.empty(size), np.empty((size, size)), np.empty(size, np.uint64)
+    factor = np.empty((size, size))
     least = _evaluate(cells, best, linear, ridge, means, curvatures)
     for _ in range(_MAX_NEWTON_STEPS):
         _differentiate(cells, means, curvatures, active, gradient, hessian)
@@ -145,28 +147,27 @@ def solve(
         for j in range(1, size):
             gradient[j] += linear[j] + ridge * best[j]
             hessian[j, j] += ridge
-            if best[j] <= 0 and gradient[j] >= 0:  # held at its bound
-                gradient[j], hessian[j, j] = 0.0, 1e30
-        _factorise(hessian)
-        promise = _substitute(hessian, gradient, step)
+        promise = _bounded_step(hessian, gradient, best, factor, step)
         if promise < 2 * tolerance:
             break
         length = 1.0
         for j in range(size):
             length = min(length, _MAX_STEP / abs(step[j]))
+            if j and step[j] > best[j] > 1e-9:
+                length = min(length, best[j] / step[j])  # stop where a weight reaches zero
         loss = math.inf
         for _ in range(12):
             for j in range(size):
                 trial[j] = max(best[j] - length * step[j], 0.0 if j else -math.inf)
             loss = _evaluate(cells, trial, linear, ridge, means, curvatures)
-            if loss < least:
+            if loss <= least:
                 break
             length /= 2
-        if not loss < least:
+        if not loss <= least:
             _evaluate(cells, best, linear, ridge, means, curvatures)
             break
         best, trial, least = trial, best, loss
-    return Solution(best, least, means, curvatures, hessian)
+    return Solution(best, least, means, curvatures, factor)
 
 
 @kernel
@@ -271,6 +272,31 @@ def _differentiate(
             own = curvature * design[cell, j]
             for b in range(a + 1):
                 hessian[j, active[b]] += own * design[cell, active[b]]
+
+
+@lean_helper
+def _bounded_step(
+    hessian: np.ndarray,
+    gradient: np.ndarray,
+    parameters: np.ndarray,
+    factor: np.ndarray,
+    step: np.ndarray,
+) -> float:
+    """Fill `step` with Newton's, and return twice its promise. `hessian` is spent.
+
+    A weight at zero that the step would make negative is held there, by a huge curvature.
+    """
+    while True:
+        for j in range(len(step)):
+            for k in range(j + 1):
+                factor[j, k] = hessian[j, k]
+        _factorise(factor)
+        promise, is_blocked = _substitute(factor, gradient, step), False
+        for j in range(1, len(step)):
+            if parameters[j] <= 1e-9 and step[j] > 0 and hessian[j, j] < _HELD:
+                hessian[j, j], is_blocked = _HELD, True
+        if not is_blocked:
+            return promise
 
 
 @lean_helper

@@ -24,6 +24,7 @@ from .weighting import MANY_CLASSES, Model
 _SOUND_RIDGE, _RIDGE = 0.1, 0.25
 _OPTIMISM_PENALTY = 0.8  # per unit of weight: times optimism, times the unexplained share
 # The log-likelihood by which rules found whole must beat those built up from simple ones.
+# Each rule counts as much, so that of equal models the one with fewer lines wins.
 _MARGIN = 3
 # Without `alpha`, nothing is called sound, but the rules are still chosen in two tiers.
 _NOMINAL_ALPHA = 0.05
@@ -115,7 +116,8 @@ class Tiers:
 
         def cost(model: Model) -> float:
             ridge = model.ridge * sum(weight**2 for weight in model.weights.values()) / 2
-            return model.log_loss() + ridge + sum(sum(prices.conditions(r)) for r in model.rules)
+            price = sum(_MARGIN + sum(prices.conditions(rule)) for rule in model.rules)
+            return model.log_loss() + ridge + price
 
         return whole if cost(whole.model) < cost(simple.model) - _MARGIN else simple
 
