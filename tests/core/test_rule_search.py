@@ -161,7 +161,7 @@ def test_the_null_is_the_search_on_each_shuffle():
     search = Search(bin_features(data.features), 2, 2, 1, True)
     null = fit_null(search, data, [1, 0], 5, seed=7)
     for number in range(5):
-        classes = Shuffler(data.target, 7)(number).classes
+        classes = Shuffler(data.target)(np.random.default_rng([7, number])).classes
         means = data.target.totals / np.bincount(data.target.classes)
         weights = data.weights / means[data.target.classes] * means[classes]
         shuffled = type(data)(

@@ -110,7 +110,7 @@ def test_a_test_table_is_matched_by_names(learner):
 @pytest.mark.parametrize("learner", READABLE)
 def test_absent_columns_are_not_silent(learner):
     model = READABLE[learner]()(make_table({"x": range(40), "z": [0] * 40}, "a" * 20 + "b" * 20))
-    with pytest.warns(UserWarning, match="count as missing: x"):
+    with pytest.warns(UserWarning, match="counts as missing: 'x' has values that are not numbers"):
         model(make_table({"x": ["text"], "z": [0]}, "a"))
     with pytest.raises(DomainTransformationError, match="none of the model's features"):
         model(make_table({"other": [1]}, "a"))

@@ -21,6 +21,7 @@ from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
 from orangecontrib.evdrules.core.model.conditions import Condition, Rule
 from orangecontrib.evdrules.core.rules.record import RuleSet
 from orangecontrib.evdrules.estimators import TreeClassifier
+from orangecontrib.evdrules.exports.readable import Storable
 from orangecontrib.evdrules.exports.sql.dialects import DIALECTS
 from orangecontrib.evdrules.exports.sql.names import probability_names
 from orangecontrib.evdrules.learners.rules import CN2EVDModel
@@ -184,6 +185,17 @@ def test_spellings_match_as_in_the_model(database, values):
     collated = {"sqlite": "TEXT COLLATE NOCASE", "duckdb": "TEXT COLLATE NOCASE"}
     for kind in {"TEXT", collated.get(database.dialect, "VARCHAR(40)")}:
         check_cells(database, categories_model(values), kind, values + others)
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres", "duckdb"], indirect=True)
+def test_without_a_dialect_the_query_is_portable(database, monkeypatch):
+    named = Storable.to_sql
+    monkeypatch.setattr(Storable, "to_sql", lambda self, table, dialect: named(self, table))
+    for learner in LEARNERS:
+        check(database, *fitted(learner, 1))
+    check_cells(database, categories_model(["False", "True"]), "BOOLEAN", [True, False, None])
+    check_cells(database, categories_model(["0", "1"]), DOUBLE, [1.0, 0.0, 2.0])
+    check_cells(database, categories_model(["1", "on"]), "TEXT", ["ON ", "1.0", "-", "e", ""])
 
 
 @pytest.mark.parametrize("database", ["mysql"], indirect=True)

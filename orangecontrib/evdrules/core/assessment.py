@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from .model.conditions import Rule
+from .targets import Classes
 from .tasks import Progress, no_progress
 
 CONFIDENCE = 0.95
@@ -15,8 +16,7 @@ CONFIDENCE = 0.95
 def tally_rules(
     rules: Sequence[Rule],
     masks: Iterable[np.ndarray],
-    classes: np.ndarray,
-    weights: np.ndarray,
+    known: Classes,
     turns: Sequence[int] | None = None,
     progress: Progress = no_progress,
 ) -> np.ndarray:
@@ -26,15 +26,25 @@ def tally_rules(
     rows one after another, each leaving none of its own to the next.
     """
     tallies = np.zeros((len(rules), 4))
-    taken = {turn: np.zeros(len(classes), dtype=bool) for turn in set(turns or ())}
+    taken = {turn: np.zeros(len(known.classes), dtype=bool) for turn in set(turns or ())}
     for index, (rule, mask) in enumerate(zip(rules, masks, strict=True)):
         rows = np.flatnonzero(mask if turns is None else mask & ~taken[turns[index]])
         if turns is not None:
             taken[turns[index]] |= mask
-        own = weights[rows]
-        tallies[index] = len(rows), own.sum(), own[classes[rows] == rule.target].sum(), own @ own
+        n_rows = len(rows) if known.repeats is None else known.repeats[rows].sum()
+        own = known.take(rows[known.weights[rows] > 0])
+        positives = own.weights[own.classes == rule.target].sum()
+        tallies[index] = n_rows, own.weights.sum(), positives, _squares(own, known)
         progress((index + 1) / len(rules))
     return tallies
+
+
+def _squares(own: Classes, known: Classes) -> float:
+    """The rows of a group vary together, as far as the classes agree within groups."""
+    if own.groups is None:
+        return float(own.squares.sum())
+    together = np.sum(np.bincount(own.groups, own.weights) ** 2)
+    return float(known.correlation * together + (1 - known.correlation) * own.squares.sum())
 
 
 def share_interval(

@@ -8,8 +8,9 @@ import pandas as pd
 
 from . import frames
 from .notices import warn
-from .schema import Column, judging_weights
+from .schema import Column, judged_classes
 from .spelling import Spellings, is_gap, number_of
+from .targets import Classes
 
 _EXAMPLES = 3
 _NAMED_IN_WARNING = 10
@@ -82,28 +83,44 @@ def match_column(
 
 
 def match_classes(
-    target: Column, series: pd.Series | None, n_rows: int, weights: Any = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """For judging a model: each row's class, and weights that average 1.
+    target: Column,
+    series: pd.Series | None,
+    n_rows: int,
+    weights: Any = None,
+    groups: Any = None,
+    counts: Any = None,
+) -> Classes:
+    """The classes on which to judge a model. Labels that it never saw get a warning."""
+    codes, problem = match_column(target, series, n_rows)
+    has_class = np.zeros(n_rows, dtype=bool)
+    if series is not None:
+        places, labels = frames.factorize(series)
+        is_label = np.array([*(not is_gap(str(each)) for each in labels), False])
+        has_class = is_label[places] | ~np.isnan(codes)
+        if problem:
+            warn(f"The class '{target.name}' {problem.problem}. They count against every rule.")
+    return judged_classes(target, codes, has_class, weights, groups, counts)
 
-    A row without a class has the weight 0. One of a class that the model never saw has no code,
-    but keeps its weight.
-    """
-    known = np.zeros(n_rows, dtype=bool) if series is None else series.notna().to_numpy()
-    return match_column(target, series, n_rows)[0], judging_weights(weights, known)
+
+def find_column(frame: pd.DataFrame, name: str | None) -> pd.Series | None:
+    """The column of that name, however it is spelled."""
+    (at,) = [None] if name is None else match_names([name], list(map(str, frame.columns)))
+    return None if at is None else frame.iloc[:, at]
 
 
-def report(problems: Sequence[Problem], n_rows: int) -> None:
-    """One warning for all the problems."""
+def report(problems: Sequence[Problem], n_rows: int) -> str:
+    """Give one warning for all the problems, and return its text; empty if there are none."""
     if not (problems and n_rows):
-        return
+        return ""
     shown = [
         f"'{feature}' {problem} ({_share_text(rows / n_rows)} of rows)"
         for feature, problem, rows in problems[:_NAMED_IN_WARNING]
     ]
     if more := len(problems) - len(shown):
         shown.append(f"and {more:,} more columns")
-    warn(f"Some of the data does not match the model, and counts as missing: {'; '.join(shown)}.")
+    text = f"Some of the data does not match the model, and counts as missing: {'; '.join(shown)}."
+    warn(text)
+    return text
 
 
 def problems_frame(problems: Sequence[Problem]) -> pd.DataFrame:

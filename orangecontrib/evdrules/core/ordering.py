@@ -4,39 +4,55 @@ Shuffles, samples, folds and the rounding of sums all follow the order of the ro
 this one makes the same model of a table however it was sorted.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import blake2b
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
-from .dataset import Dataset
+from .dataset import Dataset, Features
 from .jit import lean_kernel
 from .schema import Column, Schema
+from .units import written_out
 
 _GAP = 0.1234e-300  # stands for all kinds of missing value
 
 
 def in_fixed_order(schema: Schema, data: Dataset) -> Dataset:
-    """The same rows, sorted by a hash of their features, class and weight."""
-    features = data.features
+    """The rows, written out if they are counted, and sorted by a hash of all that they hold."""
+    data = written_out(data)
+    target, rows = data.target, np.arange(data.n_rows)
+    # In single precision, since the last bits of scaled weights depend on the order.
+    others = [
+        _named(target.classes, schema.target),
+        (target.weights / target.weights.max()).astype(np.float32),
+    ]
+    if target.groups is not None:  # those of one row are alike, and may have had no label
+        others.append((target.groups + 1) * (np.bincount(target.groups)[target.groups] > 1))
+    hashes = row_hashes(schema, data.features, range(len(schema.features)))
+    for place, values in enumerate(others, start=1):
+        _add(hashes, rows, values.astype(np.float64).view(np.uint64), -place)
+    data = data.take(np.argsort(hashes))
+    if target.groups is None:
+        return data
+    return replace(data, target=replace(data.target, groups=pd.factorize(data.target.groups)[0]))
+
+
+def row_hashes(schema: Schema, features: Features, columns: Iterable[int]) -> np.ndarray:
+    """Per row: the sum of a hash of each of `columns`."""
     hashes = np.zeros(features.matrix.shape[0], dtype=np.uint64)
-    everything = np.arange(len(hashes))
-    for index, column in enumerate(schema.features):
-        if sp.issparse(features.matrix) and not column.is_categorical:
+    everything, whole = np.arange(len(hashes)), replace(features, rows=None)
+    for index in columns:
+        if sp.issparse(features.matrix) and not schema.features[index].is_categorical:
             stored = features.matrix[:, [index]]
             stored.sum_duplicates()
             rows, values = stored.indices.astype(np.intp), stored.data.astype(np.float64)
         else:
-            rows, values = everything, replace(features, rows=None).raw_column(index)
-        _add(hashes, rows, _named(values, column).view(np.uint64), index)
-    hashes = hashes if features.rows is None else hashes[features.rows]
-    rows = everything[: data.n_rows]
-    _add(hashes, rows, _named(data.target.classes, schema.target).view(np.uint64), -1)
-    # In single precision, since the last bits of scaled weights depend on the order.
-    weights = (data.weights / data.weights.max()).astype(np.float32).astype(np.float64)
-    _add(hashes, rows, weights.view(np.uint64), -2)
-    return data.take(np.argsort(hashes))
+            rows, values = everything, whole.raw_column(index)
+        _add(hashes, rows, _named(values, schema.features[index]).view(np.uint64), index)
+    return hashes if features.rows is None else hashes[features.rows]
 
 
 def _named(values: np.ndarray, column: Column) -> np.ndarray:

@@ -1,39 +1,72 @@
 """The one place that shuffles the target, for the nulls of rules and of trees."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from .jit import lean_kernel
 from .targets import Classes
 
+# Groups swap classes only with so many others of about their size.
+_ALIKE_GROUPS = 10
+
 
 class Shuffler:
-    """Shuffles of a whole target. Each depends on the seed and its own number alone."""
+    """Shuffles of a target, in which the features and the classes have nothing in common."""
 
-    def __init__(self, target: Classes, seed: int) -> None:
-        self.target, self._seed = target, seed
-        # Weights that balance the classes belong to the class and move with it; the rest stays.
-        means = target.totals / np.bincount(target.classes, minlength=target.n_classes).clip(1)
-        self._class_weights = means
-        balances = np.ptp(means[means > 0])
-        self._row_weights = target.weights / means[target.classes] if balances else None
+    def __init__(self, target: Classes, rows: np.ndarray | None = None, parts: Any = None) -> None:
+        """Of `rows` alone, if given. Each stays in its part, and `parts` must be sorted."""
+        if target.groups is None and target.repeats is not None:
+            # A copy that stands for many moves as one, so it must weigh as one.
+            target = replace(target, weights=target.weights / target.repeats, repeats=None)
+        # Weights that balance the classes belong to the class and move with it. The rest of a
+        # weight stays with its row, since it may follow a feature.
+        sizes = np.bincount(target.classes, target.repeats, target.n_classes)
+        means = target.totals / np.where(sizes > 0, sizes, 1)
+        self._means = means if np.ptp(means[sizes > 0]) > 1e-9 else None
+        self.target, self._parts = target if rows is None else target.take(rows), parts
 
-    def __call__(self, number: int) -> Classes:
-        classes = self.target.classes.copy()
-        _shuffle(classes, np.random.default_rng([self._seed, number]).random(len(classes)))
-        if self._row_weights is None:
-            return replace(self.target, classes=classes)
-        weights = self._row_weights * self._class_weights[classes]
-        return replace(self.target, classes=classes, weights=weights / weights.mean())
+    @property
+    def keeps_totals(self) -> bool:
+        """Whether each part's classes are sure to weigh the same after a shuffle."""
+        return self.target.groups is None and bool(np.all(self.target.weights == 1))
 
+    def __call__(self, rng: np.random.Generator) -> Classes:
+        target = self.target
+        if target.groups is not None:
+            classes = target.classes[self._donors(target.groups, rng)]
+        elif self._parts is not None:
+            classes = target.classes[np.argsort(self._parts + rng.random(len(self._parts)))]
+        else:
+            classes = target.classes.copy()
+            _shuffle(classes, rng.random(len(classes)))
+        if self._means is None:
+            return replace(target, classes=classes)
+        weights = target.weights / self._means[target.classes] * self._means[classes]
+        return replace(
+            target, classes=classes, weights=weights * target.totals.sum() / weights.sum()
+        )
 
-def orders_within(parts: np.ndarray, key: Sequence[int]) -> Iterator[np.ndarray]:
-    """Without end: orders of the rows that keep each in its part. `parts` must be sorted."""
-    rng = np.random.default_rng(key)
-    while True:
-        yield np.argsort(parts + rng.random(len(parts)))
+    def _donors(self, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Per row: whose class it takes. A group takes another's, mixed, and in turn if short."""
+        parts = np.zeros(len(groups), dtype=np.int64) if self._parts is None else self._parts
+        keys = parts * np.int64(groups.max() + 1) + groups
+        _, first, unit, sizes = np.unique(keys, True, True, True)
+        part = parts[first]
+        by_size = np.lexsort((rng.random(len(sizes)), sizes, part))
+        rank = np.arange(len(sizes)) - np.searchsorted(part, part)
+        last = np.maximum(np.bincount(part)[part] // _ALIKE_GROUPS - 1, 0)
+        block = np.minimum(rank // _ALIKE_GROUPS, last)
+        donor = np.empty(len(sizes), dtype=np.int64)
+        donor[by_size] = by_size[np.lexsort((rng.random(len(sizes)), block, part))]
+
+        starts, rows = np.cumsum(sizes) - sizes, np.argsort(unit, kind="stable")
+        mixed, own = np.argsort(unit + rng.random(len(unit))), unit[rows]
+        place = (np.arange(len(rows)) - starts[own]) % sizes[donor[own]]
+        donors = np.empty(len(rows), dtype=np.int64)
+        donors[rows] = mixed[starts[donor[own]] + place]
+        return donors
 
 
 @lean_kernel

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from .dataset import Dataset, Features, is_code
 from .notices import warn
 from .targets import Classes
+from .units import checked_counts, group_codes
 
 KINDS = ("number", "category", "time")
 #: What a category's values were before they became text.
@@ -84,7 +85,14 @@ class Schema:
         is_time = np.array([each.is_time for each in self.features], dtype=bool)
         return Features(matrix, self.n_values, is_time)
 
-    def dataset(self, matrix: Any, classes: np.ndarray, weights: Any = None) -> Dataset:
+    def dataset(
+        self,
+        matrix: Any,
+        classes: np.ndarray,
+        weights: Any = None,
+        groups: Any = None,
+        counts: Any = None,
+    ) -> Dataset:
         """The rows that have a class and a positive weight. `classes` has NaN for none.
 
         `features.rows` of the result says which rows those are; None means all.
@@ -103,6 +111,17 @@ class Schema:
         kept = labelled & (weights > 0)
         if not kept.any():
             raise ValueError("Every row with a class has a weight of zero.")
+        if counts is not None:
+            counts = checked_counts(counts, len(classes))
+            if not (kept := kept & (counts > 0)).any():
+                raise ValueError("Every row with a class has a count of zero.")
+            # Whoever has tried the counts as weights may well have left them there.
+            weights = np.ones(len(kept)) if np.array_equal(weights, counts) else weights
+            counts = counts[kept]
+        if groups is not None:
+            groups = np.unique(group_codes(groups, len(classes))[kept], return_inverse=True)[1]
+            if not groups.any():
+                raise ValueError("All rows are in one group, so there is nothing to compare it to.")
 
         features = self.wrap(matrix)
         if not kept.all():
@@ -113,9 +132,10 @@ class Schema:
         weights = weights[kept] / weights[kept].max()  # first, so that the mean cannot overflow
         # Rounding to single precision hides the last-bit noise that scaling the weights leaves.
         weights = np.maximum(weights.astype(np.float32), 1e-30).astype(np.float64)
-        weights /= weights.mean()
-        n_classes = len(self.target.values)
-        return Dataset(features, Classes(classes[kept].astype(np.int32), weights, n_classes))
+        weights /= np.average(weights, weights=counts)
+        weights *= 1 if counts is None else counts
+        codes, n_classes = classes[kept].astype(np.int32), len(self.target.values)
+        return Dataset(features, Classes(codes, weights, n_classes, counts, groups))
 
     def _check_size(self, matrix: Any, classes: np.ndarray) -> None:
         if matrix.size > MAX_CELLS:  # of a sparse matrix, `size` counts the stored cells
@@ -147,7 +167,20 @@ def checked_weights(weights: Any, n_rows: int) -> np.ndarray:
     return weights
 
 
-def judging_weights(weights: Any, has_class: np.ndarray) -> np.ndarray:
-    """For judging a model: weights that average 1, and 0 for a row without a class."""
-    weights = checked_weights(weights, len(has_class)) * has_class
-    return weights / weights[weights > 0].mean() if weights.any() else weights
+def judged_classes(
+    target: Column, codes: np.ndarray, has_class: np.ndarray, weights: Any, groups: Any, counts: Any
+) -> Classes:
+    """For judging a model. `codes` has NaN for a class that it never saw, which counts against it.
+
+    A row without a class gets the weight 0.
+    """
+    n_rows, unseen = len(codes), len(target.values)
+    weights = checked_weights(weights, n_rows)
+    counts = None if counts is None else checked_counts(counts, n_rows)
+    repeats = np.ones(n_rows) if counts is None else counts
+    weights = has_class * (repeats if np.array_equal(weights, repeats) else weights * repeats)
+    if weights.any():
+        weights *= repeats[weights > 0].sum() / weights.sum()
+    classes = np.nan_to_num(codes, nan=unseen).astype(np.int32)
+    groups = None if groups is None else group_codes(groups, n_rows)
+    return Classes(classes, weights, unseen + 1, counts, groups)

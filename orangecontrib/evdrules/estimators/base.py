@@ -8,9 +8,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.checks import check_table
 from ..core.dataset import Dataset, Features
 from ..core.formats import document
-from ..core.matching import match_classes, match_column, match_frame, report
+from ..core.matching import (
+    Problem,
+    match_classes,
+    match_column,
+    match_frame,
+    problems_frame,
+    report,
+)
 from ..core.schema import Schema
 from ..exports.readable import Storable
 from . import encoding
@@ -21,16 +29,25 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
 
     random_state: Any
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to a frame, array or sparse matrix. Weights are relative: only their ratios count."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, counts: Any = None
+    ) -> Self:
+        """Fit to a frame, array or sparse matrix. Weights are relative: only their ratios count.
+
+        Rows with equal `groups` are not independent, and a row stands for `counts` cases. Each is
+        a value for each row, or the name of a column of `X`, which is then no feature.
+        """
         options: Any = copy.copy(self)
         if isinstance(self.random_state, np.random.RandomState):
             options.random_state = int(self.random_state.randint(2**31 - 1))
-        X = encoding.as_table(X, self, fewest=1)
+        X, groups, counts = encoding.set_aside(encoding.as_table(X, self, fewest=1), groups, counts)
         y, features = encoding.label_series(y, X.shape[0]), encoding.describe_features(X)
         target, labels = encoding.describe_target(y, features)
         schema = Schema(features, target)
-        data = self._dataset(schema, X, y, sample_weight)
+        data = self._dataset(schema, X, y, sample_weight, groups, counts)
+        texts = enumerate(features)
+        unused = {f.name: X.iloc[:, at] for at, f in texts if f.is_categorical and not f.values}
+        check_table(schema, data, unused, sample_weight)
         self._take(schema, options._induce(schema, data), labels)
         self.__dict__.pop("feature_names_in_", None)
         if names := encoding.column_names(X):
@@ -47,13 +64,25 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def assess(
-        self, X: Any, y: Any, sample_weight: Any = None, *, at_turn: bool = True
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        at_turn: bool = True,
+        groups: Any = None,
+        counts: Any = None,
     ) -> pd.DataFrame:
         """How each rule fares on these rows, with a 95% interval for its class's share."""
-        n_rows = encoding.as_table(X, self, fewest=0).shape[0]
+        X, groups, counts = encoding.set_aside(encoding.as_table(X, self, fewest=0), groups, counts)
+        n_rows = X.shape[0]
         labels = encoding.label_series(y, n_rows)
-        known = match_classes(self._schema.target, labels, n_rows, sample_weight)
+        known = match_classes(self._schema.target, labels, n_rows, sample_weight, groups, counts)
         return self._assess(X, known, at_turn)
+
+    def check(self, X: Any) -> pd.DataFrame:
+        """What in `X` does not match the model, and so would count as missing."""
+        return problems_frame(self._matched(X)[1])
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -81,11 +110,18 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
         return self._model[1]
 
     def _features(self, X: Any) -> Features:
+        matrix, problems = self._matched(X)
+        report(problems, matrix.shape[0])
+        return self._schema.wrap(matrix)
+
+    def _matched(self, X: Any) -> tuple[Any, list[Problem]]:
         schema, is_named = self._schema, hasattr(self, "feature_names_in_")
         X = encoding.as_table(X, self, fewest=0)
-        return schema.wrap(self._matrix(schema, X, self._used_columns(), is_named))
+        return self._matrix(schema, X, self._used_columns(), is_named)
 
-    def _matrix(self, schema: Schema, X: Any, needed: Any, is_named: bool = True) -> Any:
+    def _matrix(
+        self, schema: Schema, X: Any, needed: Any, is_named: bool = True
+    ) -> tuple[Any, list[Problem]]:
         """Columns go by name if both the model's and these have names, and else by position."""
         features = schema.features
         if not (is_named and encoding.column_names(X)):
@@ -96,16 +132,15 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
                 )
             if not isinstance(X, pd.DataFrame):
                 if all(each.kind == "number" for each in features):
-                    return X
+                    return X, []
                 X = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X)
             X = X.set_axis([each.name for each in features], axis=1)
-        matrix, problems = match_frame(features, X, needed)
-        report(problems, len(matrix))
-        return matrix
+        return match_frame(features, X, needed)
 
-    def _dataset(self, schema: Schema, X: Any, y: pd.Series, weights: Any = None) -> Dataset:
-        matrix = self._matrix(schema, X, range(len(schema.features)))
-        return schema.dataset(matrix, match_column(schema.target, y, len(y))[0], weights)
+    def _dataset(self, schema: Schema, X: Any, y: pd.Series, *of_rows: Any) -> Dataset:
+        matrix, problems = self._matrix(schema, X, range(len(schema.features)))
+        report(problems, len(y))
+        return schema.dataset(matrix, match_column(schema.target, y, len(y))[0], *of_rows)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -26,6 +26,17 @@ def as_table(X: Any, estimator: Any, fewest: int) -> Any:
     return pd.DataFrame(X) if X.dtype.kind in "OMm" else X
 
 
+def set_aside(X: Any, groups: Any, counts: Any) -> tuple[Any, Any, Any]:
+    """`X` without the columns that `groups` and `counts` name, and the values of each."""
+    values = {"groups": groups, "counts": counts}
+    for argument, name in values.items():
+        if isinstance(name, str):
+            if name not in getattr(X, "columns", ()):
+                raise ValueError(f"{argument} must name a column of X; got {name!r}")
+            values[argument], X = X[name], X.drop(columns=name)
+    return X, values["groups"], values["counts"]
+
+
 def column_names(X: Any) -> list[str] | None:
     """None unless `X` is a frame whose columns have more than numbers for names."""
     if not isinstance(X, pd.DataFrame) or X.columns.equals(pd.RangeIndex(X.shape[1])):

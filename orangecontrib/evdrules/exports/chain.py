@@ -38,4 +38,6 @@ def search_text(rule: Rule) -> str:
 
 def tail_text(p_value: float) -> str:
     """A tail's area, which may have underflowed."""
+    if math.isnan(p_value):
+        return "withheld"
     return f"{p_value:.3g}" if p_value > 1e-300 else "< 1e-300"

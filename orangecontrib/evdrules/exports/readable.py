@@ -13,6 +13,7 @@ from ..core.dataset import Features
 from ..core.formats import document
 from ..core.model.conditions import Rule, coverage, masks
 from ..core.schema import Schema
+from ..core.targets import Classes
 from ..core.tasks import Progress, no_progress
 from .frames import assessment_frame, explanation_frame, leave_out_frame, rules_frame
 from .html import rules_html, tree_html
@@ -22,8 +23,7 @@ from .rule_columns import evidence_note
 from .rule_set_text import default_text, rule_lines, rule_set_summary, rule_set_text
 from .tree_text import tree_summary, tree_text
 
-#: Each row's class, or NaN for one that the model never saw; and its weight, or 0 without a class.
-Known = tuple[np.ndarray, np.ndarray]
+Known = Classes  #: as `judged_classes` gives them
 
 _ASCII_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "…": "...", "–": "-", "−": "-"})
 
@@ -121,7 +121,7 @@ class Readable:
         progress: Progress = no_progress,
     ) -> np.ndarray:
         covered = masks([rule.conditions for rule in rules], self._features(data))
-        return tally_rules(rules, covered, *known, turns, progress)
+        return tally_rules(rules, covered, known, turns, progress)
 
     def _used_columns(self) -> list[int]:
         return sorted({each.column for rule in self.rules for each in rule.conditions})
@@ -150,12 +150,13 @@ class Storable(Readable):
         *,
         schema: str | None = None,
         times: str = "iso",
-        dialect: str = "sqlite",
+        dialect: str | None = None,
         types: Mapping[str, str] | None = None,
     ) -> str:
         """One SELECT that adds `prediction`, and `P(value)` for each class, to a table's columns.
 
         `dialect` is "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery" or "snowflake".
+        Without one, the query suits SQLite and, unless it has times or many classes, PostgreSQL.
         `times` says how the table holds times: "iso" for timestamps or their text, and "epoch"
         for seconds since 1970. `types` maps a feature's name to its column's type, where the
         query cannot find that out: "single", "double", "bit", "iso", "epoch" or "timestamptz".

@@ -10,16 +10,22 @@ import numpy as np
 import pandas as pd
 from Orange.classification import Learner, Model
 from Orange.data import Domain, Instance, Table, Variable
-from Orange.data.table import DomainTransformationError
 
+from ..core.dataset import Dataset
 from ..core.formats.document import FORMAT_VERSION, check_version
-from ..core.matching import match_frame, report
+from ..core.matching import problems_frame, report
 from ..core.notices import warn
 from ..core.schema import Schema
+from ..core.spelling import folded
 from ..core.tasks import Progress, no_progress
-from .encoding import class_codes, schema_of, target_problem
+from .aligning import align, class_places
+from .boosting import Boosted
+from .encoding import check, class_codes, encode, schema_of, set_aside, target_problem
+from .supervised import sees_class
 
 L = TypeVar("L")
+#: Each is told of a model whose data does not match it, and of the warning.
+MISMATCH_LISTENERS: list[Callable[[Any, str], None]] = []
 
 
 class BaseModel(Model):
@@ -27,6 +33,8 @@ class BaseModel(Model):
 
     #: The training table as it was given; None in a model that was saved or copied.
     instances: Table | None = None
+    #: The columns that the learner took for groups and for counts.
+    _units: tuple[str | None, str | None] = (None, None)
 
     @cached_property
     def _schema(self) -> Schema:
@@ -35,60 +43,50 @@ class BaseModel(Model):
     def __call__(self, data: Any, ret: int = Model.Value) -> Any:
         return super().__call__(self._matrix(data) if isinstance(data, pd.DataFrame) else data, ret)
 
+    def check(self, data: Any) -> pd.DataFrame:
+        """What in a table or frame does not match the model, and so would count as missing."""
+        return problems_frame(align(data, self.original_domain, self._needed_features())[1])
+
     def get_backmappers(self, data: Table) -> tuple[Any, list[int]]:
-        """None are needed for the same classes, and Orange's would round the probabilities."""
-        backmappers, n_values = super().get_backmappers(data)
-        if backmappers and data.domain.class_var.values == self.domain.class_var.values:
-            return None, n_values
-        return backmappers, n_values
-
-    def _matrix(self, data: Any) -> Any:
-        """The model's features of a table or a frame. A bare matrix must hold them already."""
-        if isinstance(data, pd.DataFrame):
-            data = self._frame_table(data)
-        elif isinstance(data, Instance):
-            data = Table.from_list(data.domain, [data])
-        return self.data_to_model_domain(data).X if isinstance(data, Table) else data
-
-    def _frame_table(self, frame: pd.DataFrame) -> Table:
-        domain = Domain(self.original_domain.attributes)
-        needed = {domain.index(each) for each in self._needed_features()}
-        matrix, problems = match_frame(schema_of(domain).features, frame, needed)
-        report(problems, len(frame))
-        return Table.from_numpy(domain, matrix)
+        """From our classes to the table's, however it spells them."""
+        ours, theirs = self.domain.class_var, data.domain.class_var
+        if theirs is None or folded(theirs.name) != folded(ours.name) or ours.compute_value:
+            return super().get_backmappers(data)
+        # For the same classes, Orange's mapping would only round the probabilities.
+        if not theirs.is_discrete or theirs.values == ours.values:
+            return None, [len(ours.values)]
+        places = class_places(ours, theirs)
+        if np.isnan(places).all():
+            warn(f"The data's class '{theirs.name}' has none of the model's labels.")
+        return [lambda codes: places[np.asarray(codes, dtype=np.intp)]], [len(theirs.values)]
 
     def data_to_model_domain(
         self, data: Table, progress_callback: Callable[..., Any] = no_progress
     ) -> Table:
-        """Convert `data`, matching columns and categories by name.
+        """Convert `data`, matching columns and categories by name, and warn of what is left.
 
         Orange skips this for equal domains, though their category lists may differ.
         """
-        if data.domain is self.domain:
+        if getattr(data, "domain", None) is self.domain:
             return data
-        if data.domain is not self.original_domain and (
-            data.domain.attributes != self.domain.attributes
-        ):
-            self._check_columns(data.domain)
-            data = data.transform(self.original_domain)
-        return data.transform(self.domain)
+        is_made = isinstance(data, Table) and data.domain.attributes == self.domain.attributes
+        if is_made and self.domain.attributes != self.original_domain.attributes:
+            return data.transform(self.domain)
+        table, problems = align(data, self.original_domain, self._needed_features())
+        if message := report(problems, len(data)):
+            for listener in MISMATCH_LISTENERS:
+                listener(self, message)
+        return table if table.domain is self.domain else table.transform(self.domain)
+
+    def _matrix(self, data: Any) -> Any:
+        """The model's features of a table or a frame. A bare matrix must hold them already."""
+        if isinstance(data, Instance):
+            data = Table.from_list(data.domain, [data])
+        return self.data_to_model_domain(data).X if isinstance(data, Table | pd.DataFrame) else data
 
     def _needed_features(self) -> Iterable[Variable]:
         """The original features whose absence from a table deserves a warning."""
         return self.original_domain.attributes
-
-    def _check_columns(self, domain: Domain) -> None:
-        def is_absent(variable: Variable) -> bool:
-            return variable not in domain and variable.compute_value is None
-
-        features = self.original_domain.attributes
-        if features and all(map(is_absent, features)):
-            raise DomainTransformationError("The data has none of the model's features.")
-        if absent := [each.name for each in self._needed_features() if is_absent(each)]:
-            warn(
-                "These features are absent from the data or have another type there, "
-                f"and count as missing: {', '.join(absent)}."
-            )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The version is checked first, since the state may name classes of a later release.
@@ -119,6 +117,8 @@ class BaseLearner(Learner):
     """
 
     supports_weights = True
+    groups: str | None = None
+    counts: str | None = None
 
     def __post_init__(self) -> None:
         """For learners made `with_arguments`."""
@@ -144,24 +144,46 @@ class BaseLearner(Learner):
         self._check_arguments()  # attributes may have been set since __init__
         progress = progress_callback or no_progress
         progress(0.0)
+        given, data = data, self._set_aside(data)
         prepared = self.preprocess(data)
         model = self._fit(prepared, progress)
+        if (
+            prepared is not data
+            and hasattr(model, "_withhold")
+            and sees_class(self, data, prepared)
+        ):
+            model._withhold(getattr(self, "sound_only", False))
+        model._units = self.groups, self.counts
         model.name = self.name
         model.used_vals = [np.unique(np.nan_to_num(class_codes(prepared))).astype(int)]
         model.original_domain = data.domain
-        model.original_data = model.instances = data
+        model.original_data = model.instances = given
         progress(1.0)
         return model
 
     def fit_storage(self, data: Table) -> Any:
         self._check_arguments()
-        return self._fit(data, no_progress)
+        return self._fit(self._set_aside(data), no_progress)
+
+    def _set_aside(self, data: Table) -> Table:
+        if self.groups is not None and self.groups == self.counts:
+            raise ValueError(
+                f"groups and counts must be different columns; both are {self.groups!r}"
+            )
+        for name in "groups", "counts":
+            if not isinstance(value := getattr(self, name), str | None):
+                raise ValueError(f"{name} must be the name of a column, or None; got {value!r}")
+        return set_aside(data, groups=self.groups, counts=self.counts)
+
+    def _encode(self, data: Table) -> Dataset:
+        """The usable rows, with warnings of whatever in them undermines a model."""
+        dataset = encode(data, self.groups, self.counts)
+        check(data, dataset, self.groups, self.counts)
+        return dataset
 
     # Orange's AdaBoost hands its base learner to scikit-learn, which looks for these three.
 
     def __sklearn_clone__(self) -> Any:
-        from .parameters import Boosted  # which imports this module
-
         return Boosted(self)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:

@@ -4,11 +4,13 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, TimeVariable, Variable
 
-from ..core.dataset import Dataset, Features
-from ..core.schema import Column, Schema, judging_weights
+from ..core.checks import check_table
+from ..core.dataset import Dataset, Features, is_code
+from ..core.schema import Column, Schema
 
 
 def target_problem(domain: Domain) -> str | None:
@@ -72,23 +74,49 @@ def class_codes(data: Table) -> np.ndarray:
     return np.asarray(classes, dtype=np.float64).reshape(-1)
 
 
-def known_classes(data: Table, target: DiscreteVariable) -> tuple[np.ndarray, np.ndarray]:
-    """For judging a model on `data`: the codes of `target`, and weights that average 1.
+def series_of(data: Table, variable: Variable) -> pd.Series:
+    """One column, in the type that pandas would hold it in."""
+    values = data.get_column(variable)
+    if variable.is_discrete:
+        codes = np.where(is_code(values, len(variable.values)), values, -1).astype(np.int64)
+        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(variable.values, dtype=object)))
+    if variable.is_string:
+        return pd.Series(values, dtype=object).mask(values == "")
+    if variable.is_time:
+        microseconds = np.where(np.abs(values) < 9e12, np.rint(values * 1e6), np.nan)
+        return pd.Series(microseconds.astype("datetime64[us]"))
+    return pd.Series(values)
 
-    A row without a class has the weight 0. One of a class that the model never saw has no code,
-    but keeps its weight.
-    """
-    classes = class_codes(data.transform(Domain([], target)))
-    known = ~np.isnan(data.get_column(data.domain[target]) if target in data.domain else classes)
-    return classes, judging_weights(_weights(data), known)
+
+def set_aside(data: Table, **arguments: str | None) -> Table:
+    """`data` in which the columns that the arguments name are no features, but metas."""
+    domain, names = data.domain, set(arguments.values())
+    for argument, name in arguments.items():
+        if name is not None and (name not in domain or domain[name] in domain.class_vars):
+            raise ValueError(f"{argument} must name a feature or a meta; got {name!r}")
+    moved = [each for each in domain.attributes if each.name in names]
+    if not moved:
+        return data
+    kept = [each for each in domain.attributes if each.name not in names]
+    return data.transform(Domain(kept, domain.class_vars, [*domain.metas, *moved]))
 
 
-def encode(data: Table) -> Dataset:
+def encode(data: Table, groups: str | None = None, counts: str | None = None) -> Dataset:
     """The rows of `data` that have a class and a positive weight, validated."""
     if problem := target_problem(data.domain):
         raise ValueError(problem)
-    return schema_of(data.domain).dataset(data.X, class_codes(data), _weights(data))
+    units = (
+        None if name is None else series_of(data, data.domain[name]) for name in (groups, counts)
+    )
+    return schema_of(data.domain).dataset(data.X, class_codes(data), weights_of(data), *units)
 
 
-def _weights(data: Table) -> np.ndarray | None:
+def check(data: Table, dataset: Dataset, *aside: str | None) -> None:
+    """Warn of what undermines a model of `data`, whose metas are not used, except those `aside`."""
+    metas = () if sp.issparse(data.metas) else data.domain.metas
+    unused = {each.name: series_of(data, each) for each in metas if each.name not in aside}
+    check_table(schema_of(data.domain), dataset, unused, weights_of(data))
+
+
+def weights_of(data: Table) -> np.ndarray | None:
     return np.reshape(data.W, -1) if data.has_weights() else None

@@ -3,14 +3,11 @@
 import copy
 import inspect
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 from Orange.base import Learner
 from Orange.classification.rules import _RuleLearner
-from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.modelling import Fitter
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from ..core.arguments import check_choice, check_integer, check_number
 from ..core.kernels.algebra import Kernel
@@ -25,28 +22,6 @@ _CN2_PARTS = {
     "parent_alpha": "significance_validator",
     "restrict_equality": "search_strategy",
 }
-
-
-class Boosted(ClassifierMixin, BaseEstimator):
-    """A learner as the parameter of Orange's AdaBoost, which fits it to bare numbers."""
-
-    def __init__(self, learner: Learner) -> None:
-        self.learner = learner
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        if sample_weight is None:  # only the boosting of a numeric target passes none
-            raise ValueError(f"{self.learner.name} can be boosted only for a categorical class.")
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        features = [ContinuousVariable(f"x{at + 1}") for at in range(X.shape[1])]
-        target = DiscreteVariable("class", [str(each) for each in self.classes_])
-        table = Table.from_numpy(Domain(features, target), X, codes, W=sample_weight.copy())
-        self.model_ = self.learner(table)
-        self.model_.instances = self.model_.original_data = None  # or each round would keep them
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        table = Table.from_numpy(self.model_.original_domain, X, np.zeros(X.shape[0]))
-        return self.classes_[self.model_(table).astype(np.intp)]
 
 
 def parameters(learner: Learner) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from Orange.data import Table, Variable
 
@@ -12,8 +13,9 @@ from ..core.matching import match_classes
 from ..core.notices import warn
 from ..core.tasks import Progress, no_progress
 from ..exports.readable import Known, Readable, Storable
+from .aligning import named_column
 from .base import BaseModel
-from .encoding import known_classes
+from .encoding import weights_of
 from .rule_features import with_rule_columns
 from .tables import frame_table
 
@@ -71,10 +73,10 @@ class ReadableModel(BaseModel, Readable):
         return self._schema.wrap(self._matrix(data))
 
     def _known(self, data: Any) -> Known:
-        if isinstance(data, pd.DataFrame):
-            target = self._schema.target
-            return match_classes(target, data.get(target.name), len(data))
-        return known_classes(data, self.domain.class_var)
+        classes = named_column(data, self.domain.class_var)
+        weights = weights_of(data) if isinstance(data, Table) else None
+        units = (named_column(data, name) for name in self._units)
+        return match_classes(self._schema.target, classes, len(data), weights, *units)
 
     def _used_features(self) -> list[Variable]:
         return [self.domain.attributes[column] for column in self._used_columns()]
@@ -95,6 +97,19 @@ class StoredModel(ReadableModel, Storable):
     def _restore(self, fitted: Any) -> None:
         """Take what the document held."""
         raise NotImplementedError
+
+    def _withhold(self, sound_only: bool) -> None:
+        """A preprocessor has seen the class, so the null does not describe the whole search."""
+        if np.isnan(self.p_value):
+            return
+        cause = "A preprocessor uses the class, so its luck looks like signal"
+        remedy = "Fit without it: the learner finds thresholds and features by itself."
+        if sound_only:
+            raise ValueError(f"{cause}, and nothing can be called sound. {remedy}")
+        warn(
+            f"{cause}. The p-values and soundness are withheld, and probabilities flatter. {remedy}"
+        )
+        self._restore(self._fitted.untested())
 
     def _migrate(self) -> Any:
         """The same, from the attributes that a pickle of format 1 has left."""

@@ -1,6 +1,6 @@
 """CN2 with the EVD correction, as an Orange learner and model."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,7 @@ from ..core.rules.record import RuleSet
 from ..core.tasks import Progress
 from ..exports.readable import ReadableRules
 from .base import BaseLearner, with_arguments
-from .encoding import encode, schema_of
+from .encoding import schema_of
 from .readable import StoredModel
 from .rule_viewer import ViewerRule, viewer_rules
 
@@ -60,13 +60,17 @@ class CN2EVDModel(StoredModel, ReadableRules, _RuleClassifier):
 class CN2EVDLearner(RuleOptions, BaseLearner):
     """Learns a few rules whose probabilities are corrected for the search that found them.
 
-    `preprocessors` are Orange's. None is needed.
+    `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark
+    rows that are not independent, and `counts` one that says how many cases each row stands for.
     """
 
     __returns__ = CN2EVDModel
     name = "CN2 EVD"
 
     preprocessors: Any = None
+    _: KW_ONLY
+    groups: str | None = None
+    counts: str | None = None
 
     @property
     def fitted_parameters(self) -> list[Any]:
@@ -79,5 +83,5 @@ class CN2EVDLearner(RuleOptions, BaseLearner):
         ]
 
     def _fit(self, data: Table, progress: Progress) -> CN2EVDModel:
-        rule_set = induce(schema_of(data.domain), encode(data), self, progress)
+        rule_set = induce(schema_of(data.domain), self._encode(data), self, progress)
         return CN2EVDModel(data.domain, rule_set, self.alpha)

@@ -1,5 +1,6 @@
 """A soft-margin SVM on any kernel, as an Orange learner and model."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,10 +18,11 @@ from ..core.kernels.functions import GaussianKernel
 from ..core.kernels.machines import Machines
 from ..core.kernels.solving import MAX_GRAM_ROWS, fit_machines, solver_arguments
 from ..core.notices import warn
+from ..core.targets import Classes
 from ..core.tasks import Progress
 from ..core.waiting import wait_for
 from .base import BaseLearner, BaseModel
-from .encoding import class_codes, encode
+from .encoding import class_codes
 
 MAX_ROWS = 100_000
 MAX_CELLS = 100_000_000
@@ -211,6 +213,8 @@ class KernelSVMLearner(BaseLearner):
         The cost of a row inside the margin, and so the bound on each α.
     random_state : int or None
         The seed of the folds on which probabilities are calibrated.
+    groups, counts : str or None
+        Columns that keep rows together in those folds, and that multiply a row's cost.
     preprocessors : list or None
         None does as Orange's SVM: one-hot encoding, mean imputation and standardisation.
         A list, even an empty one, replaces the standardisation.
@@ -227,11 +231,14 @@ class KernelSVMLearner(BaseLearner):
         kernel: Kernel = _GAUSSIAN,
         C: float = 1.0,
         random_state: int | None = 0,
+        groups: str | None = None,
+        counts: str | None = None,
     ) -> None:
         super().__init__(preprocessors=preprocessors)
         self.kernel = kernel
         self.C = C
         self.random_state = random_state
+        self.groups, self.counts = groups, counts
         self._check_arguments()
 
     @property
@@ -254,17 +261,15 @@ class KernelSVMLearner(BaseLearner):
     def _fit(self, data: Table, progress: Progress) -> KernelSVMModel:
         data = _without_identifiers(data)
         self._check_size(data)
-        prepared, weights = wait_for(partial(self._prepare, data), partial(progress, 0.0))
+        prepared, target = wait_for(partial(self._prepare, data), partial(progress, 0.0))
         means = _means(prepared.X)
         X = _filled(prepared.X, means)
         if not self.kernel.is_proven:
             sample = X[spread_rows(X.shape[0], CHECKED_ROWS)]
             if not (check := wait_for(partial(self.kernel.check, sample), partial(progress, 0.0))):
                 warn(f"{check} The SVM's solution need not be the best.")
-        classes = class_codes(prepared).astype(np.int64)
-        n_classes = len(prepared.domain.class_var.values)
         machines, support = fit_machines(
-            self.kernel, self.C, X, classes, weights, n_classes, self.random_state, progress
+            self.kernel, self.C, X, target, self.random_state, progress
         )
         return KernelSVMModel(prepared.domain, machines, means, prepared.ids[support])
 
@@ -292,9 +297,9 @@ class KernelSVMLearner(BaseLearner):
                 f"and the limit for an SVM is {MAX_CELLS:,}. {advice}"
             )
 
-    def _prepare(self, data: Table) -> tuple[Table, np.ndarray]:
-        """The usable rows, preprocessed to numbers, and their weights."""
-        dataset = encode(data)
+    def _prepare(self, data: Table) -> tuple[Table, Classes]:
+        """The usable rows, preprocessed to numbers, and their classes."""
+        dataset = self._encode(data)
         rows = slice(None) if dataset.features.rows is None else dataset.features.rows
         # Orange's preprocessors fail on weights and on infinities, so this table has neither.
         X = data.X.tocsr()[rows].copy() if sp.issparse(data.X) else data.X[rows].copy()
@@ -309,7 +314,7 @@ class KernelSVMLearner(BaseLearner):
         table = Table.from_numpy(
             data.domain, X, dataset.target.classes, data.metas[rows], ids=data.ids[rows]
         )
-        weight_by_id = dict(zip(table.ids, dataset.weights, strict=True))
+        places = {row: at for at, row in enumerate(table.ids.tolist())}
         for preprocessor in self.active_preprocessors:
             if table.domain.attributes:
                 table = preprocessor(table)
@@ -317,9 +322,11 @@ class KernelSVMLearner(BaseLearner):
             table = _encoded(table, scaled=False) if sp.issparse(table.X) else Continuize()(table)
         if not len(table):
             raise ValueError("The preprocessors left no rows.")
-        if len(table) == dataset.n_rows:
-            return table, dataset.weights
-        return table, np.array([weight_by_id.get(row, 1.0) for row in table.ids])
+        target = dataset.target
+        if len(table) != dataset.n_rows:  # a row that a preprocessor made up is like the first
+            target = target.take(np.array([places.get(row, 0) for row in table.ids.tolist()]))
+        codes, n_classes = class_codes(table).astype(np.int32), len(table.domain.class_var.values)
+        return table, replace(target, classes=codes, n_classes=n_classes)
 
 
 def _without_identifiers(data: Table) -> Table:

@@ -97,7 +97,8 @@ def boundary_view(
     progress: Progress = no_progress,
 ) -> BoundaryView:
     """No plane shows a boundary in more dimensions, so there the SVM is fitted anew on the two."""
-    domain = Domain([data.domain[name] for name in features], data.domain.class_var)
+    units = [data.domain[n] for n in (learner.groups, learner.counts) if n and n not in features]
+    domain = Domain([data.domain[name] for name in features], data.domain.class_var, units)
     points = data[spread_rows(len(data), DRAWN_ROWS)].transform(domain).to_dense()
     is_refitted = len(data.domain.attributes) > 2 or len(data) > DRAWN_ROWS
     points = points[np.isfinite(points.X).all(axis=1) & ~np.isnan(class_codes(points))]

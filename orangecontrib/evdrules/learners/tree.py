@@ -1,5 +1,6 @@
 """The lecture's decision tree, with a choice of impurity and pruning, as an Orange learner."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 from Orange.base import Learner
@@ -9,6 +10,7 @@ from ..core.dataset import Dataset
 from ..core.tasks import Progress
 from ..core.trees.induction import induce
 from ..core.trees.options import TreeOptions
+from .aligning import align
 from .base import BaseLearner, with_arguments
 from .encoding import encode, schema_of
 from .tree_model import ImpurityTreeModel
@@ -20,13 +22,17 @@ __all__ = ["ImpurityTreeLearner", "ImpurityTreeModel"]
 class ImpurityTreeLearner(TreeOptions, BaseLearner):
     """Learns a decision tree; by default a small one, with corrected probabilities.
 
-    `preprocessors` are Orange's. None is needed.
+    `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark
+    rows that are not independent, and `counts` one that says how many cases each row stands for.
     """
 
     __returns__ = ImpurityTreeModel
     name = "Impurity Tree"
 
     preprocessors: Any = None
+    _: KW_ONLY
+    groups: str | None = None
+    counts: str | None = None
 
     @property
     def fitted_parameters(self) -> list[Any]:
@@ -44,18 +50,23 @@ class ImpurityTreeLearner(TreeOptions, BaseLearner):
         super()._check_arguments()
 
     def _fit(self, data: Table, progress: Progress) -> ImpurityTreeModel:
-        dataset = encode(data)
-        held_out = None if self.pruning_data is None else _held_out(self.pruning_data, data.domain)
+        dataset = self._encode(data)
+        held_out = (
+            None
+            if self.pruning_data is None
+            else _held_out(self.pruning_data, data.domain, self.counts)
+        )
         fitted = induce(schema_of(data.domain), dataset, self, held_out, progress)
         return ImpurityTreeModel(data.domain, fitted)
 
 
-def _held_out(data: Table, domain: Domain) -> Dataset:
+def _held_out(data: Table, domain: Domain, counts: str | None) -> Dataset:
     """The user's pruning table, with its columns and categories matched by name."""
     for variable in domain.variables:
         if variable not in data.domain and variable.compute_value is None:
             raise ValueError(f"pruning_data lacks '{variable.name}', or has another type for it.")
     try:
-        return encode(data.transform(domain))
+        counts = counts if counts is not None and counts in data.domain else None
+        return encode(align(data, domain, domain.attributes)[0], counts=counts)
     except ValueError as error:
         raise ValueError(f"pruning_data cannot be used. {error}") from None

@@ -1,6 +1,7 @@
 """A fitted impurity tree, as an Orange model."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..core.model.conditions import Condition
 from ..core.tasks import Progress, no_progress
 from ..core.trees.candidates import NodeSplits, explore
 from ..core.trees.record import FittedTree
+from ..core.units import discounted, written_out
 from ..exports.readable import ReadableTree
 from ..exports.tree_candidates import candidates_frame
 from ..exports.tree_text import branch_texts
@@ -62,7 +64,10 @@ class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel):
     def explore(self, data: Table, node: int = 0, progress: Progress = no_progress) -> NodeSplits:
         """What `candidates` tabulates, with the positions of the node's rows in `data`."""
         check_integer("node", node, 0, self.fitted.grown.n_nodes - 1)
-        return explore(self.fitted, encode(self.data_to_model_domain(data)), node, progress)
+        units = (name if name and name in data.domain else None for name in self._units)
+        rows = written_out(encode(self.data_to_model_domain(data), *units))
+        splits = explore(self.fitted, replace(rows, target=discounted(rows.target)), node, progress)
+        return replace(splits, rows=np.unique(splits.rows))
 
     def node_count(self) -> int:
         return self.fitted.tree.n_nodes

@@ -11,20 +11,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from Orange.base import Learner, Model
-from Orange.data import Domain, Table, Variable
+from Orange.data import ContinuousVariable, Domain, Table, Variable
 
 from ..core.arguments import check_choice, check_integer, check_jobs, check_number
 from ..core.folds import stratified_folds, stratified_holdout
 from ..core.notices import warn
 from ..core.scoring import SCORINGS, choose, score, summarise
+from ..core.targets import Classes
 from ..core.tasks import Progress, no_progress, part, run_tasks
+from ..core.units import written_out
 from ..core.waiting import wait_for
 from .base import BaseLearner, BaseModel
-from .encoding import class_codes, encode
+from .encoding import class_codes
 from .parameters import describe_values, with_values
 
 MAX_CANDIDATES = 1_000
 MAX_FOLDS = 1_000
+_COPIES = 5_000  # of counted rows, among which the folds are drawn
 
 
 class TunedModel(BaseModel):
@@ -136,6 +139,9 @@ class TunedLearner(BaseLearner):
         Threads, as in joblib. The model does not depend on it.
     preprocessors : list or None
         Applied within each fold, before the learner's own.
+    groups, counts : str or None
+        Columns, as for the other learners; by default `learner`'s. A fold takes whole groups,
+        and its share of each count.
     """
 
     __returns__ = TunedModel
@@ -152,6 +158,8 @@ class TunedLearner(BaseLearner):
         random_state: int | None = 0,
         n_jobs: int | None = None,
         preprocessors: Any = None,
+        groups: str | None = None,
+        counts: str | None = None,
     ) -> None:
         super().__init__(preprocessors=preprocessors)
         self.learner = learner
@@ -162,6 +170,8 @@ class TunedLearner(BaseLearner):
         self.one_se = one_se
         self.random_state = random_state
         self.n_jobs = n_jobs
+        own = learner if isinstance(learner, BaseLearner) else BaseLearner
+        self.groups, self.counts = groups or own.groups, counts or own.counts
         self._check_arguments()
         self.name = f"Tuned {learner.name}"
 
@@ -200,19 +210,22 @@ class TunedLearner(BaseLearner):
 
     def _configured(self, values: Mapping[str, Any]) -> Learner:
         learner = with_values(self.learner, values)
+        if isinstance(learner, BaseLearner):
+            learner.groups, learner.counts = self.groups, self.counts
         if self.preprocessors:
             learner.preprocessors = (*self.preprocessors, *learner.active_preprocessors)
             learner.use_default_preprocessors = False
         return learner
 
-    def _split(self, classes: np.ndarray) -> np.ndarray:
+    def _split(self, target: Classes) -> np.ndarray:
         """The fold that holds out each row, or −1."""
+        classes, groups = target.classes, target.groups
         if len(classes) < 2:
             raise ValueError("Tuning needs at least two rows: one to fit and one to validate.")
         if self.holdout is None:
-            folds = stratified_folds(classes, self.n_folds, self.random_state)
+            folds = stratified_folds(classes, self.n_folds, self.random_state, groups)
         else:
-            folds = stratified_holdout(classes, self.holdout, self.random_state).astype(int) - 1
+            folds = stratified_holdout(classes, self.holdout, self.random_state, groups) - 1
         held_out = (classes[folds == fold] for fold in range(folds.max() + 1))
         if self.scoring == "auc" and not any(np.ptp(each) for each in held_out):
             raise ValueError(
@@ -221,11 +234,26 @@ class TunedLearner(BaseLearner):
             )
         return folds
 
+    def _recounted(self, copies: Table, target: Classes) -> Table:
+        """Each copy with its share of the count: in that column, or as another learner's weight."""
+        is_ours = isinstance(self.learner, BaseLearner)
+        repeats = np.ones(len(copies)) if target.repeats is None else target.repeats
+        counts = ContinuousVariable(self.counts)
+        others = [each for each in copies.domain.metas if each.name != self.counts]
+        domain = Domain(copies.domain.attributes, copies.domain.class_var, others)
+        copies = copies.transform(domain).add_column(counts, repeats, to_metas=True)
+        weights = target.weights / repeats if is_ours else target.weights
+        weights = None if np.ptp(weights) < 1e-9 else weights
+        return Table.from_numpy(copies.domain, copies.X, copies.Y, copies.metas, weights)
+
     def _fit(self, data: Table, progress: Progress) -> TunedModel:
-        dataset = wait_for(partial(encode, data), partial(progress, 0.0))
+        dataset = wait_for(partial(self._encode, data), partial(progress, 0.0))
+        dataset = written_out(dataset, _COPIES)
         rows = dataset.features.rows
         usable = data if rows is None else data[rows]
-        folds, candidates = self._split(dataset.target.classes), self._candidates()
+        if self.counts is not None:
+            usable = self._recounted(usable, dataset.target)
+        folds, candidates = self._split(dataset.target), self._candidates()
         n_folds = folds.max() + 1
         learners = [self._configured(values) for values in candidates]
         share = 1 - 1 / (len(learners) * n_folds + 1)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from .predictions import listen
+
 NAME = "EVD Rules"
 DESCRIPTION = "Rules and trees whose probabilities hold on new data."
 ICON = "icons/Category.svg"
@@ -11,3 +13,5 @@ PRIORITY = 120
 # setup.py renders doc/ into this folder. The canvas reads braces in the path as format fields.
 _INDEX = str(Path(__file__).parents[1] / "help" / "index.html")
 WIDGET_HELP_PATH = ((_INDEX.replace("{", "{{").replace("}", "}}"), None),)
+
+listen()  # the canvas imports this package even if a workflow has none of its widgets

@@ -10,6 +10,7 @@ from typing import Any
 from AnyQt.QtCore import QSize
 from AnyQt.QtWidgets import QSizePolicy
 from Orange.widgets import gui
+from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg, OWWidget
@@ -17,6 +18,7 @@ from Orange.widgets.widget import Msg, OWWidget
 from ..core.jit import on_compile
 from ..core.notices import noting
 from .form import plain_label
+from .units import UnitsBox
 
 COMPILING = "Compiling, once after installation…"
 MAX_REPORT_ROWS = 100
@@ -116,6 +118,10 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
     class Warning(OWBaseLearner.Warning):
         notices = Msg("{}")
 
+    groups = Setting("", schema_only=True)
+    counts = Setting("", schema_only=True)
+    units: UnitsBox  #: which the subclass places
+
     def __init__(self) -> None:
         Background.__init__(self)
         OWBaseLearner.__init__(self)
@@ -128,6 +134,10 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
         policy.setHorizontalPolicy(QSizePolicy.Ignored)  # a long result must not widen the controls
         self.result_label.setSizePolicy(policy)
         super().add_bottom_buttons()
+
+    def handleNewSignals(self) -> None:
+        self.units.offer(self.data)
+        super().handleNewSignals()
 
     def update_model(self) -> None:
         self.cancel()
@@ -164,6 +174,7 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
 
     def send_report(self) -> None:
         items = [("Name", self.effective_learner_name()), *self.get_learner_parameters()]
+        items += self.units.report_items()
         if self.model is not None:
             items.append(("Result", self.result_text(self.model)))
         self.report_plain(items)

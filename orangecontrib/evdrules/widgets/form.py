@@ -1,7 +1,7 @@
 """Controls that are bound to a widget's settings, and text that stays plain."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from AnyQt.QtCore import Qt
@@ -36,6 +36,29 @@ def choice_combo(
     widget.connect_control(name, show)
     show(getattr(widget, name))
     return combo
+
+
+class NameCombo(QComboBox):
+    """A choice among a table's names, or of none. The setting holds the name, or is empty."""
+
+    def __init__(self, widget: Any, setting: str, none: str, changed: Callable[[], None]) -> None:
+        super().__init__(minimumContentsLength=12)
+        self.setSizeAdjustPolicy(QComboBox.AdjustToMinimumContentsLengthWithIcon)
+        self._widget, self._setting, self._none, self._changed = widget, setting, none, changed
+        self.activated.connect(self._choose)
+        self.offer([])
+
+    def offer(self, names: Sequence[str]) -> None:
+        """A choice that the table lacks stays, so that it is not lost, nor silently ignored."""
+        chosen = getattr(self._widget, self._setting)
+        self._names = list(dict.fromkeys(["", *names, chosen]))
+        self.clear()
+        self.addItems([self._none, *self._names[1:]])
+        self.setCurrentIndex(self._names.index(chosen))
+
+    def _choose(self, index: int) -> None:
+        setattr(self._widget, self._setting, self._names[index])
+        self._changed()
 
 
 class Form(QFormLayout):

@@ -15,6 +15,7 @@ from ..exports.rule_set_text import soundness_text
 from ..learners.rules import CN2EVDLearner, CN2EVDModel
 from .background import BackgroundLearnerWidget
 from .form import Form
+from .units import UnitsBox
 
 # Each choice is stored as the learner's own argument, so that reordering a list breaks nothing.
 CHOICES = {
@@ -69,7 +70,10 @@ class OWCN2EVD(BackgroundLearnerWidget):
     random_state = Setting(0)
 
     def add_main_layout(self) -> None:
-        form = Form(self.controlArea, self, "Rules", self.settings_changed)
+        # In one column, the window would outgrow a laptop's screen.
+        columns = gui.hBox(self.controlArea)
+        left, right = gui.vBox(columns), gui.vBox(columns)
+        form = Form(left, self, "Rules", self.settings_changed)
         self.preset_combo = gui.comboBox(None, self, None, items=[*PRESETS, "Custom"])
         self.preset_combo.model().item(len(PRESETS)).setEnabled(False)
         self.preset_combo.activated.connect(self._apply_preset)
@@ -91,7 +95,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         equality = form.check_box("restrict_equality", "Leave out ≠ and sets of values")
         form.add(None, equality, "Test a category only for being equal to a value.")
 
-        form = Form(self.controlArea, self, "Method", self.settings_changed)
+        form = Form(right, self, "Method", self.settings_changed)
         tip = "The estimate that guides the search, and that rules state."
         form.combo("quality", "Probability estimate:", CHOICES["quality"], tip)
         form.spin("m", "m:", 0, 10_000, "How hard the m-estimate pulls to the prior.", step=0.5)
@@ -105,6 +109,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         limits = MIN_PERMUTATIONS, MAX_PERMUTATIONS
         form.spin("n_permutations", "Shuffles:", *limits, tip)
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
+        self.units = UnitsBox(right, self, self.settings_changed)
         self._list_targets()
         self._update_controls()
 
@@ -114,7 +119,9 @@ class OWCN2EVD(BackgroundLearnerWidget):
         self._list_targets()
 
     def create_learner(self) -> CN2EVDLearner:
-        return CN2EVDLearner(self.preprocessors, n_jobs=-1, **self._arguments())
+        return CN2EVDLearner(
+            self.preprocessors, n_jobs=-1, **self._arguments(), **self.units.arguments()
+        )
 
     def show_model(self, model: CN2EVDModel | None) -> None:
         self.Warning.no_rules.clear()

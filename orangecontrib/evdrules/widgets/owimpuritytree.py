@@ -17,6 +17,7 @@ from ..learners.tree import (
 )
 from .background import BackgroundLearnerWidget
 from .form import Form
+from .units import UnitsBox
 
 PRUNINGS = {
     "evd": "EVD: against shuffled classes",
@@ -94,7 +95,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
     def add_main_layout(self) -> None:
         # In one column, the window would outgrow a laptop's screen.
         columns = gui.hBox(self.controlArea)
-        growing = gui.vBox(columns)
+        growing, right = gui.vBox(columns), gui.vBox(columns)
         form = Form(growing, self, "Splits", self.settings_changed)
         self.preset_combo = gui.comboBox(None, self, None, items=[*PRESETS, "Custom"])
         self.preset_combo.model().item(len(PRESETS)).setEnabled(False)
@@ -118,7 +119,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         tip = "A split must lower its node's impurity by this much."
         form.spin("min_gain", "Gain, at least:", 0, 10, tip, step=0.01)
 
-        form = self.pruning_form = Form(columns, self, "Pruning", self.settings_changed)
+        form = self.pruning_form = Form(right, self, "Pruning", self.settings_changed)
         self.pruning_combo = form.combo("pruning", "Method:", PRUNINGS, "How the tree is cut back.")
         label = form.check_box("use_alpha", "Must beat chance at level:")
         tip = "Give a single leaf unless the tree is this unusual among shuffled classes."
@@ -136,6 +137,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         form.spin("confidence", "Confidence factor:", 0.001, 0.5, "Lower prunes more.", step=0.05)
         form.spin("n_folds", "Folds:", 2, 100, "Cross-validation chooses the price of a leaf.")
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "Seeds the shuffles, hold-out or folds.")
+        self.units = UnitsBox(right, self, self.settings_changed)
         self._update_controls()
 
     @Inputs.pruning_data
@@ -145,7 +147,9 @@ class OWImpurityTree(BackgroundLearnerWidget):
         self._update_controls()
 
     def create_learner(self) -> ImpurityTreeLearner:
-        return ImpurityTreeLearner(self.preprocessors, n_jobs=-1, **self._arguments())
+        return ImpurityTreeLearner(
+            self.preprocessors, n_jobs=-1, **self._arguments(), **self.units.arguments()
+        )
 
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
         arguments = self._arguments()

@@ -22,6 +22,7 @@ from .background import BackgroundLearnerWidget
 from .form import Form, plain_label
 from .plots.board import Board
 from .plots.kernels import draw_boundary, draw_gram
+from .units import UnitsBox
 
 KINDS = {
     "linear": "Linear",
@@ -84,6 +85,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
         form.spin("C", "Cost (C):", 0.001, 10**6, tip, step=0.5)
         tip = "Give each feature the mean 0 and the variance 1, as Orange's SVM does."
         form.add(None, form.check_box("standardise", "Standardise the features"), tip)
+        self.units = UnitsBox(self.controlArea, self, self.settings_changed)
         gui.rubber(self.controlArea)
 
         bar = gui.hBox(self.mainArea)
@@ -141,7 +143,9 @@ class OWKernelSVM(BackgroundLearnerWidget):
 
     def create_learner(self) -> KernelSVMLearner:
         preprocessors = self.preprocessors or (None if self.standardise else [])
-        return KernelSVMLearner(preprocessors, kernel=self.kernel(), C=self.C)
+        return KernelSVMLearner(
+            preprocessors, kernel=self.kernel(), C=self.C, **self.units.arguments()
+        )
 
     def settings_changed(self, *_args: Any) -> None:
         self._update_controls()

@@ -18,6 +18,7 @@ from .background import BackgroundWidget
 from .form import Form, plain_label
 from .plots.board import Board
 from .plots.tuning import draw_tuning
+from .units import UnitsBox
 
 METHODS = {"folds": "Cross-validation", "holdout": "One validation split"}
 _VALUES_TIP = (
@@ -50,6 +51,7 @@ class OWTune(BackgroundWidget):
     holdout = Setting(0.3)
     one_se = Setting(False)
     random_state = Setting(0)
+    groups, counts = (Setting("", schema_only=True) for _ in range(2))
     auto_apply = Setting(True)
 
     graph_name = "board.ci"
@@ -76,6 +78,7 @@ class OWTune(BackgroundWidget):
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "Decides which rows are held out.")
         tip = "Choose the earliest values whose score is within a standard error of the best."
         form.add(None, form.check_box("one_se", "One-standard-error rule"), tip)
+        self.units = UnitsBox(self.controlArea, self, self._changed)
         gui.rubber(self.controlArea)
         gui.auto_apply(self.buttonsArea, self, "auto_apply")
         self.caption, self.board = plain_label(self.mainArea), Board()
@@ -93,6 +96,7 @@ class OWTune(BackgroundWidget):
     def handleNewSignals(self) -> None:
         self.parameters = {} if self.learner is None else parameters(self.learner)
         names = tunable(self.parameters)
+        self.units.offer(self.data)
         if names and self.name1 not in names:  # without a learner, saved names wait for it
             self._set_name("1", names[0])
         if names and self.name2 not in names:
@@ -132,7 +136,7 @@ class OWTune(BackgroundWidget):
         size = f"{self.n_folds} folds" if self.method == "folds" else f"{self.holdout:g} held out"
         rule = ", one-standard-error rule" * (self.one_se and self.method == "folds")
         items = [("Learner", self.model.name), ("Validation", size + rule)]
-        self.report_plain([*items, ("Result", self.caption.text())])
+        self.report_plain([*items, *self.units.report_items(), ("Result", self.caption.text())])
         self.report_plot()
 
     def _tuned_learner(self) -> TunedLearner | None:
@@ -152,6 +156,7 @@ class OWTune(BackgroundWidget):
             holdout=None if folds else self.holdout,
             one_se=self.one_se and folds,
             random_state=self.random_state,
+            **self.units.arguments(),
         )
 
     def _show_model(self, tuned: TunedLearner, model: TunedModel) -> None:

@@ -113,7 +113,7 @@ def _read_counts(counts: Cursor, n_classes: int) -> tuple[float, ...]:
 
 def _read_rule(term: Term, rule: Cursor, n_classes: int) -> Rule:
     chain, turn = rule["correction"], rule["turn_counts"]
-    links = (chain[each.name].number() for each in fields(Correction))
+    links = (chain[each.name].number(odd=each.name == "p_value") for each in fields(Correction))
     measures: dict[str, Any] = {name: rule[name].number(odd=True) for name in _MEASURES}
     return Rule(
         conditions=term.conditions,

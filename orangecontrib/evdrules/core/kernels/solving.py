@@ -11,6 +11,7 @@ from scipy.special import expit
 from sklearn.svm import SVC
 
 from ..folds import stratified_folds
+from ..targets import Classes
 from ..tasks import Progress, part
 from ..waiting import wait_for
 from .algebra import Kernel
@@ -40,14 +41,12 @@ def fit_machines(
     kernel: Kernel,
     C: float,
     X: Any,
-    classes: np.ndarray,
-    weights: np.ndarray,
-    n_classes: int,
+    target: Classes,
     seed: int | None,
     progress: Progress,
 ) -> tuple[Machines, np.ndarray]:
     """The machines, and which rows of `X` are their support vectors."""
-    prior = np.bincount(classes, weights, n_classes) / weights.sum()
+    classes, weights, prior = target.classes, target.weights, target.totals / target.totals.sum()
     present, labels = np.unique(classes, return_inverse=True)
     pairs = np.array(list(combinations(range(len(present)), 2)), dtype=np.int64).reshape(-1, 2)
     if not (len(pairs) and X.shape[1]):
@@ -55,13 +54,13 @@ def fit_machines(
         return Machines(kernel, X[:0], *none, prior, True), np.zeros(0, dtype=np.int64)
     problem = _Problem(kernel, C, X, labels, weights, part(progress, 0, 0.2))
     solver = wait_for(partial(problem.solve, None), partial(progress, 0.2))
-    values = problem.held_out_decisions(solver, seed, part(progress, 0.5, 0.95))
+    values = problem.held_out_decisions(solver, seed, target, part(progress, 0.5, 0.95))
     sigmoids = []
     for first, second in pairs:
         rows = np.flatnonzero((labels == first) | (labels == second))
         positive = labels[rows] == second
         against = values[rows, np.where(positive, first, second)]
-        sigmoids.append(_fit_sigmoid(against, positive, weights[rows]))
+        sigmoids.append(_fit_sigmoid(against, positive, target.take(rows)))
         progress(0.95)
     support = np.sort(solver.support_)
     machines = Machines(
@@ -101,11 +100,17 @@ class _Problem:
             return solver.fit(self.matrix, self.labels, self.weights)
         return solver.fit(self._inputs(rows, rows), self.labels[rows], self.weights[rows])
 
-    def held_out_decisions(self, solver: SVC, seed: int | None, progress: Progress) -> np.ndarray:
+    def held_out_decisions(
+        self, solver: SVC, seed: int | None, target: Classes, progress: Progress
+    ) -> np.ndarray:
         """Rows × classes: each row's decision value in the pair of its class and that one."""
         sizes = np.bincount(self.labels)
-        folds = stratified_folds(self.labels, CALIBRATION_FOLDS, seed)
-        folds[sizes[self.labels] < 2] = -1  # a class of one row cannot be held out
+        folds = stratified_folds(self.labels, CALIBRATION_FOLDS, seed, target.groups)
+        # Neither a class that lies within one fold, nor a row of many cases, can be held out.
+        spread = np.unique(self.labels * CALIBRATION_FOLDS + folds) // CALIBRATION_FOLDS
+        folds[np.bincount(spread)[self.labels] < 2] = -1
+        if target.repeats is not None:
+            folds[target.repeats >= CALIBRATION_FOLDS] = -1
         first, second = np.triu_indices(len(sizes), 1)
         pair_of = np.zeros((len(sizes), len(sizes)), dtype=np.int64)
         pair_of[first, second] = pair_of[second, first] = np.arange(len(first))
@@ -154,9 +159,9 @@ def _gram_in_blocks(kernel: Kernel, X: Any, progress: Progress) -> np.ndarray:
     return gram
 
 
-def _fit_sigmoid(values: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _fit_sigmoid(values: np.ndarray, positive: np.ndarray, rows: Classes) -> np.ndarray:
     """Platt's scaling. The slope stays positive, so probabilities rank rows as the machine does."""
-    n_positive, n_negative = positive.sum(), (~positive).sum()
+    (n_negative, n_positive), weights = rows.count_rows(positive, 2), rows.weights
     targets = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
     centre, scale, shares = values.mean(), max(values.std(), 1e-6), weights / weights.sum()
     standard = (values - centre) / scale

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from ..correction import Correction
 from ..dataset import Features
+
+_TESTED = ("p_value", "conditional_p", "corrected_low", "corrected_high")
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,12 @@ class Rule:
     @property
     def probability(self) -> float:
         return self.probabilities[self.target]
+
+    def untested(self) -> "Rule":
+        """Without its p-values, soundness and interval."""
+        chain = self.correction and replace(self.correction, p_value=math.nan)
+        unknown: dict[str, Any] = dict.fromkeys(_TESTED, math.nan)
+        return replace(self, correction=chain, sound=None, **unknown)
 
     @property
     def needs_others(self) -> bool:

@@ -196,7 +196,7 @@ class Tree(Shape):
         """The same splits, with the counts of `data`."""
         reached = self.route(data.features, progress)
         counts = data.target.tally(slice(None), reached, self.n_nodes)
-        rows = np.bincount(reached, minlength=self.n_nodes)
+        rows = data.target.count_rows(reached, self.n_nodes)
         return replace(self, counts=self.sum_up(counts), rows=self.sum_up(rows))
 
     def pruned(self, splits: np.ndarray) -> "Tree":

@@ -14,6 +14,7 @@ from ..model.conditions import Rule, masks
 from ..ordering import in_fixed_order
 from ..schema import Schema
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
+from ..units import discounted
 from .binning import bin_features
 from .candidates import Pool, Residuals, Source, refinements
 from .covering import cover_by_removing, cover_by_weighting, is_richer
@@ -76,16 +77,21 @@ class _Induction:
         apply: Mapper,
         progress: Progress,
     ) -> None:
-        self.data, self.options, self.targets, self.apply = data, options, targets, apply
+        self.counted, self.data = data, replace(data, target=discounted(data.target))
+        self.options, self.targets, self.apply = options, targets, apply
         self.present, self._progress, self._done = present, progress, 0.0
         self.search = Search(
             bin_features(data.features, apply, self._stage(0.05)),
             options.beam_width,
             options.max_rule_length,
-            options.min_covered,
+            options.min_covered * self._worth(),
             not options.restrict_equality,
             not options.restrict_equality and options.covering == "keep",
         )
+
+    def _worth(self) -> float:
+        """What is left of a row's weight within its group, at most."""
+        return float(np.max(self.data.weights / self.counted.weights))
 
     def run(self, empty: RuleSet) -> RuleSet:
         """Fill in `empty`."""
@@ -104,7 +110,7 @@ class _Induction:
             pool, totals = self._cover(quality), self.data.target.totals
             source = Pool([r for r in pool if is_richer(self._counts(r), totals, r.target)])
 
-        weights, p_values, intercepts, unexplained = self._weigh(source, null, strongest)
+        weights, p_values, intercepts, unexplained, _ = self._weigh(source, null, strongest)
         if options.covering == "keep":
             quality = replace(quality, unexplained=unexplained)
         sound = {rule for rule, p in p_values.items() if p <= (options.alpha or 0)}
@@ -125,7 +131,7 @@ class _Induction:
         pooled = is_large(self.data.n_rows, len(self.targets))
         while True:
             null = fit_null(
-                self.search, self.data, self.targets, options.n_permutations, seed,
+                self._null_search(), self.data, self.targets, options.n_permutations, seed,
                 options.n_jobs, self._stage(0.2 if pooled else 0.4), pooled,
             )  # fmt: skip
             best_p, strongest = self._strongest_rule(null)
@@ -133,11 +139,26 @@ class _Induction:
                 return null, best_p, strongest
             pooled = False
 
+    def _null_search(self) -> Search:
+        """In the null, a copy that stands for many rows counts as one."""
+        target = self.data.target
+        if target.repeats is None or target.groups is not None:
+            return self.search
+        return replace(self.search, min_covered=self.search.min_covered / target.repeats.mean())
+
     def _weigh(self, source: Source, null: Null | None, strongest: Found | None) -> Weighted:
         target, alpha, tick = self.data.target, self.options.alpha, self._ticker(0.9)
         shared = self.present, self.targets, self.search, source, null, self.options
         tiers = Tiers(target, *shared, tick)
         weighted = tiers.run()
+        if target.groups is not None:
+            # Strong rules can hide how much a group's rows share, so measure that again.
+            left = self.counted.target.residual_correlation(weighted.probabilities)
+            if (
+                again := discounted(self.counted.target, left)
+            ).totals.sum() < 0.9 * target.totals.sum():
+                self.data, tiers = replace(self.data, target=again), replace(tiers, target=again)
+                weighted, target = tiers.run(), again
         if strongest is None or alpha is None:
             return weighted
         for rule in weighted.weights:
@@ -208,7 +229,9 @@ class _Induction:
         self, found: Sequence[Found], quality: Quality, sound: Container[Found] = ()
     ) -> list[Rule]:
         def one(rule: Found) -> Rule:
-            return describe(rule, self.search, self.data, quality, rule in sound)
+            return describe(
+                rule, self.search, self.data, self.counted.target, quality, rule in sound
+            )
 
         rules = self.apply(one, found)
         return collect(rules, len(found), self._stage(1.0))
@@ -220,4 +243,6 @@ class _Induction:
         covered = np.zeros(self.data.n_rows, dtype=bool)
         for mask in masks([rule.conditions for rule in rules], self.data.features):
             covered |= mask
-        return replace(_with_rules(empty, rules, None), uncovered=self.data.target.counts(~covered))
+        return replace(
+            _with_rules(empty, rules, None), uncovered=self.counted.target.counts(~covered)
+        )

@@ -95,8 +95,10 @@ def fit_null(
     searches = [(n, k) for n in range(n_permutations) for k in targets if n < shuffles[k]]
     cells = len(search.bins.order) + 50 * len(search.bins.value)
     size = min(max(2, _CELLS_PER_TASK // cells), 25 * len(targets))
-    shuffler = Shuffler(data.target, seed)
-    tasks = [(search, shuffler, searches[at : at + size]) for at in range(0, len(searches), size)]
+    shuffler = Shuffler(data.target)
+    tasks = [
+        (search, shuffler, seed, searches[at : at + size]) for at in range(0, len(searches), size)
+    ]
     best = np.concatenate(run_tasks(_search_shuffles, tasks, n_jobs, progress))
     best = np.maximum.accumulate(np.maximum(best, 0), axis=1)
     maxima, searched = {}, np.array(searches)[:, 1]
@@ -125,12 +127,12 @@ def search_by_lrs(search: Search, weights: Pairs, positive: np.ndarray) -> Beams
 
 
 def _search_shuffles(
-    search: Search, shuffler: Shuffler, searches: Sequence[tuple[int, int]]
+    search: Search, shuffler: Shuffler, seed: int, searches: Sequence[tuple[int, int]]
 ) -> np.ndarray:
     """The best LRS by length, for each pair of a shuffle's number and a class."""
     scores, weights, pairs = [], None, None
     for number, own in groupby(searches, key=lambda pair: pair[0]):
-        shuffled = shuffler(number)
+        shuffled = shuffler(np.random.default_rng([seed, number]))  # whichever task has it
         if pairs is None or shuffled.weights is not weights:
             weights, pairs = shuffled.weights, pack(shuffled.weights, shuffled.weights)
         scores += [search_by_lrs(search, pairs, shuffled.classes == k).scores for _, k in own]

@@ -66,6 +66,10 @@ class RuleSet:
     def predict(self, features: Features) -> np.ndarray:
         return self.predictor.predict(features)
 
+    def untested(self) -> "RuleSet":
+        """Without p-values, soundness and intervals."""
+        return replace(self, rules=tuple(each.untested() for each in self.rules), p_value=math.nan)
+
     def importances(self, n_features: int) -> np.ndarray:
         """Per feature: the spread of the scores that its rules add, shared among conditions."""
         importances = np.zeros(n_features)

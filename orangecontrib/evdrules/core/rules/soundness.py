@@ -49,8 +49,13 @@ class Chance:
             pairs = zip(source.shortened(rule), rule.freedoms, strict=True)
             weakest = sorted(pairs, key=lambda pair: -score.screen(pair[0])[0] - pair[1] / 2)
             for shorter, freedom in weakest[: None if score.sample.rows is None else 1]:  # thinned
-                gain = score.trial(shorter).loss - trial.loss - freedom / 2
-                p_value = max(p_value, self.p_value(gain, rule.target, 1, _CONDITIONS_SHARE))
+                gain = (alone := score.trial(shorter)).loss - trial.loss - freedom / 2
+                own = self.p_value(gain, rule.target, 1, _CONDITIONS_SHARE)
+                if own > self.alpha >= p_value:  # the rest may be the better rule, and both real
+                    both = score.with_rule(shorter, alone)
+                    gain = both.loss - both.trial(rule).loss - freedom / 2
+                    own = self.p_value(gain, rule.target, 1, _CONDITIONS_SHARE)
+                p_value = max(p_value, own)
         return p_value, trial
 
     def _gain(self, target: int, steps: int, share: float) -> float:

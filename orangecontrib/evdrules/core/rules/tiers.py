@@ -35,6 +35,7 @@ class Weighted(NamedTuple):
     p_values: dict[Found, float]  #: given the rules before; empty if soundness is not tested
     intercepts: np.ndarray
     unexplained: float  #: the share of the prior's log-loss that the first tier leaves
+    probabilities: dict[int, np.ndarray]  #: by class: each row's, after the first tier
 
 
 @dataclass
@@ -59,6 +60,7 @@ class Tiers:
             selection = self._sound_tier(selection, chance, anchor)
         model = selection.model
         unexplained = model.unexplained()
+        probabilities = {} if self.target.groups is None else model.probabilities()
         selection.frozen.update(model.rules)
         model.set_ridge(_RIDGE)
         selection.run(Prices(self.search.bins, model), self._lengths(model))
@@ -81,7 +83,7 @@ class Tiers:
         model.refit(1e-4 * model.prior_loss, self.tick)
         weights = model.weights
         weights = {rule: weights[rule] for rule in rules if weights[rule] > 1e-6}
-        return Weighted(weights, p_values, model.intercepts, unexplained)
+        return Weighted(weights, p_values, model.intercepts, unexplained, probabilities)
 
     def _start(self, anchor: Found | None) -> Selection:
         model = Model(self.target, self.present, _SOUND_RIDGE)

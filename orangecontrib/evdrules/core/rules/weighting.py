@@ -190,6 +190,10 @@ class Model:
         """The share of the prior's log-loss that the rules leave."""
         return min(1.0, self.log_loss() / self.prior_loss)
 
+    def probabilities(self) -> dict[int, np.ndarray]:
+        """By class: each row's."""
+        return {each: odds / self._total for each, odds in self._odds.items()}
+
     def log_loss(self) -> float:
         own = np.empty(len(self._total))
         for each, rows in self._members.items():

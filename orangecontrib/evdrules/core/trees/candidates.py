@@ -125,7 +125,7 @@ class _Feature:
         self.examples = rows[first]
         self.values = cells(features, self.examples, np.full(len(keys), column))
         self.table, self.sizes = data.target.tally(rows, value, len(keys)), sizes
-        self.discount = weights.sum() / (weights**2).sum()
+        self.discount = weights.sum() / data.target.squares[rows].sum()
         # A family is an order of the values and where to cut it, or a table of branches.
         self.splits: list[tuple[np.ndarray, np.ndarray | None]] = list(self._families())
         lines = np.column_stack([self.table, sizes])

@@ -77,5 +77,5 @@ def _effective_rows(tree: Tree, data: Dataset) -> np.ndarray:
     """Per node: (Σw)² / Σw², the number of equal rows that would tell as much."""
     if np.all(data.weights == 1):
         return tree.rows.astype(np.float64)
-    squares = tree.sum_up(np.bincount(tree.route(data.features), data.weights**2, tree.n_nodes))
-    return np.clip(tree.counts.sum(axis=1) ** 2 / np.maximum(squares, 1e-300), 1, tree.rows)
+    squares = np.bincount(tree.route(data.features), data.target.squares, tree.n_nodes)
+    return np.maximum(tree.counts.sum(axis=1) ** 2 / np.maximum(tree.sum_up(squares), 1e-300), 1)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from ..model.tree import Tree
 from ..ordering import in_fixed_order
 from ..schema import Schema
 from ..tasks import Progress, no_progress, part
+from ..units import discounted
 from . import pruning, significance
 from .evidence import conclude
 from .growth import grow
 from .options import TreeOptions
 from .record import FittedTree, Pruning
 from .splitting import Settings, tie_breaks
+
+_ROW_LIMITS = ("min_samples_split", "min_samples_leaf")
 
 
 def induce(
@@ -29,7 +33,15 @@ def induce(
 ) -> FittedTree:
     """Grow a tree and prune it. `held_out` replaces reduced-error pruning's own hold-out."""
     settings, options, n_jobs = _settings(schema, arguments), _pruning(arguments), arguments.n_jobs
-    data = in_fixed_order(schema, data)
+    counted = in_fixed_order(schema, data)
+    data = replace(counted, target=discounted(counted.target))
+    if (
+        repeats := counted.target.repeats
+    ) is not None:  # growth counts copies, not what they stand for
+        limits: dict[str, Any] = {
+            name: math.ceil(getattr(settings, name) / repeats.mean()) for name in _ROW_LIMITS
+        }
+        settings = replace(settings, **limits)
 
     def grow_tree(rows: Dataset, step: Progress) -> Tree:
         return grow(rows, settings, n_jobs, step).tree
@@ -52,7 +64,9 @@ def induce(
         verdict = significance.prune(tree, tests, options.split_alpha)
         partners = {node: at for node, at in enumerate(grown.partners.tolist()) if at >= 0}
     elif options.method == "reduced-error" and held_out is None:
-        held = stratified_holdout(data.target.classes, options.holdout, options.seed)
+        held = stratified_holdout(
+            data.target.classes, options.holdout, options.seed, data.target.groups
+        )
         tree = grow_tree(data.take(~held), part(progress, 0, 0.8))
         verdict = pruning.reduced_error(tree, data.take(held), part(progress, 0.8, 0.9))
         tree = tree.recount(data, part(progress, 0.9, 1))
@@ -72,11 +86,9 @@ def induce(
         settings = replace(settings, impurity="custom")
     tree = replace(tree, unsigned=_unsigned(tree, data))
 
-    stays, p_value, evidence = (
-        tree.column >= 0 if verdict is None else verdict.stays,
-        math.nan,
-        None,
-    )
+    stays = tree.column >= 0 if verdict is None else verdict.stays
+    p_value, evidence = math.nan, None
+    shown = tree if data.target.repeats is None else tree.recount(counted)
     if options.method == "evd":
         stays, probabilities, evidence = conclude(
             tree, tests, stays, data, options.alpha, options.split_alpha, options.sound_only
@@ -84,9 +96,9 @@ def induce(
         p_value = float(evidence.p_values.min())
     else:
         stays = stays & tree.reachable(stays)
-        probabilities = tree.pruned(stays).frequencies
+        probabilities = shown.pruned(stays).frequencies
     return FittedTree(
-        tree.pruned(stays).stating(probabilities), tree, stays, settings, options, verdict, tests,
+        tree.pruned(stays).stating(probabilities), shown, stays, settings, options, verdict, tests,
         partners, p_value, plain_arguments(arguments, TreeOptions), evidence,
     )  # fmt: skip
 

@@ -47,7 +47,7 @@ def look_ahead(
 
     members = [np.flatnonzero(nodes.node_of_row == node) for node in weak]
     rng = np.random.default_rng(0)
-    groups = [sample_rows(rows, data.target.classes, _SAMPLE_ROWS, rng) for rows in members]
+    groups = [sample_rows(rows, data.target, _SAMPLE_ROWS, rng) for rows in members]
     sample = Sample(data, groups, settings)
     ends = np.cumsum([len(rows) for rows in groups])[:-1]
     scores = np.zeros((features.n_columns, len(weak), 2))

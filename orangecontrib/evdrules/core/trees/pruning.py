@@ -59,8 +59,11 @@ def cost_complexity(
     steps = np.unique(np.append(weakest_links(tree), 0))
     prices = np.append(np.sqrt(steps[:-1] * steps[1:]), np.inf)  # one for each nested subtree
     saved = np.zeros(len(prices))
-    n_folds = min(n_folds, data.n_rows) if len(prices) > 1 else 0
-    folds = stratified_folds(data.target.classes, max(n_folds, 1), seed)
+    groups = data.target.groups
+    n_folds = (
+        min(n_folds, data.n_rows if groups is None else groups.max() + 1) if len(prices) > 1 else 0
+    )
+    folds = stratified_folds(data.target.classes, max(n_folds, 1), seed, groups)
     for fold in range(n_folds):
         step = part(progress, fold / n_folds, (fold + 1) / n_folds)
         other = grow(data.take(folds != fold), step)

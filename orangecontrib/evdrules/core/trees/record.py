@@ -104,6 +104,11 @@ class FittedTree:
     def predict(self, features: Features) -> np.ndarray:
         return self.predictor.predict(features)
 
+    def untested(self) -> "FittedTree":
+        """Without p-values, soundness and intervals."""
+        evidence = self.evidence and self.evidence._replace(conditional_p=None)
+        return replace(self, evidence=evidence, p_value=math.nan)
+
     def importances(self, n_features: int) -> np.ndarray:
         """Per feature: the information that its splits gain."""
         tree, own = self.tree, information(self.tree.counts)
@@ -127,7 +132,7 @@ class FittedTree:
             steps, base_rate = int(depths[leaf]), float(prior[target])
             rule = Rule(paths[leaf], target, *stated, steps=steps, base_rate=base_rate)
             rules.append(self._with_evidence(rule, leaf, parents[leaf]))
-        return tuple(rules)
+        return tuple(each.untested() if math.isnan(self.p_value) else each for each in rules)
 
     def _with_evidence(self, rule: Rule, leaf: int, parent: int) -> Rule:
         if self.evidence is None:

@@ -7,6 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..dataset import Dataset, Features
+from ..permuting import Shuffler
+from ..targets import Classes
 from .columns import Block, regroup, sort_columns
 from .scan import Nodes
 from .splitting import Found, Search, Settings, combine
@@ -23,15 +25,19 @@ def density(features: Features) -> float:
 
 
 def sample_rows(
-    rows: np.ndarray, classes: np.ndarray, size: float, rng: np.random.Generator
+    rows: np.ndarray, target: Classes, size: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """About `size` of the rows, in which rare classes stay represented."""
+    """About `size` of the rows, in which rare classes stay represented and groups whole."""
     if len(rows) <= size:
         return rows
-    labels = classes[rows]
+    if target.groups is not None and target.repeats is not None:
+        chance = size / min(target.repeats[rows].sum(), len(rows))
+        drawn = rng.random(target.groups.max() + 1)[target.groups[rows]]
+        return rows[drawn <= max(chance, drawn.min())]
+    labels = target.classes[rows]
     counts = np.maximum(np.bincount(labels), 1)
-    chance = np.maximum(size / len(rows), size / 10 / counts)
-    return rows[rng.random(len(rows)) < chance[labels]]
+    chances = np.maximum(size / len(rows), size / 10 / counts)
+    return rows[rng.random(len(rows)) < chances[labels]]
 
 
 class Sample:
@@ -47,14 +53,37 @@ class Sample:
         by_lrs = replace(settings, impurity="entropy", feature_order=(), min_gain=0, corrected=True)
         self.search = Search(self.data, by_lrs)
         self._blocks = sort_columns(features, settings.ranks)
+        self._whole, self._rows = data.target, rows
+
+    def shuffled_scores(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Shuffles × groups: the best split's score, with the classes shuffled in each group."""
+        shuffler, n_groups = Shuffler(self._whole, self._rows, self.group), self.group[-1] + 1
+        self._take(shuffler.target)
+        blocks, nodes = self.arrange(self.group, n_groups)
+        scores = np.zeros((count, n_groups))
+        for result in scores:
+            if shuffler.keeps_totals:
+                self.search.relabel(shuffler(rng).classes)
+            else:
+                self._take(shuffler(rng))
+                nodes = self._nodes(self.group, n_groups)
+            result[:] = self.best(blocks, nodes).scores
+        return scores
+
+    def _take(self, target: Classes) -> None:
+        self.data = replace(self.data, target=target)
+        self.search = Search(self.data, self.search.settings)
 
     def arrange(self, node_of_row: np.ndarray, n_nodes: int) -> tuple[list[Block], Nodes]:
         """The columns and the nodes, with the rows divided as given."""
         copies = [block._replace(entries=block.entries.copy()) for block in self._blocks]
-        counts = self.data.target.tally(np.arange(self.data.n_rows), node_of_row, n_nodes)
+        blocks = [regroup(block, node_of_row, n_nodes) for block in copies]
+        return blocks, self._nodes(node_of_row, n_nodes)
+
+    def _nodes(self, node_of_row: np.ndarray, n_nodes: int) -> Nodes:
+        counts = self.data.target.tally(slice(None), node_of_row, n_nodes)
         sizes = np.bincount(node_of_row, minlength=n_nodes)
-        nodes = self.search.nodes(node_of_row, counts, sizes, np.zeros(n_nodes, dtype=np.int64))
-        return [regroup(block, node_of_row, n_nodes) for block in copies], nodes
+        return self.search.nodes(node_of_row, counts, sizes, np.zeros(n_nodes, dtype=np.int64))
 
     def best(self, blocks: list[Block], nodes: Nodes) -> Found:
         """Each node's best split, without routes."""

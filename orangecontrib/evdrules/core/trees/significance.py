@@ -12,7 +12,6 @@ from scipy.special import chdtri
 from ..correction import fit_gumbel, log_gumbel_tail
 from ..dataset import Dataset
 from ..model.tree import Tree
-from ..permuting import orders_within
 from ..tasks import Progress, no_progress, part, run_tasks
 from .growth import Grown
 from .pruning import Verdict, cheapest_subtree
@@ -122,9 +121,7 @@ def shuffled_maxima(
     filled = density(features)
     size = SAMPLE_ROWS / filled
     samples = [
-        sample_rows(
-            rows, data.target.classes, size * ROOT_SAMPLES ** (len(rows) == data.n_rows), rng
-        )
+        sample_rows(rows, data.target, size * ROOT_SAMPLES ** (len(rows) == data.n_rows), rng)
         for rows in groups
     ]
     if sp.issparse(features.matrix):  # every task picks rows
@@ -151,15 +148,7 @@ def _search_shuffles(
     data: Dataset, groups: list[np.ndarray], settings: Settings, count: int, key: list[int]
 ) -> np.ndarray:
     """Shuffles × groups."""
-    sample = Sample(data, groups, settings)
-    arranged, search = sample.arrange(sample.group, len(groups)), sample.search
-    classes, weights = search.classes, search.weights
-    maxima = np.zeros((count, len(groups)))
-    for result, order in zip(maxima, orders_within(sample.group, key), strict=False):
-        # A weight moves with its class, so that each group's totals hold.
-        search.classes, search.weights = classes[order], weights[order] if len(weights) else weights
-        result[:] = sample.best(*arranged).scores
-    return maxima
+    return Sample(data, groups, settings).shuffled_scores(count, np.random.default_rng(key))
 
 
 def remaining_tests(tests: dict[int, SplitTest], remains: np.ndarray) -> dict[int, SplitTest]:

@@ -54,8 +54,7 @@ def _p_given_child(
         information(data.target.tally(rows, parts, len(names))).sum()
         for parts, names in ((given, strata), (cell, filled))
     )
-    weights = data.weights[rows]
-    lrs = (before - after) * weights.sum() / (weights**2).sum()
+    lrs = (before - after) * data.weights[rows].sum() / data.target.squares[rows].sum()
     freedom = np.count_nonzero(tree.counts[[node, child]], axis=1) - 1
     log_p = _log_chi2_tail(lrs, (len(filled) - len(strata)) * freedom[0])
     # Bonferroni over pairs. A search is worth as many tests as put its null's mode at a tail of 1.

@@ -76,16 +76,20 @@ class Search:
             else settings.class_order
         )
         self.present = order[data.target.counts()[order] > 0]
-        code = np.zeros(data.target.n_classes, dtype=np.int16)
-        code[self.present] = np.arange(len(self.present))
-        self.classes = code[data.target.classes]
+        self._code = np.zeros(data.target.n_classes, dtype=np.int16)
+        self._code[self.present] = np.arange(len(self.present))
+        self.relabel(data.target.classes)
         # An empty array tells the scan that it has no use for the other.
         self.weights, self.xlogx = np.zeros(0), np.zeros(0)
+        self.squares = data.target.squares
         if np.all(data.weights == 1):
             self.xlogx = np.arange(data.n_rows + 1, dtype=np.float64)
             self.xlogx[1:] *= np.log2(self.xlogx[1:])
         else:
             self.weights = np.array(data.weights)
+
+    def relabel(self, classes: np.ndarray) -> None:
+        self.classes = self._code[classes]
 
     def nodes(
         self, node_of_row: np.ndarray, counts: np.ndarray, rows: np.ndarray, position: np.ndarray
@@ -108,7 +112,9 @@ class Search:
         """Per node: Σw / Σw², which scales an LRS of weights to the effective number of rows."""
         if not len(self.weights):
             return np.ones(n_nodes)
-        sums = [np.bincount(node_of_row + 1, self.weights**p, n_nodes + 1)[1:] for p in (1, 2)]
+        sums = [
+            np.bincount(node_of_row + 1, v, n_nodes + 1)[1:] for v in (self.weights, self.squares)
+        ]
         return sums[0] / np.maximum(sums[1], 1e-300)
 
     def run(self, block: Block, nodes: Nodes, with_routes: bool = True) -> Found:

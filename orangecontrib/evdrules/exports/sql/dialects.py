@@ -1,4 +1,7 @@
-"""What differs between databases. In a template, `:x` stands for an expression."""
+"""What differs between databases. In a template, `:x` stands for an expression.
+
+A function whose name starts with `_` is written as it is, without that, and not translated.
+"""
 
 from dataclasses import dataclass
 
@@ -24,7 +27,8 @@ class Dialect:
     microseconds: str  #: since 1970, of ISO text, which is in UTC unless it has a zone
     time_text: str | None = None  #: a time as ISO text, where `text` would not give that
     instant: str | None = None  #: seconds since 1970, where `text` would hide the cell's zone
-    greatest: str = "GREATEST"
+    code: str | None = None  #: as `number`, for a category's cell, if that needs another way
+    greatest: str | None = "GREATEST"
     longest_name: int | None = None  #: in bytes
     forbidden: str | None = None  #: a pattern for the characters that no name may hold
     probability: str = "P({})"
@@ -131,3 +135,22 @@ _ALL = (
     ),
 )
 DIALECTS = {each.name: each for each in _ALL}
+
+_IS_NUMERAL = (
+    "_LTRIM(TRIM(CAST(:x AS TEXT)), '+-.0123456789eE') = '' "
+    "AND _SUBSTR(_LTRIM(TRIM(CAST(:x AS TEXT)), '+-.'), 1, 1) BETWEEN '0' AND '9'"
+)
+#: What SQLite, PostgreSQL and DuckDB all run. It cannot read times, and repeats the rules for
+#: each column of the result.
+PORTABLE = Dialect(
+    name="postgres",
+    title="standard SQL",
+    steps="scalar",
+    text="CAST(:x AS TEXT)",
+    exact=":x || ''",  # which drops SQLite's collation
+    number=f"CASE WHEN {_IS_NUMERAL} THEN CAST(:x AS DOUBLE PRECISION) END",
+    code=f"CASE WHEN {_IS_NUMERAL} THEN CAST(CAST(:x AS TEXT) AS DOUBLE PRECISION) END",
+    microseconds="NULL",
+    greatest=None,
+    names_ignore_case=False,
+)

@@ -82,7 +82,7 @@ def _category(feature: Column, cell: Sql, dialect: Dialect) -> Sql:
 
     def comparable(value: Sql) -> Sql:
         # Where a collation makes the text exact, it need not be repeated for each value.
-        return value if "COLLATE" in dialect.exact else fill(dialect.exact, value, dialect)
+        return value if dialect.exact.startswith(":x") else fill(dialect.exact, value, dialect)
 
     def spelled(value: str) -> Sql:
         text = literal(value, dialect)  # in the connection's encoding, which may be another
@@ -109,7 +109,10 @@ def _category(feature: Column, cell: Sql, dialect: Dialect) -> Sql:
         lookup(text, [(spelled(value), code) for code, value in values]),
         lookup(call("TRIM", text.copy()), by_case),
         lookup(call("LOWER", call("TRIM", text.copy())), loose),
-        case(_numerals(feature, spellings), subject=fill(dialect.number, cell, dialect)),
+        case(
+            _numerals(feature, spellings),
+            subject=fill(dialect.code or dialect.number, cell, dialect),
+        ),
     ]
     ways = [way for way in ways if way is not None] or [exp.Null()]
     return call("COALESCE", *ways) if len(ways) > 1 else ways[0]

@@ -37,8 +37,16 @@ def from_leaf(
     return columns
 
 
-def _best(merits: Sequence[Sql], labels: Sequence[Sql], greatest: str) -> Sql:
+def _best(merits: Sequence[Sql], labels: Sequence[Sql], greatest: str | None) -> Sql:
     """The first of the labels with the greatest merit."""
+    if greatest is None:
+        wins = (
+            chain(
+                exp.And, [exp.GTE(this=own.copy(), expression=m.copy()) for m in merits[at + 1 :]]
+            )
+            for at, own in enumerate(merits[:-1])
+        )
+        return case(zip(wins, labels, strict=False), labels[-1])
     top = grouped(lambda group: call(greatest, *group), [each.copy() for each in merits])
     branches = [(merit.copy(), label) for merit, label in zip(merits, labels, strict=True)]
     return case(branches[:-1], labels[-1], top)

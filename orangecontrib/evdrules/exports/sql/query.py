@@ -8,9 +8,11 @@ from ...core.model.tree import TreePredictor
 from ...core.schema import Schema
 from . import features, names, outputs, scores
 from .conditions import Tests
-from .dialects import DIALECTS
+from .dialects import DIALECTS, PORTABLE
 from .steps import Steps
 from .syntax import literal
+
+_MOST_PORTABLE_CLASSES = 10
 
 
 def query(
@@ -21,7 +23,7 @@ def query(
     supporting: Sequence[bool],
     table: str,
     table_schema: str | None,
-    dialect: str,
+    dialect: str | None,
     times: str,
     types: Mapping[str, str] | None,
 ) -> str:
@@ -30,10 +32,14 @@ def query(
         raise ValueError(f"table must be the name of a table; got {table!r}")
     if not isinstance(table_schema, str | None):
         raise ValueError(f"schema must be the name of a schema, or None; got {table_schema!r}")
-    check_choice("dialect", dialect, DIALECTS)
-    steps = Steps(table, table_schema, DIALECTS[dialect])
+    check_choice("dialect", dialect, (*DIALECTS, None))
+    stated = features.stated_types(schema, types, times)
+    reads_times = any(stated.get(at) in ("iso", "timestamptz") for at in used)
+    if dialect is None and (reads_times or len(schema.target.values) > _MOST_PORTABLE_CLASSES):
+        dialect = "sqlite"
+    steps = Steps(table, table_schema, PORTABLE if dialect is None else DIALECTS[dialect])
     names.check_distinct(schema.features, used, steps.dialect)
-    tests = _tests(schema, used, features.stated_types(schema, types, times), steps)
+    tests = _tests(schema, used, stated, steps)
     labels = [literal(value, steps.dialect) for value in schema.target.values]
     if isinstance(predictor, RulePredictor):
         columns = outputs.from_odds(scores.class_odds(predictor, tests, supporting), labels, steps)
@@ -42,7 +48,7 @@ def query(
         columns = outputs.from_leaf(leaf, predictor.probabilities[predictor.leaves], labels, steps)
     added = ["prediction", *names.probability_names(schema.target.values, steps.dialect)]
     select = steps.select(list(zip(added, columns, strict=True)))
-    return select.sql(dialect, copy=False, pretty=True, max_text_width=160)
+    return select.sql(steps.dialect.name, copy=False, pretty=True, max_text_width=160)
 
 
 def _tests(schema: Schema, used: Sequence[int], stated: Mapping[int, str], steps: Steps) -> Tests:

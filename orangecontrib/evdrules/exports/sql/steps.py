@@ -31,7 +31,7 @@ class Steps:
             return []
         if self.dialect.steps == "nested":
             return self._nest(values)
-        if self.dialect.steps == "lateral":
+        if self.dialect.steps in ("lateral", "scalar"):
             return self._nest_laterally(values)
         join, items = _JOINS[self.dialect.steps], list(values.items())
         references = []
@@ -43,6 +43,12 @@ class Steps:
 
     def select(self, columns: Sequence[tuple[str, Sql]]) -> Sql:
         """The table's columns, and then these."""
+        if self.dialect.steps == "scalar" and self._joins:  # each column takes the steps itself
+            row = exp.Subquery(this=self._joins.pop().this.this.this, alias=_alias(_LATERAL))
+            columns = [
+                (name, exp.Subquery(this=exp.Select(expressions=[value]).from_(row)))
+                for name, value in columns
+            ]
         added = [exp.Alias(this=value, alias=identifier(name)) for name, value in columns]
         query = self._select(added, self._hidden)
         query.set("joins", self._joins)
@@ -68,6 +74,7 @@ class Steps:
             earlier.set("alias", _alias(_LATERAL))
             row = exp.Select(expressions=[exp.Star(), *row.expressions]).from_(earlier, copy=False)
         # Without the offset, PostgreSQL would paste each expression wherever it is used.
+        row = row.limit(1, copy=False) if self.dialect.steps == "scalar" else row
         joined = exp.Subquery(this=row.offset(0, copy=False))
         self._joins.append(_cross(exp.Lateral(this=joined, alias=_alias(_LATERAL))))
         return _columns(_LATERAL, values)

@@ -88,4 +88,7 @@ def fill(template: str, value: Sql, dialect: Dialect) -> Sql:
 
 @cache
 def _parsed(template: str, dialect: str) -> Sql:
-    return sqlglot.parse_one(template.replace(":x", "x"), dialect=dialect)
+    parsed = sqlglot.parse_one(template.replace(":x", "x"), dialect=dialect)
+    for function in parsed.find_all(exp.Anonymous):
+        function.set("this", function.name.removeprefix("_"))
+    return parsed
