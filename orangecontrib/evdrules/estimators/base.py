@@ -12,7 +12,7 @@ from ..core.dataset import Dataset, Features
 from ..core.formats import document
 from ..core.matching import match_classes, match_column, match_frame, report
 from ..core.schema import Schema
-from ..exports.readable import Storable
+from ..exports.readable import Known, Storable
 from . import encoding
 
 
@@ -54,6 +54,35 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
         labels = encoding.label_series(y, n_rows)
         known = match_classes(self._schema.target, labels, n_rows, sample_weight)
         return self._assess(X, known, at_turn)
+
+    def segments(self, X: Any, target_class: Any, y: Any = None) -> pd.DataFrame:
+        """Whom to call first: rules by falling risk of the class, then the rest.
+
+        The classes come from `y`, or else from the column of `X` that is named as in training.
+        """
+        return self._segments(X, target_class, self._known(X, y))
+
+    def reliability(
+        self, X: Any, target_class: Any, y: Any = None, n_bins: int = 10
+    ) -> pd.DataFrame:
+        """The model's probability of a class against its share in these rows, with intervals."""
+        return self._reliability(X, target_class, self._known(X, y), n_bins)
+
+    def _known(self, X: Any, y: Any) -> Known:
+        target, n_rows = self._schema.target, encoding.as_table(X, self, fewest=0).shape[0]
+        if y is None and isinstance(X, pd.DataFrame):
+            y = X.get(target.name)
+        return match_classes(
+            target, None if y is None else encoding.label_series(y, n_rows), n_rows
+        )
+
+    def _labels(self) -> np.ndarray:
+        return self.classes_[np.argsort(self._order)]
+
+    def _with_fitted(self, fitted: Any) -> Self:
+        twin = copy.copy(self)
+        twin._model = self._schema, fitted
+        return twin
 
     @property
     def feature_importances_(self) -> np.ndarray:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from html import escape
 
 from ..core.model.conditions import Rule
+from ..core.rules.record import RuleSet
 from ..core.schema import Schema
 from ..core.trees.record import FittedTree
-from .rule_columns import rule_columns
+from .rule_columns import evidence_note, rule_columns
+from .scorecard import HOW_TO_SCORE, card_summary, item_columns, risk_strips
 from .tree_text import closing_lines, leaf_text, marked_texts
 
 MAX_LINES = 300
@@ -19,6 +21,30 @@ def rules_html(rules: Sequence[Rule], schema: Schema, summary: str, ending: str 
     lines = zip(*columns.values(), strict=True)
     rows = [_row("td", [_text(cell) for cell in line]) for line in lines]
     return _page(summary, list(columns), rows, len(rules), ending)
+
+
+def card_html(card: RuleSet, schema: Schema) -> str:
+    """A scorecard: all its items, then the risk of each total."""
+    columns = item_columns(card, schema)
+    rows = [_row("td", list(map(_text, line))) for line in zip(*columns.values(), strict=True)]
+    ending = f"{evidence_note(card.rules)}\n{HOW_TO_SCORE}"
+    strips = (
+        _row(tag, list(map(_text, line)), left=1)
+        for strip in risk_strips(card)
+        for tag, line in zip(("th", "td"), strip, strict=True)
+    )
+    items = _page(card_summary(card, schema), list(columns), rows, 0, ending)
+    return f"<div>{items}<table>{''.join(strips)}</table></div>"
+
+
+def printable(body: str) -> str:
+    """A whole page around one of these tables, with lines to guide the eye."""
+    style = (
+        "body { font-family: sans-serif } table { border-collapse: collapse } "
+        "td, th { border: 1px solid #999; padding: 2px 8px; text-align: right }"
+    )
+    head = f'<head><meta charset="utf-8"><style>{style}</style></head>'
+    return f"<!DOCTYPE html><html>{head}<body>{body}</body></html>"
 
 
 def tree_html(fitted: FittedTree, schema: Schema, summary: str, ending: str = "") -> str:
@@ -44,8 +70,8 @@ def _text(text: str) -> str:
     return escape(text).replace("$", "<span>$</span>")
 
 
-def _row(tag: str, cells: Sequence[str]) -> str:
-    tagged = (f"<{tag}{_LEFT * (at < 2)}>{cell}</{tag}>" for at, cell in enumerate(cells))
+def _row(tag: str, cells: Sequence[str], left: int = 2) -> str:
+    tagged = (f"<{tag}{_LEFT * (at < left)}>{cell}</{tag}>" for at, cell in enumerate(cells))
     return f"<tr>{''.join(tagged)}</tr>"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,21 +10,25 @@ import pandas as pd
 from ..core.arguments import check_integer
 from ..core.assessment import tally_rules
 from ..core.dataset import Features
+from ..core.decisions import scorecard
+from ..core.decisions.reasons import Evidence, listed_evidence, rule_set_evidence, tree_evidence
+from ..core.decisions.segments import Segmentation, leaf_segments, rule_segments
 from ..core.formats import document
 from ..core.model.conditions import Rule, coverage, masks
 from ..core.schema import Schema
+from ..core.spelling import Spellings
 from ..core.tasks import Progress, no_progress
+from .decisions import Known, reasons_frame, reliability_frame, segments_frame
 from .frames import assessment_frame, explanation_frame, leave_out_frame, rules_frame
-from .html import rules_html, tree_html
-from .markdown import rules_markdown
+from .html import card_html, rules_html, tree_html
+from .markdown import card_markdown, rules_markdown
 from .nulls import NullCell, null_frame, rule_set_cells, tree_cells
 from .rule_columns import evidence_note
 from .rule_set_text import default_text, rule_lines, rule_set_summary, rule_set_text
+from .scorecard import card_summary, card_text
 from .tree_text import tree_summary, tree_text
 
-#: Each row's class, or NaN for one that the model never saw; and its weight, or 0 without a class.
-Known = tuple[np.ndarray, np.ndarray]
-
+MAX_REASONS = 100
 _ASCII_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "…": "...", "–": "-", "−": "-"})
 
 
@@ -38,6 +42,18 @@ class Readable:
     def _features(self, data: Any) -> Features:
         """The model's features of whatever the front end takes for data."""
         raise NotImplementedError
+
+    def _probabilities(self, features: Features) -> np.ndarray:
+        """Rows × classes, in the schema's order."""
+        raise NotImplementedError
+
+    def _decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's predicted class, as a code."""
+        return probabilities.argmax(axis=1)
+
+    def _labels(self) -> np.ndarray:
+        """Per code: the class as the front end names it."""
+        return np.array(self._schema.target.values, dtype=object)
 
     def _check_exportable(self, form: str) -> None:
         """Raise ValueError if the features cannot be had outside the front end."""
@@ -61,6 +77,37 @@ class Readable:
         for mask in masks([self.rules[at].conditions for at in indices], features):
             covered |= mask
         return covered
+
+    def reasons(self, data: Any, top: int = 3, target_class: Any = None) -> pd.DataFrame:
+        """Per row: its `prediction`, that class's `probability`, and `reason 1` to `reason top`.
+
+        A reason holds for the row and speaks for the predicted class. The strongest comes first,
+        and where there are too few, the text is empty. With `target_class`, the reasons speak for
+        that class, whatever is predicted.
+        """
+        check_integer("top", top, 1, MAX_REASONS)
+        features = self._features(data)
+        probabilities = self._probabilities(features)
+        predicted = self._decide(probabilities)
+        argued = predicted
+        if target_class is not None:
+            argued = np.full_like(predicted, self._class_code(target_class))
+        frame = reasons_frame(self._evidence, features, argued, top, self._schema)
+        frame.insert(0, "prediction", self._labels()[predicted])
+        frame.insert(1, "probability", probabilities[np.arange(len(predicted)), predicted])
+        return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
+
+    def segment_of(self, data: Any, target_class: Any) -> np.ndarray:
+        """Each row's segment, as a position in the frame that `segments` gives."""
+        target, features, risks = self._risks(data, target_class)
+        return self._segmentation(target, features, risks)[1]
+
+    def scorecard(self, max_points: int = 9, target_class: Any = None) -> Self:
+        """Only rule sets have one."""
+        raise ValueError(
+            "A scorecard needs rules with weights that add up, as CN2 EVD learns them. "
+            "A tree's leaves and the rules of Orange's CN2 have none."
+        )
 
     def null_frame(self) -> pd.DataFrame:
         """The null's parameters, by class and length or by split; empty if there is no null."""
@@ -103,6 +150,46 @@ class Readable:
         tallies = self._tally(self.rules, data, known, self.turns() if at_turn else None, progress)
         return assessment_frame(self.rules, tallies, self._schema)
 
+    def _segments(self, data: Any, target_class: Any, known: Known) -> pd.DataFrame:
+        target, features, risks = self._risks(data, target_class)
+        segmentation = self._segmentation(target, features, risks)
+        return segments_frame(segmentation, risks, known, target, self._schema)
+
+    def _reliability(self, data: Any, target_class: Any, known: Known, n_bins: int) -> pd.DataFrame:
+        check_integer("n_bins", n_bins, 1)
+        target, _, risks = self._risks(data, target_class)
+        return reliability_frame(risks, known, target, n_bins)
+
+    def _risks(self, data: Any, target_class: Any) -> tuple[int, Features, np.ndarray]:
+        target, features = self._class_code(target_class), self._features(data)
+        return target, features, self._probabilities(features)[:, target]
+
+    def _class_code(self, target_class: Any) -> int:
+        target = self._schema.target
+        if (code := Spellings(target.values).find(str(target_class))) is None:
+            raise ValueError(
+                f"target_class must be a value of '{target.name}', which has "
+                f"{', '.join(map(repr, target.values[:20]))}; got {target_class!r}"
+            )
+        return code
+
+    def _class_counts(self) -> np.ndarray:
+        """Per class: its weight in training, or what stands in for that."""
+        counts = [rule.counts for rule in self.rules]
+        return np.reshape(counts, (-1, len(self._schema.target.values))).sum(axis=0)
+
+    @property
+    def rarest_class(self) -> str:
+        """The class with the fewest training rows, which is usually the one to look for."""
+        counts = self._class_counts()[::-1]  # of two equal classes, the second
+        return self._schema.target.values[-1 - int(np.where(counts > 0, counts, np.inf).argmin())]
+
+    def _evidence(self, features: Features, predicted: np.ndarray) -> Evidence:
+        return listed_evidence(self.rules, features, predicted)
+
+    def _segmentation(self, target: int, features: Features, risks: np.ndarray) -> Segmentation:
+        return rule_segments(self.rules, target, features, risks)
+
     def _leave_out(self, index: int, data: Any, known: Known) -> pd.DataFrame:
         check_integer("index", index, 0, len(self.rules) - 1)
         rule = self.rules[index]
@@ -133,6 +220,9 @@ class Storable(Readable):
     @property
     def _fitted(self) -> Any:
         raise NotImplementedError
+
+    def _probabilities(self, features: Features) -> np.ndarray:
+        return self._fitted.predict(features)
 
     @property
     def p_value(self) -> float:
@@ -196,13 +286,64 @@ class ReadableRules(Storable):
         fired = self._fitted.contributions(self._features(data))
         return explanation_frame(self.rules, fired, self._schema)
 
+    def scorecard(self, max_points: int = 9, target_class: Any = None) -> Self:
+        """A model of two classes that predicts from whole `points`, at most `max_points` a rule.
+
+        They count towards `target_class`, by default the rarer class, and negative ones away
+        from it. Rules that round to no points are left out.
+        """
+        target = self._class_code(self.rarest_class if target_class is None else target_class)
+        return self._with_fitted(scorecard.to_scorecard(self._fitted, max_points, target))
+
+    @property
+    def points_class(self) -> str | None:
+        """The class that a scorecard's points count towards; None for any other model."""
+        scale = self._fitted.scale
+        return scale and self._schema.target.values[scale.target]
+
+    def totals(self, data: Any) -> np.ndarray:
+        """On a scorecard: each row's points."""
+        return scorecard.totals(self._fitted, self._features(data))
+
+    def risk_table(self) -> pd.DataFrame:
+        """On a scorecard: each `total`, and the `probability` of `points_class` that it gives."""
+        totals, risks = scorecard.risks(self._fitted)
+        return pd.DataFrame({"total": totals, "probability": risks})
+
+    def _with_fitted(self, fitted: Any) -> Self:
+        """A model of the same front end, with these rules."""
+        raise NotImplementedError
+
+    def _class_counts(self) -> np.ndarray:
+        return self._fitted.class_counts
+
+    def _evidence(self, features: Features, predicted: np.ndarray) -> Evidence:
+        return rule_set_evidence(self._fitted, features, predicted)
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = super().to_frame()
+        if self._fitted.scale:
+            frame.insert(2, "points", np.array([rule.points for rule in self.rules], dtype=int))
+        return frame
+
+    def to_markdown(self) -> str:
+        if self._fitted.scale:
+            return card_markdown(self._fitted, self._schema)
+        return super().to_markdown()
+
     def summary(self) -> str:
+        if self._fitted.scale:
+            return card_summary(self._fitted, self._schema)
         return rule_set_summary(self._fitted)
 
     def _text(self) -> str:
+        if self._fitted.scale:
+            return card_text(self._fitted, self._schema)
         return rule_set_text(self._fitted, self._schema)
 
     def to_html(self) -> str:
+        if self._fitted.scale:
+            return card_html(self._fitted, self._schema)
         ending = f"{default_text(self._fitted, self._schema)}\n{evidence_note(self.rules)}"
         return rules_html(self.rules, self._schema, self.summary(), ending)
 
@@ -233,6 +374,15 @@ class ReadableTree(Storable):
 
     def null_cells(self) -> list[NullCell]:
         return tree_cells(self._fitted, self._schema)
+
+    def _evidence(self, features: Features, predicted: np.ndarray) -> Evidence:
+        return tree_evidence(self._fitted.predictor, features, predicted)
+
+    def _segmentation(self, target: int, features: Features, risks: np.ndarray) -> Segmentation:
+        tree = self._fitted.predictor
+        places = np.zeros(tree.n_nodes, dtype=int)
+        places[tree.leaves] = np.arange(tree.n_leaves)
+        return leaf_segments(self.rules, target, places[tree.route(features)])
 
     def _used_columns(self) -> list[int]:
         columns = self._fitted.predictor.column

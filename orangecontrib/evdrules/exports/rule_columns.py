@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..core.model.conditions import Rule
 from ..core.schema import Schema
 from .rule_set_text import ONLY_GIVEN_OTHERS
+from .scorecard import points_text
 from .wording import (
     conditions_text,
     count_text,
@@ -24,6 +25,7 @@ def rule_columns(rules: Sequence[Rule], schema: Schema) -> dict[str, list[str]]:
         "Overall": ["" if math.isnan(r.base_rate) else percent_text(r.base_rate) for r in rules],
         "Observed": [f"{count_text(r.positives)} of {count_text(r.covered)}" for r in rules],
         "Weight": ["" if math.isnan(rule.weight) else f"{rule.weight:.2f}" for rule in rules],
+        "Points": [points_text(rule.points) for rule in rules],
         "Evidence": list(map(sound_text, rules)),
         "Note": [ONLY_GIVEN_OTHERS * rule.needs_others for rule in rules],
     }

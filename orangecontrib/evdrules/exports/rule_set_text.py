@@ -67,6 +67,15 @@ def default_text(rule_set: RuleSet, schema: Schema) -> str:
     return f"{text}; that is the prior, and observed in {rows}: {shares(left / left.sum())}"
 
 
+def intercept_text(classes: Sequence[str], scores: np.ndarray) -> str:
+    """Each class's score before any rule fires, and the probability that it gives."""
+    triples = zip(classes, scores, softmax(scores), strict=True)
+    each = (
+        f"{name} {score:.2f} ({percent_text(share)})" for name, score, share in triples if share
+    )
+    return f"Intercept, which holds where no rule fires: {', '.join(each)}."
+
+
 def soundness_text(rules: Sequence[Rule]) -> str:
     """How many are sound, as a sentence; empty if that was not tested."""
     counts = Counter(map(sound_text, rules))

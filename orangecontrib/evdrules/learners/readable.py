@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from Orange.data import Table, Variable
 
@@ -13,6 +14,7 @@ from ..core.notices import warn
 from ..core.tasks import Progress, no_progress
 from ..exports.readable import Known, Readable, Storable
 from .base import BaseModel
+from .decision_tables import with_columns
 from .encoding import known_classes
 from .rule_features import with_rule_columns
 from .tables import frame_table
@@ -39,6 +41,40 @@ class ReadableModel(BaseModel, Readable):
     def leave_out(self, index: int, data: Any) -> pd.DataFrame:
         """What a rule covers in `data`: whole, then with each of its conditions left out."""
         return self._leave_out(index, data, self._known(data))
+
+    def segments(self, data: Any, target_class: Any) -> pd.DataFrame:
+        """Whom to call first: rules by falling risk of the class, then the rest.
+
+        Each takes the rows of `data` that earlier ones left; `segment_of` tells which.
+        """
+        return self._segments(data, target_class, self._known(data))
+
+    def has_classes(self, data: Any) -> bool:
+        """Whether `data` has any row that the model can be judged on."""
+        return bool(self._known(data)[1].any())
+
+    def reliability(self, data: Any, target_class: Any, n_bins: int = 10) -> pd.DataFrame:
+        """The model's probability of a class against its share in `data`, with 95% intervals."""
+        return self._reliability(data, target_class, self._known(data), n_bins)
+
+    def with_reasons(self, data: Table, top: int = 3) -> Table:
+        """`data` with the columns of `reasons` as metas."""
+        return with_columns(data, self.reasons(data, top), categories=("prediction",))
+
+    def call_list(self, data: Table, target_class: Any, rows: np.ndarray | None = None) -> Table:
+        """`data` by falling `risk` of the class, with each row's `segment` and its reasons for it.
+
+        `rows` masks those that are wanted; segments are still those of the whole table.
+        """
+        target, features, risks = self._risks(data, target_class)
+        places = self._segmentation(target, features, risks)[1]
+        order = np.lexsort((places, -risks.round(12)))
+        order = order if rows is None else order[rows[order]]
+        listed = data[order]
+        frame = self.reasons(listed, target_class=target_class).drop(columns="probability")
+        frame.insert(0, "segment", places[order] + 1)
+        frame.insert(1, "risk", risks[order])
+        return with_columns(listed, frame, categories=("prediction",))
 
     def rule_features(self, data: Table) -> Table:
         """`data` with a 0/1 feature for each rule, which `transform` carries to other tables."""
@@ -69,6 +105,11 @@ class ReadableModel(BaseModel, Readable):
 
     def _features(self, data: Any) -> Features:
         return self._schema.wrap(self._matrix(data))
+
+    def _probabilities(self, features: Features) -> np.ndarray:
+        if not features.n_rows:  # Orange's CN2 refuses these
+            return np.empty((0, len(self._schema.target.values)))
+        return self.predict(features.matrix)
 
     def _known(self, data: Any) -> Known:
         if isinstance(data, pd.DataFrame):

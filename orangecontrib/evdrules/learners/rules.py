@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from Orange.base import Learner, Model
@@ -51,6 +51,12 @@ class CN2EVDModel(StoredModel, ReadableRules, _RuleClassifier):
 
     def _restore(self, fitted: RuleSet) -> None:
         self.rule_set = fitted
+
+    def _with_fitted(self, fitted: RuleSet) -> Self:
+        twin = object.__new__(type(self))  # a copy would lose the training rows
+        vars(twin).update({k: v for k, v in vars(self).items() if k not in self._UNSAVED})
+        twin._restore(fitted)
+        return twin
 
     def _migrate(self) -> RuleSet:
         return migrate_rule_set(self.rule_set, self.alpha)

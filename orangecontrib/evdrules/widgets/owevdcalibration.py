@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from AnyQt.QtCore import QItemSelection, QItemSelectionModel, QRectF, Qt, QTimer
 from AnyQt.QtWidgets import QAbstractItemView, QListWidget
 from Orange.base import Model
@@ -18,7 +19,7 @@ from ..learners.tables import frame_table
 from .form import Form, plain_label, plain_tip
 from .plots.board import Board
 from .plots.nulls import draw_null, draw_parameters, draw_quantiles
-from .plots.reliability import draw_reliability, rules_within
+from .plots.reliability import draw_combined, draw_reliability, rules_within
 from .rule_reader import Reading, RuleReader
 
 NO_NULL = "This model has no null, as it was not fitted with the EVD correction."
@@ -29,7 +30,7 @@ class OWEVDCalibration(RuleReader):
     description = "See what chance finds in your data, and whether stated probabilities hold."
     icon = "icons/EVDCalibration.svg"
     priority = 30
-    keywords = "evd calibration, null, permutation, fisher-tippett, gumbel, optimism"
+    keywords = "evd calibration, null, permutation, fisher-tippett, gumbel, optimism, reliability"
 
     class Inputs:
         model = Input("Model", Model)
@@ -39,9 +40,11 @@ class OWEVDCalibration(RuleReader):
         selected_data = Output("Selected Data", Table, default=True)
         selected_rules = Output("Selected Rules", Table)
         null = Output("Null Parameters", Table)
+        reliability = Output("Reliability", Table)
 
     settings_version = 1
     cell: list[str] = Setting([], schema_only=True)  # the group and label of the null in view
+    target_class = Setting("", schema_only=True)  # of the whole model's plot; empty for the rarest
 
     graph_name = "board.ci"
 
@@ -50,6 +53,11 @@ class OWEVDCalibration(RuleReader):
         self.cells: list[NullCell] = []
         self._shown: Reading | None = None
         self._filling = False
+        self.target_combo = gui.comboBox(None, self, None, contentsLength=16)
+        self.target_combo.activated.connect(self._choose_target)
+        tip = "The class whose combined probability is set against the test data."
+        whole = Form(self.controlArea, self, "Whole model", self._draw)
+        whole.add("Class:", self.target_combo, tip)
         self.form = Form(self.controlArea, self, "Null", self._draw)
         self.class_combo, self.cell_combo = (
             gui.comboBox(None, self, None, contentsLength=16) for _ in range(2)
@@ -78,9 +86,18 @@ class OWEVDCalibration(RuleReader):
     def set_data(self, data: Table | None) -> None:
         self.data = data
 
+    def study(self, reading: Reading) -> pd.DataFrame | None:
+        """The reliability of the combined probability, if the test data has classes."""
+        if reading.assessed is None or not reading.model.has_classes(reading.data):
+            return None
+        return reading.model.reliability(reading.data, reading.class_or_rarest(self.target_class))
+
     def whole_outputs(self, reading: Reading) -> dict[str, Table | None]:
-        frame = reading.model.null_frame()
-        return {"null": frame_table(frame, "Null", ("class",)) if len(frame) else None}
+        frame, groups = reading.model.null_frame(), reading.findings
+        return {
+            "null": frame_table(frame, "Null", ("class",)) if len(frame) else None,
+            "reliability": None if groups is None else frame_table(groups, "Reliability"),
+        }
 
     def selected_outputs(
         self, reading: Reading, selected: Sequence[int], rows: np.ndarray | None
@@ -95,10 +112,16 @@ class OWEVDCalibration(RuleReader):
         self.rule_list.clear()
         self._list_cells(None)
         self.caption.clear()
+        self.target_combo.clear()
         self.board.say(message)
 
     def show_reading(self, reading: Reading, selected: Sequence[int]) -> None:
         self._shown, self.cells = reading, reading.model.null_cells()
+        values = reading.model.domain.class_var.values
+        self.target_combo.clear()
+        self.target_combo.addItems(values)
+        self.target_combo.setCurrentIndex(values.index(reading.class_or_rarest(self.target_class)))
+        self.target_combo.setEnabled(reading.findings is not None)
         self.rule_list.clear()
         for at, (rule, target) in enumerate(reading.frame[["rule", "class"]].to_numpy()):
             tier = " (supporting)" * (reading.model.rules[at].sound is False)
@@ -164,6 +187,10 @@ class OWEVDCalibration(RuleReader):
     def _group(self) -> list[NullCell]:
         return [cell for cell in self.cells if cell.group == self.class_combo.currentText()]
 
+    def _choose_target(self) -> None:
+        self.target_class = self.target_combo.currentText()
+        self.handleNewSignals()
+
     def _choose_class(self) -> None:
         self._choose_cell(self.cell_combo.currentIndex())
 
@@ -176,7 +203,7 @@ class OWEVDCalibration(RuleReader):
             self.board.draw(partial(self._lay_out, self._shown, self.in_view, self._listed()))
 
     def _lay_out(self, reading: Reading, cell: NullCell | None, selected: list[int]) -> None:
-        board, rules, column = self.board, reading.model.rules, 0
+        board, rules = self.board, reading.model.rules
         if cell is not None:
             # A split has one chain for all its leaves, so it needs no picking.
             picked = [rules[at].correction for at in selected if at in cell.found]
@@ -184,13 +211,18 @@ class OWEVDCalibration(RuleReader):
             draw_quantiles(board, cell, 2, 0, 2, 1)
             draw_parameters(board, self.cells, cell, 2, 1, 2, 1)
             board.share(rows=[3, 0, 2])
-            column = 2
+        # Beside the null, one above the other; without it, side by side.
+        places = [(0, 0), (0, 1)] if cell is None else [(0, 2), (2, 2)]
+        if reading.findings is not None:
+            target = f"{reading.model.domain.class_var.name} = {self.target_combo.currentText()}"
+            draw_combined(board, reading.findings, target, places[0])
+            if cell is not None:
+                board.share(columns=[3, 3, 5], rows=[1, 0, 1])
         if reading.assessed is not None and reading.has_classes:
             # Drawing anew deletes the plot, so its mouse event must be over by then.
             later = lambda *area: QTimer.singleShot(0, partial(self.pick, *area))  # noqa: E731
-            draw_reliability(board, rules, reading.assessed, selected, later, column)
-            board.share(columns=[3, 3, 5][-column - 1 :])
-        elif cell is None:
+            draw_reliability(board, rules, reading.assessed, selected, later, places[1])
+        elif cell is None and reading.findings is None:
             board.add_text(NO_NULL * bool(rules), 0, 0)
 
 

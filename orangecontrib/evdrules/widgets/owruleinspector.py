@@ -15,6 +15,7 @@ from AnyQt.QtWidgets import (
     QMenu,
     QPushButton,
     QSplitter,
+    QTabWidget,
     QTextBrowser,
 )
 from Orange.base import Model
@@ -26,34 +27,31 @@ from Orange.widgets.widget import Input, Msg, Output
 
 from ..core.notices import collect_notices, warn
 from ..exports.chain import chain_steps, search_text
-from ..exports.readable import Storable
-from ..exports.rule_set_text import soundness_text
+from ..exports.markdown import table_markdown
+from ..exports.readable import ReadableRules
+from ..exports.rule_set_text import intercept_text, soundness_text
 from ..exports.sql.dialects import DIALECTS
 from ..exports.wording import plural
+from ..learners.tables import frame_table
 from ..learners.tree import ImpurityTreeModel
 from .form import choice_combo, plain_label
 from .plots.board import Board
 from .plots.conditions import draw_conditions
+from .rule_exports import FORMS, WHOLE_FORMS, exported, tab_separated
 from .rule_reader import Reading, RuleReader
-from .rule_table import OUTSIDE, RuleModel, RuleTable
+from .rule_table import ACTUAL, OUTSIDE, RuleModel, RuleTable
+from .segment_view import Segments, SegmentView
 
 LEVELS = {1.0: "Any p-value", 0.05: "p ≤ 0.05", 0.01: "p ≤ 0.01", 0.001: "p ≤ 0.001"}
-#: Each form's kinds of file, the usual one first.
-FORMS = {
-    "Text": [".txt"],
-    "Markdown": [".md"],
-    "Table": [".csv", ".xlsx", ".tab"],
-    "SQL": [".sql"],
-    "JSON": [".json"],
-}
+RULES, SEGMENTS = 0, 1
 
 
 class OWRuleInspector(RuleReader):
     name = "Rule Inspector"
-    description = "Read a model's rules, see how far each can be trusted, and get its rows."
+    description = "Read a model's rules, see how far each can be trusted, and whom to call first."
     icon = "icons/RuleInspector.svg"
     priority = 20
-    keywords = "rule inspector, rules, viewer, cn2, tree, sql, export"
+    keywords = "rule inspector, rules, viewer, cn2, tree, sql, export, reasons, segments, gains"
 
     class Inputs:
         model = Input("Model", Model)
@@ -64,11 +62,14 @@ class OWRuleInspector(RuleReader):
         annotated_data = Output(ANNOTATED_DATA_SIGNAL_NAME, Table)
         rules = Output("Rules", Table)
         rule_features = Output("Rule Features", Table)
+        reasons = Output("Reasons", Table)
+        segments = Output("Segments", Table)
+        call_list = Output("Call List", Table)
 
     class Error(RuleReader.Error):
         not_exported = Msg("{}")
 
-    settings_version = 1
+    settings_version = 2
     class_filter = Setting("", schema_only=True)  # a value's name; empty for all classes
     text_filter = Setting("", schema_only=True)
     max_p_value = Setting(1.0, schema_only=True)
@@ -76,6 +77,11 @@ class OWRuleInspector(RuleReader):
     descending = Setting(False, schema_only=True)
     sql_table = Setting("", schema_only=True)
     sql_dialect = Setting("sqlite")
+    show_theory = Setting(False, schema_only=True)
+    tab = Setting(RULES, schema_only=True)
+    target_class = Setting("", schema_only=True)  # of the segments; empty for the rarest class
+    #: Positions with their texts, as in `selection`. Only one of the two is ever filled.
+    segment_selection: list[list] = Setting([], schema_only=True)
 
     want_control_area = False
     graph_name = "board.ci"
@@ -84,8 +90,40 @@ class OWRuleInspector(RuleReader):
         super().__init__()
         self.rule_model: RuleModel | None = None
         self._arranging = False
-        self._add_tools(gui.hBox(self.mainArea))
-        self.caption = plain_label(self.mainArea)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self._rules_tab(), "Rules")
+        self.tabs.addTab(self._segments_tab(), "Segments")
+        self.tabs.setCornerWidget(self._export_bar())
+        self.tabs.setCurrentIndex(self.tab)
+        self.tabs.currentChanged.connect(self._turn_to)
+        self._turn_to(self.tab)
+        self.mainArea.layout().addWidget(self.tabs)
+        self.handleNewSignals()
+
+    @classmethod
+    def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:
+        # Only a workflow has a sort order. It was saved with the theory in view, and may cite it.
+        if (version or 0) < 2 and "sort_title" in settings:
+            settings.setdefault("show_theory", True)
+            if settings["sort_title"] == "Data\nshare":
+                settings["sort_title"] = ACTUAL
+
+    def _rules_tab(self) -> Any:
+        page = gui.vBox(None, margin=4)
+        bar = gui.hBox(page)
+        self.class_combo = gui.comboBox(bar, self, None, contentsLength=12, items=["All classes"])
+        self.class_combo.activated.connect(self._filter)
+        self.search_edit = QLineEdit(self.text_filter, clearButtonEnabled=True)
+        self.search_edit.setPlaceholderText("Filter by feature or text")
+        self.search_edit.textChanged.connect(self._filter)
+        bar.layout().addWidget(self.search_edit, 1)
+        self.level_combo = choice_combo(self, "max_p_value", LEVELS, self._filter)
+        bar.layout().addWidget(self.level_combo)
+        tip = "Observed and corrected shares, p-values, weights, and the chain that links them."
+        gui.checkBox(
+            bar, self, "show_theory", "Show the theory", callback=self._relist, tooltip=tip
+        )
+        self.caption = plain_label(page)
         self.table, self.chain, self.board = RuleTable(), QTextBrowser(), Board()
         self.table.horizontalHeader().sortIndicatorChanged.connect(self._sort)
         below = QSplitter(childrenCollapsible=False)
@@ -95,20 +133,24 @@ class OWRuleInspector(RuleReader):
         splitter = QSplitter(Qt.Vertical, childrenCollapsible=False)
         splitter.addWidget(self.table)
         splitter.addWidget(below)
-        splitter.setSizes([370, 210])
-        self.mainArea.layout().addWidget(splitter, 1)
-        self.handleNewSignals()
+        splitter.setSizes([370, 180])
+        page.layout().addWidget(splitter, 1)
+        return page
 
-    def _add_tools(self, bar: Any) -> None:
-        self.class_combo = gui.comboBox(bar, self, None, contentsLength=12, items=["All classes"])
-        self.class_combo.activated.connect(self._filter)
-        self.search_edit = QLineEdit(self.text_filter, clearButtonEnabled=True)
-        self.search_edit.setPlaceholderText("Filter by feature or text")
-        self.search_edit.textChanged.connect(self._filter)
-        bar.layout().addWidget(self.search_edit, 1)
-        self.level_combo = choice_combo(self, "max_p_value", LEVELS, self._filter)
-        bar.layout().addWidget(self.level_combo)
-        gui.separator(bar, 30)
+    def _segments_tab(self) -> Any:
+        page = gui.vBox(None, margin=4)
+        bar = gui.hBox(page)
+        gui.widgetLabel(bar, "Look for:")
+        self.target_combo = gui.comboBox(bar, self, None, contentsLength=12)
+        self.target_combo.activated.connect(self._choose_target)
+        self.segment_caption = plain_label(bar)
+        bar.layout().setStretchFactor(self.segment_caption, 1)
+        self.segments = SegmentView(self._select_segments)
+        page.layout().addWidget(self.segments, 1)
+        return page
+
+    def _export_bar(self) -> Any:
+        bar = gui.hBox(None)
         self.sql_edit = gui.lineEdit(
             bar, self, "sql_table", "Table in SQL:", orientation=Qt.Horizontal, controlWidth=130
         )
@@ -118,13 +160,17 @@ class OWRuleInspector(RuleReader):
         self.dialect_combo.setToolTip("The database that the exported query is for.")
         bar.layout().addWidget(self.dialect_combo)
         self.buttons = {}
-        for title, action in ("Copy", self.copy_as), ("Save", self.save_as):
-            button = self.buttons[title] = QPushButton(title, autoDefault=False)
-            button.setToolTip(f"{title} all the rules.")
+        for title, action, tip in (
+            ("Copy", self.copy_as, "Copy the selected lines, or all if none is selected."),
+            ("Save", self.save_as, "Save all the rules."),
+        ):
+            button = self.buttons[title] = QPushButton(title, autoDefault=False, toolTip=tip)
             button.setMenu(QMenu(button))
             for form in FORMS:
-                button.menu().addAction(f"As {form}", partial(action, form))
+                whole = " (the whole model)" * (form in WHOLE_FORMS)
+                button.menu().addAction(f"As {form}{whole}", partial(action, form))
             bar.layout().addWidget(button)
+        return bar
 
     @Inputs.model
     def set_model(self, model: Model | None) -> None:
@@ -134,35 +180,55 @@ class OWRuleInspector(RuleReader):
     def set_data(self, data: Table | None) -> None:
         self.data = data
 
+    def study(self, reading: Reading) -> Segments | None:
+        if not reading.data:
+            return None
+        model, target = reading.model, reading.class_or_rarest(self.target_class)
+        frame = model.segments(reading.data, target)
+        return Segments(target, frame, model.segment_of(reading.data, target))
+
     def whole_outputs(self, reading: Reading) -> dict[str, Table | None]:
         features = None
         try:
             features = None if reading.data is None else reading.model.rule_features(reading.data)
         except ValueError as error:
             warn(f"There is no Rule Features output. {error}")
-        return {"rules": reading.model.to_table(), "rule_features": features}
+        found = reading.findings
+        return {
+            "rules": reading.model.to_table(),
+            "rule_features": features,
+            "reasons": found and reading.model.with_reasons(reading.data),
+            "segments": found and frame_table(found.frame, "Segments"),
+        }
 
     def selected_outputs(
         self, reading: Reading, selected: Sequence[int], rows: np.ndarray | None
     ) -> dict[str, Table | None]:
         if reading.data is None or rows is None:
-            return {"selected_data": None, "annotated_data": None}
+            return dict.fromkeys(("selected_data", "annotated_data", "call_list"))
+        calls = None
+        if found := reading.findings:
+            if segments := self._saved_segments(found):
+                rows = np.isin(found.places, segments)
+            wanted = rows if selected or segments else None
+            calls = reading.model.call_list(reading.data, found.target_class, wanted)
         annotated = create_annotated_table(reading.data, np.flatnonzero(rows))
-        return {"selected_data": reading.data[rows] or None, "annotated_data": annotated}
+        return {
+            "selected_data": reading.data[rows] or None,
+            "annotated_data": annotated,
+            "call_list": calls or None,
+        }
 
     def show_nothing(self, message: str) -> None:
         super().show_nothing(message)
         self.table.setModel(None)
         self.rule_model = None
         self.caption.setText(message)
+        self._show_segments(None, message)
         self._enable_exports(False)
         self._show_details()
 
     def show_reading(self, reading: Reading, selected: Sequence[int]) -> None:
-        model = RuleModel(reading)
-        self.table.setModel(model)
-        self.rule_model = model  # the view does not keep it alive
-        self.table.selectionModel().selectionChanged.connect(self._select_rows)
         values = ["", *reading.model.domain.class_var.values]
         self.class_filter = self.class_filter if self.class_filter in values else ""
         self.class_combo.clear()
@@ -171,26 +237,33 @@ class OWRuleInspector(RuleReader):
         self.level_combo.setEnabled(bool(reading.frame["p_value"].notna().any()))
         self.sql_edit.setPlaceholderText(getattr(reading.data, "name", "") or "data")
         self._enable_exports(True)
-        self._arrange(selected)
+        self._list_rules(reading, selected)
+        self._show_segments(reading, "Connect Data with some rows, to see its segments.")
 
-    def export(self, form: str) -> str:
-        """All the rules, in one of `FORMS`."""
+    def export(self, form: str, selected: Sequence[int] = ()) -> str:
+        """The `selected` rules, or else all, in one of `FORMS`."""
         assert self.rule_model is not None
-        model = self.rule_model.reading.model
-        if form == "SQL":
-            table = self.sql_table or self.sql_edit.placeholderText()
-            return model.to_sql(table, dialect=self.sql_dialect)  # type: ignore[attr-defined]
-        if form == "JSON":
-            if not isinstance(model, Storable):
-                raise ValueError("Only this add-on's rules and trees can be saved as JSON.")
-            return model.to_json()
-        if form == "Table":
-            frame = model.to_table().to_pandas_dfs()
-            return frame[2].join(frame[0]).to_csv(sep="\t", index=False)
-        return model.to_markdown() if form == "Markdown" else f"{model}\n"
+        table = self.sql_table or self.sql_edit.placeholderText()
+        return exported(self.rule_model.reading.model, form, selected, table, self.sql_dialect)
 
     def copy_as(self, form: str) -> None:
-        self._try_export(lambda: QApplication.clipboard().setText(self.export(form)))
+        self._try_export(lambda: QApplication.clipboard().setText(self._copied(form)))
+
+    def copy_to_clipboard(self) -> None:
+        if self.rule_model is not None:
+            self.copy_as("Text")
+
+    def _copied(self, form: str) -> str:
+        """What is selected in the tab in view."""
+        assert self.rule_model is not None
+        found = self.rule_model.reading.findings
+        if self.tab == RULES or form in WHOLE_FORMS or found is None:
+            return self.export(form, sorted(self._selected_rules()))
+        texts, selected = self.segments.table.texts, self.segments.table.selected()
+        if form != "Markdown":
+            return tab_separated(frame_table(found.frame, "Segments"), selected)
+        lines = texts.lines()
+        return table_markdown(texts.titles, [lines[at] for at in selected] or lines, left=2)
 
     def save_as(self, form: str) -> None:
         def save() -> None:
@@ -208,12 +281,19 @@ class OWRuleInspector(RuleReader):
     def send_report(self) -> None:
         if (model := self.rule_model) is None:
             return
+        if self.tab == SEGMENTS and model.reading.findings:
+            texts = self.segments.table.texts
+            self.report_plain([("Segments", self.segment_caption.text())])
+            self.report_rows(texts.titles, texts.lines(), texts.n_rows)
+            self.report_plot(self.segments.board.ci)
+            return
         self.report_plain([("Rules", self.caption.text())])
         shown = [index for index, column in enumerate(model.columns) if not column.picture]
         rows = ([model.text(at, index) for index in shown] for at in model.order)
         self.report_rows([model.columns[index].title for index in shown], rows, len(model.order))
-        self.report_raw(self._chain_html)
-        self.report_plot()
+        if self.show_theory:
+            self.report_raw(self._chain_html)
+        self.report_plot(self.board.ci)
 
     def _try_export(self, export: Any) -> None:
         self.Error.not_exported.clear()
@@ -222,12 +302,56 @@ class OWRuleInspector(RuleReader):
                 export()
         except (ValueError, OSError) as error:
             self.Error.not_exported(str(error))
-        if notices:
-            self.Warning.notices("\n".join(notices))
+        self.notify(notices)
 
     def _enable_exports(self, enabled: bool) -> None:
         for button in self.buttons.values():
             button.setEnabled(enabled)
+
+    def _turn_to(self, tab: int) -> None:
+        self.tab, self.graph_name = tab, "board.ci" if tab == RULES else "segments.board.ci"
+
+    def _show_segments(self, reading: Reading | None, otherwise: str) -> None:
+        self.target_combo.clear()
+        self.segment_caption.clear()
+        if reading is None or (found := reading.findings) is None:
+            self.segments.say(otherwise)
+            return
+        variable = reading.model.domain.class_var
+        self.target_combo.addItems(variable.values)
+        self.target_combo.setCurrentIndex(variable.values.index(found.target_class))
+        target = f"{variable.name} = {found.target_class}"
+        self.segment_caption.setText(
+            f"Segments of {reading.data_text()}, by falling risk of {target}. "
+            "Each takes the rows that those above it left. Click one to select its rows."
+        )
+        self.segments.fill(found.frame, target)
+        self.segments.mark(self._saved_segments(found))
+
+    def _saved_segments(self, found: Segments) -> list[int]:
+        return [at for at, text in self.segment_selection if found.frame["rule"].get(at) == text]
+
+    def _choose_target(self) -> None:
+        self.target_class, self.segment_selection = self.target_combo.currentText(), []
+        self.handleNewSignals()
+
+    def _select_segments(self) -> None:
+        if self.reading is not None:
+            texts = self.reading.findings.frame["rule"]
+            self.segment_selection = [[at, texts[at]] for at in self.segments.table.selected()]
+            self._arrange([])
+            self.select([])
+
+    def _relist(self) -> None:
+        if self.rule_model is not None:
+            self._list_rules(self.rule_model.reading, self._selected_rules())
+
+    def _list_rules(self, reading: Reading, selected: Sequence[int]) -> None:
+        model = RuleModel(reading, self.show_theory)
+        self.table.setModel(model)
+        self.rule_model = model  # the view does not keep it alive
+        self.table.selectionModel().selectionChanged.connect(self._select_rows)
+        self._arrange(selected)
 
     def _selected_rules(self) -> list[int]:
         if self.rule_model is None:
@@ -271,11 +395,13 @@ class OWRuleInspector(RuleReader):
         self.table.selectionModel().select(selection, QItemSelectionModel.ClearAndSelect)
         self._arranging = False
         self.table.fit()
-        self.caption.setText(_caption(model.reading, len(model.order)))
+        self.caption.setText(_caption(model.reading, len(model.order)) + _intercept(model.reading))
         self._show_details()
 
     def _select_rows(self) -> None:
         if not self._arranging:
+            self.segment_selection = []
+            self.segments.mark([])
             self.select(self._selected_rules())
             self._show_details()
 
@@ -283,6 +409,7 @@ class OWRuleInspector(RuleReader):
         """Of the rule last selected, or else of the first one listed."""
         model = self.rule_model
         self._chain_html = ""
+        self.chain.setVisible(self.show_theory)
         if model is None or not model.order:
             self.chain.clear()
             self.board.say("")
@@ -309,6 +436,13 @@ class OWRuleInspector(RuleReader):
         self.board.draw(partial(draw_conditions, self.board, frame, target, source))
 
 
+def _intercept(reading: Reading) -> str:
+    if not isinstance(reading.model, ReadableRules):
+        return ""
+    scores = reading.model.intercept
+    return f"\n{intercept_text(list(scores.index), scores.to_numpy())}"
+
+
 def _caption(reading: Reading, shown: int) -> str:
     text, total = reading.model.summary().rstrip(".") + ".", len(reading.frame)
     if not total:
@@ -319,7 +453,9 @@ def _caption(reading: Reading, shown: int) -> str:
         text += f" The filter shows {shown:,}."
     if reading.assessed is None:
         return f"{text} All numbers come from the training rows.{reading.turn_text()}"
-    text += f" The Data columns come from {reading.data_text()}, and the others from training."
+    text += (
+        f" The columns on the right come from {reading.data_text()}, and the others from training."
+    )
     if reading.has_classes:
         outside = int(reading.assessed["outside"].sum())
         text += f" At odds with the data ({OUTSIDE}): {plural(outside, 'rule')}."

@@ -1,8 +1,9 @@
 """The base of the widgets that read a model's rules, judge them on rows, and select among them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ class Reading:
     frame: pd.DataFrame
     data: Table | None  #: the connected data, or else the training rows
     assessed: pd.DataFrame | None  #: None unless data is connected
+    findings: Any = None  #: what the widget's `study` found
 
     @property
     def has_classes(self) -> bool:
@@ -40,6 +42,10 @@ class Reading:
         if trained is None or self.data is None:
             return False
         return np.array_equal(trained.ids, self.data.ids)
+
+    def class_or_rarest(self, name: str) -> str:
+        """A saved choice of class, unless this model lacks it."""
+        return name if name in self.model.domain.class_var.values else self.model.rarest_class
 
     def data_text(self) -> str:
         """The connected data, in words."""
@@ -67,6 +73,11 @@ class RuleReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
         self.model: Model | None = None
         self.data: Table | None = None
         self.reading: Reading | None = None
+        self._input_notices: list[str] = []
+
+    def study(self, reading: Reading) -> Any:
+        """What else the widget shows of the model and the data. It runs in the background."""
+        raise NotImplementedError
 
     def show_reading(self, reading: Reading, selected: Sequence[int]) -> None:
         raise NotImplementedError
@@ -95,6 +106,17 @@ class RuleReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
             return
         self.compute(partial(self._read, model, self.data, list(self.selection)), self._show)
 
+    def on_done(self, outcome: tuple[Any, list[str]]) -> None:
+        if self.reading is None:
+            self._input_notices = outcome[1]
+        super().on_done(outcome)
+        self.notify(outcome[1])
+
+    def notify(self, notices: Sequence[str]) -> None:
+        """What is wrong with the inputs stays in view, whatever is selected or exported later."""
+        shown = dict.fromkeys([*self._input_notices, *notices])
+        self.Warning.notices("\n".join(shown), shown=bool(shown))
+
     def show_nothing(self, message: str) -> None:
         self.reading = None
         for output in self.get_signals("outputs"):
@@ -112,6 +134,7 @@ class RuleReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
         assessed = None if data is None else model.assess(data, progress=progress)
         rows = model.training_rows if data is None else data
         reading = Reading(model, model.to_frame(), rows, assessed)
+        reading = replace(reading, findings=self.study(reading))
         selected = [at for at, text in saved if reading.frame["rule"].get(at) == text]
         return reading, selected, self.whole_outputs(reading) | self._selected(reading, selected)
 

@@ -1,4 +1,4 @@
-"""Rule Inspector's table: its columns, its two kinds of small picture, and its filter."""
+"""Rule Inspector's table: its columns, its small pictures, and its filter."""
 
 import math
 from collections.abc import Callable
@@ -11,16 +11,18 @@ from AnyQt.QtGui import QColor, QFont, QPainter, QPalette, QPen
 from AnyQt.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QTableView
 
 from ..exports.rule_columns import evidence_note
-from ..exports.wording import count_text, p_value_text, sound_text
+from ..exports.scorecard import points_text
+from ..exports.wording import count_text, p_value_text, percent_text, sound_text
 from ..learners.tree import ImpurityTreeModel
 from .form import plain_tip
 from .plots.board import GREY, ORANGE, TEAL, faded, series_colour
 from .rule_reader import Reading
 
 OUTSIDE = "⚠"
+ACTUAL = "Actual\nin data"
 _ROOT = QModelIndex()
 _SUPPORTING = QColor(125, 125, 125)  # legible on a light and on a dark theme
-_PICTURE_WIDTH = {"classes": 70, "gap": 130}
+_PICTURE_WIDTH = {"classes": 70, "gap": 130, "rise": 150}
 
 
 @dataclass(frozen=True)
@@ -36,34 +38,65 @@ def _share(value: float) -> str:
     return "" if math.isnan(value) else f"{value:.2f}"
 
 
-def columns_of(reading: Reading) -> list[Column]:
-    """The columns that this model and data can fill."""
-    rules, frame, test = reading.model.rules, reading.frame, reading.assessed
-    observed = np.array([rule.observed for rule in rules])
-    corrected = any(rule.correction for rule in rules)
+def _percent(value: float) -> str:
+    return "" if math.isnan(value) else percent_text(value)
+
+
+def columns_of(reading: Reading, theory: bool) -> list[Column]:
+    """The columns that this model and data can fill: an analyst's, or with the `theory`."""
+    rules, frame = reading.model.rules, reading.frame
     columns = [
         Column("#", "The rule's place in the model.", range(1, len(rules) + 1)),
         Column("Rule", "The conditions that a row must meet.", list(frame["rule"])),
         Column("Class", "The class that the rule speaks for.", list(frame["class"])),
         Column("Rows", "The training rows that it covers.", list(frame["covered"]), count_text),
     ]
+    if "points" in frame:
+        columns.append(Column("Points", "What it adds to the total.", frame["points"], points_text))
+    columns += _estimate_columns(reading) if theory else _probability_columns(reading)
+    if frame["lift"].notna().any():
+        tip = "Its probability over its class's share of all rows. Below 1, it favours its class\n"
+        columns.append(Column("Lift", tip + "only given the other rules.", frame["lift"], _share))
     if frame["sound"].notna().any():
-        columns.insert(3, Column("Evidence", evidence_note(rules), list(map(sound_text, rules))))
+        columns.append(Column("Evidence", evidence_note(rules), list(map(sound_text, rules))))
+    if theory:
+        columns += _test_columns(reading)
+    return columns + _data_columns(reading, _share if theory else _percent)
+
+
+def _probability_columns(reading: Reading) -> list[Column]:
+    stated, base = reading.frame["corrected"], reading.frame["base_rate"]
+    tip = "The probability of its class that it states for new rows."
+    columns = [Column("Probability", tip, stated, _percent)]
+    if base.notna().any():
+        tip = "From 0 to 100%: | the base rate, ● the probability, and its 95% interval."
+        columns += [
+            Column("Base\nrate", "Its class's share of all the training rows.", base, _percent),
+            Column("Against\nbase rate", tip, stated - base, str, "rise"),
+        ]
+    return columns
+
+
+def _estimate_columns(reading: Reading) -> list[Column]:
+    rules, frame, columns = reading.model.rules, reading.frame, []
+    observed = np.array([rule.observed for rule in rules])
     if "covered_at_turn" in frame:
         tip = "Those of its training rows that no earlier rule of its class covers."
         columns.append(Column("At its\nturn", tip, list(frame["covered_at_turn"]), count_text))
-    stated = "Corrected" if corrected else "Stated"
+    stated = "Corrected" if any(rule.correction for rule in rules) else "Stated"
     gap = f"From 0 to 1: ○ observed, ● {stated.lower()}"
     gap += ", and in grey the interval on the connected data." if reading.has_classes else "."
-    columns += [
+    return [
+        *columns,
         Column("Classes", "The classes of its training rows.", frame["observed"], str, "classes"),
         Column("Observed", "Its class's share in training, which flatters it.", observed, _share),
         Column(stated, "The probability that it states for new rows.", frame["corrected"], _share),
         Column("Gap", gap, observed - frame["corrected"], str, "gap"),
     ]
-    if frame["lift"].notna().any():
-        tip = "Its probability over its class's share of all rows. Below 1, it favours its class\n"
-        columns.append(Column("Lift", tip + "only given the other rules.", frame["lift"], _share))
+
+
+def _test_columns(reading: Reading) -> list[Column]:
+    frame, columns = reading.frame, []
     text = lambda value: p_value_text(value).removeprefix("= ")  # noqa: E731
     if frame["conditional_p"].notna().any():
         tip = "How often chance adds this much to the lines before it, in any of its conditions."
@@ -76,22 +109,27 @@ def columns_of(reading: Reading) -> list[Column]:
     if frame["weight"].notna().any():
         tip = "What it adds to the log-odds of its class when it fires."
         columns.append(Column("Weight", tip, frame["weight"], _share))
-    if test is not None:
-        tip = "The rows of the connected data that it covers."
-        columns.append(Column("Data\nrows", tip, list(test["rows"]), count_text))
-    if test is not None and reading.has_classes:
-        marked = list(zip(test["outside"], test["low"].fillna(-1), test["high"], strict=True))
-        tip = f"Where its true share probably lies. {OUTSIDE}: it disagrees with the stated one."
-        columns += [
-            Column("Data\nshare", "Its class's share of those rows.", test["actual"], _share),
-            Column("95%\ninterval", tip, marked, _interval),
-        ]
     return columns
 
 
-def _interval(value: tuple[bool, float, float]) -> str:
-    outside, low, high = value
-    return "" if low < 0 else f"{OUTSIDE * outside} {low:.2f}–{high:.2f}".lstrip()
+def _data_columns(reading: Reading, share: Callable[[float], str]) -> list[Column]:
+    if (test := reading.assessed) is None:
+        return []
+
+    def interval(value: tuple[bool, float, float]) -> str:
+        outside, low, high = value
+        return "" if low < 0 else f"{OUTSIDE * outside} {share(low)}–{share(high)}".lstrip()
+
+    tip = "The rows of the connected data that it covers."
+    columns = [Column("Data\nrows", tip, list(test["rows"]), count_text)]
+    if reading.has_classes:
+        marked = list(zip(test["outside"], test["low"].fillna(-1), test["high"], strict=True))
+        tip = f"Where its true share probably lies. {OUTSIDE}: it disagrees with the stated one."
+        columns += [
+            Column(ACTUAL, "Its class's share of those rows.", test["actual"], share),
+            Column("95%\ninterval", tip, marked, interval),
+        ]
+    return columns
 
 
 class RuleModel(QAbstractTableModel):
@@ -99,9 +137,9 @@ class RuleModel(QAbstractTableModel):
 
     RULE, CLASS = 1, 2
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Reading, theory: bool) -> None:
         super().__init__()
-        self.reading, self.columns = reading, columns_of(reading)
+        self.reading, self.columns = reading, columns_of(reading, theory)
         self.order = list(range(len(reading.frame)))
 
     def arrange(self, shown: np.ndarray, column: int, descending: bool) -> None:
@@ -164,7 +202,7 @@ class _Pictures(QStyledItemDelegate):
             # On the table's own colour, so that a selected row's picture stays legible.
             painter.setBrush(option.palette.color(QPalette.Base))
             painter.drawRoundedRect(QRectF(-6, -8, area.width() + 12, 16), 3, 3)
-            draw = _draw_classes if picture == "classes" else _draw_gap
+            draw = {"classes": _draw_classes, "gap": _draw_gap, "rise": _draw_rise}[picture]
             draw(painter, area.width(), model.reading, model.order[index.row()])
             painter.restore()
 
@@ -192,6 +230,17 @@ def _draw_gap(painter: QPainter, width: float, reading: Reading, at: int) -> Non
     painter.setPen(Qt.NoPen)
     painter.setBrush(faded(TEAL, 1))
     painter.drawEllipse(stated, 4, 4)
+
+
+def _draw_rise(painter: QPainter, width: float, reading: Reading, at: int) -> None:
+    rule = reading.model.rules[at]
+    painter.fillRect(QRectF(0, -0.5, width, 1), faded(GREY, 0.6))
+    if not math.isnan(low := rule.corrected_low):
+        interval = QRectF(width * low, -3, width * (rule.corrected_high - low), 6)
+        painter.fillRect(interval, series_colour(rule.target, 0.4))
+    painter.fillRect(QRectF(width * rule.base_rate - 1, -7, 2, 14), faded(GREY, 1))
+    painter.setBrush(series_colour(rule.target))
+    painter.drawEllipse(QPointF(width * rule.probability, 0), 4, 4)
 
 
 class RuleTable(QTableView):

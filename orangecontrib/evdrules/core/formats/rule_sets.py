@@ -1,7 +1,7 @@
 """A rule set's predictor and record, in the JSON document."""
 
 import math
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..model.conditions import Condition, Rule
 from ..model.rules import RulePredictor, Term
 from ..rules.null import Null
 from ..rules.options import COMBINATIONS
-from ..rules.record import RuleSet
+from ..rules.record import RuleSet, Scale
 from ..schema import Schema
 from .cursor import Cursor
 
@@ -43,7 +43,7 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
         "rules": rules,
         "uncovered": rule_set.uncovered,
         "null": null and asdict(null),
-    }
+    } | _write_scale(rule_set)
 
 
 def read_rule_set(schema: Schema, stored: Cursor, record: Cursor) -> RuleSet:
@@ -58,7 +58,29 @@ def read_rule_set(schema: Schema, stored: Cursor, record: Cursor) -> RuleSet:
     counts = np.array(_read_counts(record["class_counts"], n_classes))
     p_value = record["p_value"].number(0, 1, odd=True)
     left = None if record["uncovered"].is_null else record["uncovered"].array((n_classes,), 0)
-    return RuleSet(predictor, rules, counts, null, p_value, arguments, left)
+    return _with_scale(RuleSet(predictor, rules, counts, null, p_value, arguments, left), record)
+
+
+def _write_scale(rule_set: RuleSet) -> dict[str, Any]:
+    if rule_set.scale is None:
+        return {}
+    (target, unit), points = rule_set.scale, [rule.points for rule in rule_set.rules]
+    return {"scorecard": {"class": target, "unit": unit, "points": points}}
+
+
+def _with_scale(rule_set: RuleSet, record: Cursor) -> RuleSet:
+    if "scorecard" not in record.value:
+        return rule_set
+    card, rules = record["scorecard"], []
+    adds_up = rule_set.intercepts is not None and len(rule_set.intercepts) == 2
+    card.require(adds_up, "needs two classes, and rules with weights")
+    scale = Scale(card["class"].index(2), card["unit"].number(1e-12, 1e6))
+    items = card["points"].items(len(rule_set.rules))
+    for rule, term, item in zip(rule_set.rules, rule_set.predictor.terms, items, strict=True):
+        rules.append(replace(rule, points=item.integer(-100, 100)))
+        weight = item.value * scale.unit * (1 if rule.target == scale.target else -1)
+        item.require(math.isclose(weight, term.value), "disagrees with its rule's weight")
+    return replace(rule_set, rules=tuple(rules), scale=scale)
 
 
 def _write_condition(condition: Condition) -> dict[str, Any]:

@@ -74,6 +74,7 @@ class Rule:
     corrected_low: float = math.nan  #: with `corrected_high`, 95% for the true probability
     corrected_high: float = math.nan
     base_rate: float = math.nan  #: its class's share of all the training rows
+    points: int | None = None  #: on a scorecard: towards the card's class, or if negative away
 
     @property
     def covered(self) -> float:

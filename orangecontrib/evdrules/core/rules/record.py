@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,13 @@ from ..dataset import Features
 from ..model.conditions import Rule
 from ..model.rules import RulePredictor, Term
 from .null import Null
+
+
+class Scale(NamedTuple):
+    """What a scorecard's points mean."""
+
+    target: int  #: the class that they count towards
+    unit: float  #: what one point adds to its log-odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +31,7 @@ class RuleSet:
     p_value: float = math.nan  #: of the best rule that the null's search finds on the real classes
     arguments: Mapping[str, Any] = field(default_factory=dict)  #: the learner's plain ones
     uncovered: np.ndarray | None = None  #: by "first": the classes of the rows that have no rule
+    scale: Scale | None = None  #: None unless it is a scorecard
 
     @classmethod
     def of(

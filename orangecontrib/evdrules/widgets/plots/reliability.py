@@ -10,13 +10,15 @@ from AnyQt.QtCore import QPointF, QRectF, Qt
 
 from ...core.model.conditions import Rule
 from ...exports.frames import squared_errors
-from .board import ORANGE, TEAL, Board, faded, key
+from .board import ORANGE, RED, TEAL, Board, faded, key
 
 #: Is told a rectangle in the plot's units, and whether it adds to the selection.
 Picked = Callable[[QRectF, bool], None]
 
 
-class _Band(pg.ViewBox):
+class Band(pg.ViewBox):
+    """Reports clicks and drags as rectangles."""
+
     def __init__(self, picked: Picked) -> None:
         super().__init__(enableMenu=False)
         self._picked = picked
@@ -49,11 +51,15 @@ def draw_reliability(
     assessed: pd.DataFrame,
     selected: Sequence[int],
     picked: Picked,
-    column: int,
+    place: tuple[int, int],
 ) -> None:
-    """One column of the board, three rows high, with its legend in the fourth."""
-    titles = "Stated against actual", "probability of the rule's class", "share in the test data"
-    plot = board.add_plot(*titles, 0, column, 3, 1, viewBox=_Band(picked))
+    """At a row and column of the board, with its legend in the next row."""
+    titles = (
+        "Stated against actual, by rule",
+        "probability of the rule's class",
+        "share in the test data",
+    )
+    plot = board.add_plot(*titles, *place, viewBox=Band(picked))
     shown = np.flatnonzero(assessed["actual"].notna())
     stated, actual = (assessed[name].to_numpy()[shown] for name in ("corrected", "actual"))
     observed = np.array([rules[at].observed for at in shown])
@@ -80,4 +86,23 @@ def draw_reliability(
         key("○", ORANGE, f"observed in training: mean squared error {errors[0]:.4f}"),
         key("●", TEAL, f"stated, sized by rows: mean squared error {errors[1]:.4f}"),
     )
-    board.add_text("<br>".join(keys), 3, column, lines=2)
+    board.add_text("<br>".join(keys), place[0] + 1, place[1], lines=2)
+
+
+def draw_combined(board: Board, groups: pd.DataFrame, target: str, place: tuple[int, int]) -> None:
+    """The whole model's probability of `target`; `groups` comes from `reliability`."""
+    titles = "The whole model's probability", f"probability of {target}", "share in the test data"
+    plot = board.add_plot(*titles, *place)
+    plot.addItem(pg.InfiniteLine((0, 0), 45, board.dotted()))
+    for colour, own in (TEAL, groups[~groups["outside"]]), (RED, groups[groups["outside"]]):
+        expected, ends = own["expected"].to_numpy(), own[["low", "high"]].to_numpy().ravel()
+        plot.plot(expected.repeat(2), ends, connect="pairs", pen=pg.mkPen(colour, width=1.5))
+        points = expected, own["actual"].to_numpy()
+        plot.addItem(pg.ScatterPlotItem(*points, size=8, brush=colour, pen=None))
+    top = max(groups["high"].max(), groups["expected"].max())  # a rare class needs only a corner
+    plot.setRange(xRange=(0, top), yRange=(0, top), padding=0.04)
+    keys = (
+        key("●", TEAL, "rows of like probability, with a 95% interval"),
+        key("●", RED, f"misses the diagonal: {groups['outside'].sum()} of {len(groups)}"),
+    )
+    board.add_text(" &nbsp; ".join(keys), place[0] + 1, place[1], lines=2)

@@ -1,0 +1,1 @@
+"""What people take away from a model: reasons, segments, scorecards and reliability."""

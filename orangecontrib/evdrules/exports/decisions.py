@@ -1,0 +1,80 @@
+"""Reasons, segments and reliability as pandas frames. doc/decisions.md describes the columns."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from ..core.assessment import share_interval
+from ..core.dataset import Features
+from ..core.decisions.reasons import Evidence
+from ..core.decisions.segments import Segment, Segmentation
+from ..core.model.tree import chunks
+from ..core.schema import Schema
+from .wording import conditions_text
+
+#: Each row's class, or NaN for one that the model never saw; and its weight, or 0 without a class.
+Known = tuple[np.ndarray, np.ndarray]
+REST = "the rest"
+
+
+def reasons_frame(
+    weigh: Callable[[Features, np.ndarray], Evidence],
+    features: Features,
+    predicted: np.ndarray,
+    top: int,
+    schema: Schema,
+) -> pd.DataFrame:
+    """The columns `reason 1` and on. Rows go in chunks, as each has a number for every rule."""
+    texts = np.full((features.n_rows, top), "", dtype=object)
+    for chunk in chunks(np.arange(features.n_rows)):
+        evidence = weigh(features.subset(chunk), predicted[chunk])
+        for conditions, rows, ranks in evidence.strongest(top):
+            texts[chunk[rows], ranks] = conditions_text(conditions, schema)
+    return pd.DataFrame(texts, columns=[f"reason {rank + 1}" for rank in range(top)])
+
+
+def segments_frame(
+    segmentation: Segmentation, risks: np.ndarray, known: Known, target: int, schema: Schema
+) -> pd.DataFrame:
+    """A row for each segment, and one for the rest."""
+    (segments, places), (classes, weights) = segmentation, known
+    sizes = np.where((weights == 0) & np.isnan(classes), 1, weights)  # classless rows count too
+    parts = {"size": sizes, "risk": sizes * risks, "known": weights}
+    parts |= {"hits": weights * (classes == target), "rows": np.ones(len(places))}
+    sums = pd.DataFrame({k: np.bincount(places, v, len(segments) + 1) for k, v in parts.items()})
+    actual = sums["hits"] / sums["known"]
+    return pd.DataFrame(
+        {
+            "rule": [*(_segment_text(each, schema) for each in segments), REST],
+            "rows": sums["rows"].astype(int),
+            "expected": sums["risk"] / sums["size"],
+            "actual": actual,
+            "lift": actual * sums["known"].sum() / sums["hits"].sum(),
+            "share": sums["size"].cumsum() / sums["size"].sum(),
+            "captured": sums["hits"].cumsum() / sums["hits"].sum(),
+        }
+    )
+
+
+def reliability_frame(risks: np.ndarray, known: Known, target: int, n_bins: int) -> pd.DataFrame:
+    """Groups of about equal size, by rising probability. Equal probabilities stay together."""
+    judged = known[1] > 0
+    if not judged.any():
+        raise ValueError("Reliability needs rows whose class is known, and the data has none.")
+    risks, classes, weights = risks[judged], known[0][judged], known[1][judged]
+    _, level, counts = np.unique(risks.round(12), return_inverse=True, return_counts=True)
+    bins = ((np.cumsum(counts) - counts / 2) * n_bins // len(risks))[level]
+    parts = {"size": weights, "risk": weights * risks, "hits": weights * (classes == target)}
+    sums = pd.DataFrame(parts | {"squares": weights**2, "rows": 1}).groupby(bins).sum()
+    frame = sums[["rows"]].assign(
+        expected=sums["risk"] / sums["size"], actual=sums["hits"] / sums["size"]
+    )
+    frame["low"], frame["high"] = share_interval(*sums[["hits", "size", "squares"]].to_numpy().T)
+    frame["outside"] = ~frame["expected"].between(frame["low"], frame["high"])
+    return frame.reset_index(drop=True)
+
+
+def _segment_text(segment: Segment, schema: Schema) -> str:
+    text = conditions_text(segment.conditions, schema)
+    return f"NOT ({text})" if segment.negated else text

@@ -1,0 +1,46 @@
+"""The gains curve: how much of a class the first segments hold."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+import pyqtgraph as pg
+from AnyQt.QtCore import QRectF
+
+from .board import ORANGE, TEAL, Board, faded, key
+from .reliability import Band
+
+
+def draw_gains(
+    board: Board,
+    segments: pd.DataFrame,
+    target: str,
+    selected: Sequence[int],
+    picked: Callable[[list[int], bool], None],
+) -> None:
+    """`picked` is told the segments under a click or a drag, and whether they add."""
+    shares = np.append(0, segments["share"])
+
+    def pick(area: QRectF, adds: bool) -> None:
+        left, right = area.left(), area.right()
+        if area.width() < 0.05:  # a click, which should hit one segment
+            left = right = area.center().x()
+        picked(np.flatnonzero((shares[1:] > left) & (shares[:-1] <= right)).tolist(), adds)
+
+    titles = "Gains", "share of all rows, riskiest segment first", f"share of {target} reached"
+    plot = board.add_plot(*titles, 0, 0, viewBox=Band(pick))
+    plot.addItem(pg.InfiniteLine((0, 0), 45, board.dotted()))
+    for at in selected:
+        span = {"x0": [shares[at]], "x1": [shares[at + 1]], "y0": [0], "height": [1]}
+        plot.addItem(pg.BarGraphItem(**span, brush=faded(TEAL, 0.2), pen=pg.mkPen(None)))
+    expected = np.append(0, np.cumsum(np.diff(shares) * segments["expected"].fillna(0)))
+    keys = [key("—", ORANGE, "expected by the model"), key("···", board.ink, "calling at random")]
+    plot.plot(shares, expected / (expected[-1] or 1), pen=pg.mkPen(ORANGE, width=1.5))
+    if segments["captured"].notna().all():
+        dots = {"symbol": "o", "symbolSize": 7, "symbolBrush": TEAL, "symbolPen": None}
+        plot.plot(shares, np.append(0, segments["captured"]), pen=pg.mkPen(TEAL, width=2), **dots)
+        keys.insert(0, key("●", TEAL, "actual"))
+    for side in "bottom", "left":
+        plot.getAxis(side).setTicks([[(at / 5, f"{at / 5:.0%}") for at in range(6)]])
+    plot.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.02)
+    board.add_text(" &nbsp; ".join(keys), 1, 0)
