@@ -72,6 +72,19 @@ class TestOWEVDCalibration(BackgroundTest):
         rows = self.model.coverage(self.test)[:, inside].any(axis=1)
         assert list(self.output("selected_data").ids) == list(self.test.ids[rows])
 
+    def test_the_whole_models_probability_is_set_against_the_test_data(self):
+        self.send(model=self.model)
+        assert self.output("reliability") is None and "whole model" not in self.texts()
+        self.send(data=self.test)
+        simulate.combobox_activate_item(self.widget.target_combo, "0")
+        self.widget = self.reopened()
+        self.send(model=self.model, data=self.test)
+        groups = self.model.reliability(self.test, "0")
+        np.testing.assert_allclose(self.output("reliability").X, groups.to_numpy(float))
+        assert "probability of diameter narrowing = 0" in self.texts()
+        bars = self.widget.board.plots[-2].listDataItems()[0].getData()[1]
+        np.testing.assert_allclose(bars, groups[~groups["outside"]][["low", "high"]].stack())
+
     def test_a_model_without_a_null_says_so_and_is_still_judged(self):
         self.send(model=CN2EVDLearner(quality="m-estimate")(self.train), data=self.test)
         assert "no null" in self.widget.caption.text() and self.output("null") is None

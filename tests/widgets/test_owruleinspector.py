@@ -4,13 +4,15 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from AnyQt.QtCore import QItemSelectionModel, Qt
+from AnyQt.QtCore import QItemSelectionModel, QPointF, Qt
+from AnyQt.QtTest import QTest
 from AnyQt.QtWidgets import QApplication, QFileDialog
 from Orange.classification import CN2Learner, NaiveBayesLearner
-from Orange.data import Table
+from Orange.data import Domain, Table
 from Orange.widgets.tests.utils import simulate
 
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.exports.wording import percent_text
 from orangecontrib.evdrules.widgets.owruleinspector import OWRuleInspector
 from tests.tables import make_table, mixed_table
 from tests.widgets.base import BackgroundTest
@@ -49,6 +51,7 @@ class TestOWRuleInspector(BackgroundTest):
         np.testing.assert_array_equal(self.output("annotated_data").get_column("Selected"), either)
         np.testing.assert_array_equal(self.output("rule_features").X[:, 13:], covered)
         assert len(self.output("rules")) == len(self.model.rules)
+        self.widget.controls.show_theory.click()
         chain = self.widget.chain.toPlainText()
         assert f"{self.model.rules[2].correction.corrected_lrs:.2f}" in chain
         assert "The paper's P" in chain and "whole search" in chain
@@ -58,7 +61,7 @@ class TestOWRuleInspector(BackgroundTest):
     def test_test_data_adds_columns_and_marks(self):
         self.send(model=self.model, data=self.test)
         assessed = self.model.assess(self.test)
-        assert self.column("Data\nshare") == [f"{share:.2f}" for share in assessed["actual"]]
+        assert self.column("Actual\nin data") == list(map(percent_text, assessed["actual"]))
         assert ["⚠" in text for text in self.column("95%\ninterval")] == list(assessed["outside"])
         assert "'heart_disease' (151 rows)" in self.widget.caption.text()
         model = self.widget.table.model()
@@ -70,13 +73,13 @@ class TestOWRuleInspector(BackgroundTest):
     def test_sorting_and_filtering_keep_the_selected_rule_and_are_saved(self):
         self.send(model=self.model)
         frame = self.model.to_frame()
-        self.select(1)
+        self.select(0)
         rows = list(self.output("selected_data").ids)
         self.widget.table.horizontalHeader().setSortIndicator(3, Qt.DescendingOrder)
         assert self.column("Rows") == list(map(str, sorted(frame["covered"], reverse=True)))
-        simulate.combobox_activate_item(self.widget.class_combo, frame["class"][1])
+        simulate.combobox_activate_item(self.widget.class_combo, frame["class"][0])
         simulate.combobox_activate_item(self.widget.level_combo, "p ≤ 0.01")
-        kept = frame[(frame["class"] == frame["class"][1]) & (frame["p_value"] <= 0.01)]
+        kept = frame[(frame["class"] == frame["class"][0]) & (frame["conditional_p"] <= 0.01)]
         assert set(listed := self.column("Rule")) == set(kept["rule"])
         assert list(self.output("selected_data").ids) == rows
 
@@ -137,7 +140,83 @@ class TestOWRuleInspector(BackgroundTest):
         assert QApplication.clipboard().text().startswith("rule\tclass\tcovered")
 
     def test_names_stay_text(self):
-        self.send(model=CN2EVDLearner()(make_table({"a<b>": range(40)}, ["<i>"] * 20 + ["c"] * 20)))
+        self.send(
+            model=CN2EVDLearner()(make_table({"a<b>": range(40)}, ["<i>"] * 20 + ["<u>"] * 20))
+        )
         assert "a&lt;b&gt;" in self.report() and "a<b>" not in self.report()
         assert "a&lt;b&gt;" in self.widget.table.model().index(0, 1).data(Qt.ToolTipRole)
-        assert "share of y = <i>" in self.texts()
+        assert f"share of y = {self.column('Class')[0]}" in self.texts()
+        self.widget.tabs.setCurrentIndex(1)
+        assert "a&lt;b&gt;" in self.report() and "<u>" not in self.report()
+        assert "a&lt;b&gt;" in self.widget.segments.table.model().index(0, 1).data(Qt.ToolTipRole)
+
+    def test_it_opens_on_the_analysts_view_and_the_theory_is_a_click_away(self):
+        self.send(model=self.model)
+        frame = self.model.to_frame()
+        assert self.column("Probability") == list(map(percent_text, frame["corrected"]))
+        assert self.column("Base\nrate") == list(map(percent_text, frame["base_rate"]))
+        assert "Weight" not in self.report() and self.widget.chain.isHidden()
+        assert all(f"{score:.2f} (" in self.widget.caption.text() for score in self.model.intercept)
+        self.select(1)
+        self.widget.controls.show_theory.click()
+        assert self.column("Weight") == [f"{weight:.2f}" for weight in frame["weight"]]
+        assert "Rule 2:" in self.widget.chain.toPlainText() and not self.widget.chain.isHidden()
+
+    def test_a_workflow_of_version_1_keeps_its_columns_and_order(self):
+        settings = {"__version__": 1, "sort_title": "Data\nshare"}
+        self.widget = self.create_widget(OWRuleInspector, stored_settings=settings)
+        self.send(model=self.model, data=self.test)
+        actual = sorted(self.model.assess(self.test)["actual"])
+        assert self.column("Actual\nin data") == [f"{share:.2f}" for share in actual]
+
+    def test_segments_select_their_rows_and_make_a_call_list(self):
+        self.send(model=self.model, data=self.test)
+        reasons = self.output("reasons").get_column("reason 1")
+        assert list(reasons) == list(self.model.reasons(self.test)["reason 1"])
+        assert len(self.output("call_list")) == len(self.test)
+        simulate.combobox_activate_item(self.widget.target_combo, "0")
+        frame, places = self.model.segments(self.test, "0"), self.model.segment_of(self.test, "0")
+        assert list(self.output("segments").get_column("rule")) == list(frame["rule"])
+        self.select(0)
+        self.widget.tabs.setCurrentIndex(1)
+        self.widget.show()
+        QTest.qWait(50)
+        board, middle = self.widget.segments.board, frame["share"][:2].mean()
+        point = board.mapFromScene(board.plots[0].vb.mapViewToScene(QPointF(middle, 0.1)))
+        QTest.mouseClick(board.viewport(), Qt.LeftButton, pos=point)
+        QTest.qWait(30)
+        rows = list(self.test.ids[places == 1])
+        assert list(self.output("selected_data").ids) == rows
+        assert sorted(self.output("call_list").ids) == rows and not self.widget.selection
+        self.widget.copy_as("Table")
+        assert QApplication.clipboard().text().splitlines()[1].startswith(frame["rule"][1])
+
+        self.widget = self.reopened()
+        self.send(model=self.model, data=self.test)
+        assert list(self.output("selected_data").ids) == rows
+        self.select(0)
+        assert len(self.output("selected_data")) == self.model.coverage(self.test)[:, 0].sum()
+        assert not self.widget.segments.table.selected()
+
+    def test_copy_follows_the_selection(self):
+        self.send(model=self.model)
+        self.select(1)
+        texts = self.model.to_frame()["rule"]
+        for form in "Text", "Markdown", "Table":
+            self.widget.copy_as(form)
+            copied = QApplication.clipboard().text()
+            assert texts[1] in copied and texts[0] not in copied
+        self.widget.copy_as("JSON")
+        assert QApplication.clipboard().text() == self.model.to_json()
+
+    def test_problems_of_the_data_stay_in_view(self):
+        used = self.test.domain.attributes[self.model.rules[0].conditions[0].column]
+        data = self.test.transform(Domain([a for a in self.test.domain.attributes if a != used]))
+        with patch("orangecontrib.evdrules.learners.rule_features.MAX_CELLS", 1):
+            self.send(model=self.model, data=data)
+        self.select(0)
+        self.settle()
+        self.widget.copy_as("SQL")
+        notices = str(self.widget.Warning.notices)
+        assert used.name in notices and "no class" in notices and "no Rule Features" in notices
+        assert "Actual" not in self.widget.segments.table.texts.titles

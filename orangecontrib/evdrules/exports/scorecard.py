@@ -1,6 +1,9 @@
 """A scorecard in words, as plain texts that print, Markdown and HTML all show."""
 
 from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
 
 from ..core.decisions.scorecard import risks, scale_of
 from ..core.rules.record import RuleSet
@@ -9,6 +12,14 @@ from .wording import class_text, conditions_text, percent_text, plural, sound_te
 
 HOW_TO_SCORE = "Add the points of every item that holds, and look up the total."
 _STRIP = 10
+
+
+class Band(NamedTuple):
+    """Totals whose risks read the same."""
+
+    totals: range
+    words: str
+    risk: str
 
 
 def points_text(points: int | None) -> str:
@@ -31,23 +42,24 @@ def item_columns(card: RuleSet, schema: Schema) -> dict[str, list[str]]:
     return columns | ({"Evidence": evidence} if any(evidence) else {})
 
 
-def risk_bands(card: RuleSet) -> list[tuple[range, str, str]]:
-    """Totals whose risks read the same: which they are, that in words, and the risk."""
-    span, probabilities = risks(card)
+def risk_bands(span: np.ndarray, probabilities: np.ndarray) -> list[Band]:
+    """From the two columns of the risk table."""
     bands = []
     pairs = zip(span.tolist(), probabilities.tolist(), strict=True)
     for risk, group in groupby(pairs, lambda pair: percent_text(pair[1])):
         own = [total for total, _ in group]
         words = " to ".join(map(points_text, sorted({own[0], own[-1]})))
-        bands.append((range(own[0], own[-1] + 1), words, risk))
+        bands.append(Band(range(own[0], own[-1] + 1), words, risk))
     return bands
 
 
 def risk_strips(card: RuleSet) -> list[tuple[list[str], list[str]]]:
     """The bands in strips that fit a page: each a line of totals over a line of risks."""
-    bands = risk_bands(card)
+    bands = risk_bands(*risks(card))
     strips = (bands[start : start + _STRIP] for start in range(0, len(bands), _STRIP))
-    return [(["Total", *(b[1] for b in own)], ["Risk", *(b[2] for b in own)]) for own in strips]
+    return [
+        (["Total", *(b.words for b in own)], ["Risk", *(b.risk for b in own)]) for own in strips
+    ]
 
 
 def card_text(card: RuleSet, schema: Schema) -> str:

@@ -54,7 +54,7 @@ class CN2EVDModel(StoredModel, ReadableRules, _RuleClassifier):
 
     def _with_fitted(self, fitted: RuleSet) -> Self:
         twin = object.__new__(type(self))  # a copy would lose the training rows
-        vars(twin).update({k: v for k, v in vars(self).items() if k not in self._UNSAVED})
+        twin.__dict__ = {k: v for k, v in vars(self).items() if k not in self._UNSAVED}
         twin._restore(fitted)
         return twin
 

@@ -15,8 +15,8 @@ from AnyQt.QtWidgets import (
 )
 
 from ..exports.rule_columns import evidence_note
-from ..exports.scorecard import item_columns, points_text, risk_bands
-from ..exports.wording import class_text
+from ..exports.scorecard import points_text, risk_bands
+from ..exports.wording import sound_text
 from .form import plain_tip
 from .text_table import TextModel, TextTable
 
@@ -30,8 +30,11 @@ class CardView(QWidget):
         self._card: Any = None
         self.items = QTreeWidget(rootIsDecorated=False, alternatingRowColors=True)
         self.items.setSelectionMode(QAbstractItemView.NoSelection)
-        self.items.setStyleSheet("QTreeView::item { padding: 2px }")
+        self.items.setStyleSheet("QTreeView::item { padding: 2px 6px }")
+        self.items.setHeaderLabels(["Points", "Item", "Evidence"])
         self.items.header().setStretchLastSection(False)
+        self.items.header().setSectionResizeMode(QHeaderView.ResizeToContents)
+        self.items.header().setSectionResizeMode(1, QHeaderView.Stretch)
         self.items.itemChanged.connect(self._tell)
         self.risks = TextTable(lambda: None, QAbstractItemView.NoSelection)
         self.risks.setFixedWidth(200)
@@ -49,30 +52,28 @@ class CardView(QWidget):
     def clear(self) -> None:
         self._card = None
         self.items.clear()
-        self.items.setHeaderLabels([""] * self.items.columnCount())
         self.risks.fill(None)
         self.result.clear()
 
     def fill(self, card: Any) -> None:
         self.clear()
-        self._card, columns = card, item_columns(card._fitted, card._schema)
-        self.items.setColumnCount(len(columns))
-        self.items.setHeaderLabels(list(columns))
+        self._card, self._texts = card, list(card.to_frame()["rule"])
         self.items.headerItem().setToolTip(2, evidence_note(card.rules))
-        self.items.setColumnCount(len(columns))
-        for line in zip(*columns.values(), strict=True):
-            item = QTreeWidgetItem(list(line))
+        self.items.setColumnHidden(2, not evidence_note(card.rules))
+        for rule, text in zip(card.rules, self._texts, strict=True):
+            item = QTreeWidgetItem([points_text(rule.points), text, sound_text(rule)])
             item.setCheckState(0, Qt.Unchecked)
-            item.setToolTip(0, plain_tip(line[0]))
-            item.setTextAlignment(1, Qt.AlignCenter)
+            item.setToolTip(1, plain_tip(text))
+            item.setTextAlignment(0, Qt.AlignCenter)
             self.items.addTopLevelItem(item)
-        self.items.header().setSectionResizeMode(QHeaderView.ResizeToContents)
-        self.items.header().setSectionResizeMode(0, QHeaderView.Stretch)
-        self._bands = bands = risk_bands(card._fitted)
-        self.risks.fill(
-            TextModel(["Total", "Risk"], len(bands), lambda r, c: bands[r][c + 1], None)
-        )
+        table = card.risk_table()
+        self._bands = risk_bands(table["total"].to_numpy(), table["probability"].to_numpy())
+        lines = [(band.words, band.risk) for band in self._bands]
+        self.risks.fill(TextModel(["Total", "Risk"], len(lines), lambda r, c: lines[r][c], None))
         self.risks.horizontalHeader().setSectionResizeMode(QHeaderView.Stretch)
+
+    def ticked_texts(self) -> list[str]:
+        return [self._texts[at] for at in self.ticked()]
 
     def ticked(self) -> list[int]:
         items = map(self.items.topLevelItem, range(self.items.topLevelItemCount()))
@@ -93,8 +94,10 @@ class CardView(QWidget):
     def _add_up(self) -> None:
         card = self._card
         total = sum(card.rules[at].points for at in self.ticked())
-        band = next(at for at, (totals, _, _) in enumerate(self._bands) if total in totals)
-        target = class_text(card._fitted.scale.target, card._schema)
-        self.result.setText(f"Total {points_text(total)}: {self._bands[band][2]} risk of {target}")
+        band = next(at for at, each in enumerate(self._bands) if total in each.totals)
+        target = f"{card.domain.class_var.name} = {card.points_class}"
+        self.result.setText(
+            f"Total {points_text(total)}: {self._bands[band].risk} risk of {target}"
+        )
         self.risks.mark([band])
         self.risks.scrollTo(self.risks.texts.index(band, 0), QAbstractItemView.PositionAtCenter)

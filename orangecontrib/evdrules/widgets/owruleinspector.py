@@ -1,6 +1,5 @@
 """The widget "Rule Inspector"."""
 
-import html
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,6 @@ from AnyQt.QtWidgets import (
     QPushButton,
     QSplitter,
     QTabWidget,
-    QTextBrowser,
 )
 from Orange.base import Model
 from Orange.data import Table
@@ -26,20 +24,14 @@ from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME, crea
 from Orange.widgets.widget import Input, Msg, Output
 
 from ..core.notices import collect_notices, warn
-from ..exports.chain import chain_steps, search_text
 from ..exports.markdown import table_markdown
-from ..exports.readable import ReadableRules
-from ..exports.rule_set_text import intercept_text, soundness_text
 from ..exports.sql.dialects import DIALECTS
-from ..exports.wording import plural
 from ..learners.tables import frame_table
-from ..learners.tree import ImpurityTreeModel
 from .form import choice_combo, plain_label
-from .plots.board import Board
-from .plots.conditions import draw_conditions
+from .rule_details import RuleDetails, caption_text
 from .rule_exports import FORMS, WHOLE_FORMS, exported, tab_separated
 from .rule_reader import Reading, RuleReader
-from .rule_table import ACTUAL, OUTSIDE, RuleModel, RuleTable
+from .rule_table import ACTUAL, RuleModel, RuleTable
 from .segment_view import Segments, SegmentView
 
 LEVELS = {1.0: "Any p-value", 0.05: "p ≤ 0.05", 0.01: "p ≤ 0.01", 0.001: "p ≤ 0.001"}
@@ -80,8 +72,8 @@ class OWRuleInspector(RuleReader):
     show_theory = Setting(False, schema_only=True)
     tab = Setting(RULES, schema_only=True)
     target_class = Setting("", schema_only=True)  # of the segments; empty for the rarest class
-    #: Positions with their texts, as in `selection`. Only one of the two is ever filled.
-    segment_selection: list[list] = Setting([], schema_only=True)
+    #: The segments' texts. Selecting segments empties `selection`, and the other way round.
+    segment_selection: list[str] = Setting([], schema_only=True)
 
     want_control_area = False
     graph_name = "board.ci"
@@ -124,15 +116,12 @@ class OWRuleInspector(RuleReader):
             bar, self, "show_theory", "Show the theory", callback=self._relist, tooltip=tip
         )
         self.caption = plain_label(page)
-        self.table, self.chain, self.board = RuleTable(), QTextBrowser(), Board()
+        self.table, self.details = RuleTable(), RuleDetails()
+        self.chain, self.board = self.details.chain, self.details.board
         self.table.horizontalHeader().sortIndicatorChanged.connect(self._sort)
-        below = QSplitter(childrenCollapsible=False)
-        below.addWidget(self.chain)
-        below.addWidget(self.board)
-        below.setSizes([540, 760])
         splitter = QSplitter(Qt.Vertical, childrenCollapsible=False)
         splitter.addWidget(self.table)
-        splitter.addWidget(below)
+        splitter.addWidget(self.details)
         splitter.setSizes([370, 180])
         page.layout().addWidget(splitter, 1)
         return page
@@ -292,7 +281,7 @@ class OWRuleInspector(RuleReader):
         rows = ([model.text(at, index) for index in shown] for at in model.order)
         self.report_rows([model.columns[index].title for index in shown], rows, len(model.order))
         if self.show_theory:
-            self.report_raw(self._chain_html)
+            self.report_raw(self.details.chain_html)
         self.report_plot(self.board.ci)
 
     def _try_export(self, export: Any) -> None:
@@ -329,7 +318,7 @@ class OWRuleInspector(RuleReader):
         self.segments.mark(self._saved_segments(found))
 
     def _saved_segments(self, found: Segments) -> list[int]:
-        return [at for at, text in self.segment_selection if found.frame["rule"].get(at) == text]
+        return np.flatnonzero(found.frame["rule"].isin(self.segment_selection)).tolist()
 
     def _choose_target(self) -> None:
         self.target_class, self.segment_selection = self.target_combo.currentText(), []
@@ -338,7 +327,7 @@ class OWRuleInspector(RuleReader):
     def _select_segments(self) -> None:
         if self.reading is not None:
             texts = self.reading.findings.frame["rule"]
-            self.segment_selection = [[at, texts[at]] for at in self.segments.table.selected()]
+            self.segment_selection = [texts[at] for at in self.segments.table.selected()]
             self._arrange([])
             self.select([])
 
@@ -395,7 +384,7 @@ class OWRuleInspector(RuleReader):
         self.table.selectionModel().select(selection, QItemSelectionModel.ClearAndSelect)
         self._arranging = False
         self.table.fit()
-        self.caption.setText(_caption(model.reading, len(model.order)) + _intercept(model.reading))
+        self.caption.setText(caption_text(model.reading, len(model.order)))
         self._show_details()
 
     def _select_rows(self) -> None:
@@ -408,55 +397,8 @@ class OWRuleInspector(RuleReader):
     def _show_details(self) -> None:
         """Of the rule last selected, or else of the first one listed."""
         model = self.rule_model
-        self._chain_html = ""
         self.chain.setVisible(self.show_theory)
         if model is None or not model.order:
-            self.chain.clear()
-            self.board.say("")
-            return
-        at, reading = (self._selected_rules() or model.order[:1])[-1], model.reading
-        rule = reading.model.rules[at]
-        steps = chain_steps(rule, isinstance(reading.model, ImpurityTreeModel))
-        cells = "".join(
-            f"<tr><td>{'→ ' * bool(step)}{name}&nbsp;&nbsp;</td><td>{html.escape(value)}</td></tr>"
-            for step, (name, value) in enumerate(steps)
-        )
-        self._chain_html = (
-            f"<b>Rule {at + 1}: from counts to probability</b><table cellpadding='1'>{cells}"
-            f"</table><p>{html.escape(search_text(rule))}</p>"
-        )
-        self.chain.setHtml(self._chain_html)
-        if reading.data is None:
-            self.board.say("Connect Data to see what each condition contributes.")
-            return
-        with collect_notices():  # the task has shown them
-            frame = reading.model.leave_out(at, reading.data)
-        target = f"{reading.model.domain.class_var.name} = {reading.frame['class'][at]}"
-        source = "the training rows" if reading.assessed is None else "the connected data"
-        self.board.draw(partial(draw_conditions, self.board, frame, target, source))
-
-
-def _intercept(reading: Reading) -> str:
-    if not isinstance(reading.model, ReadableRules):
-        return ""
-    scores = reading.model.intercept
-    return f"\n{intercept_text(list(scores.index), scores.to_numpy())}"
-
-
-def _caption(reading: Reading, shown: int) -> str:
-    text, total = reading.model.summary().rstrip(".") + ".", len(reading.frame)
-    if not total:
-        return text
-    if not isinstance(reading.model, ImpurityTreeModel):  # whose summary has said it
-        text = f"{text} {soundness_text(reading.model.rules)}".rstrip()
-    if shown < total:
-        text += f" The filter shows {shown:,}."
-    if reading.assessed is None:
-        return f"{text} All numbers come from the training rows.{reading.turn_text()}"
-    text += (
-        f" The columns on the right come from {reading.data_text()}, and the others from training."
-    )
-    if reading.has_classes:
-        outside = int(reading.assessed["outside"].sum())
-        text += f" At odds with the data ({OUTSIDE}): {plural(outside, 'rule')}."
-    return text + reading.turn_text()
+            self.details.clear()
+        else:
+            self.details.fill(model.reading, (self._selected_rules() or model.order[:1])[-1])

@@ -157,7 +157,7 @@ class OWScorecard(BackgroundWidget):
     def send_report(self) -> None:
         if self.scoring is not None:
             self.report_raw(self.scoring.card.to_html())
-            if ticked := self._texts(self.view.ticked()):
+            if ticked := self.view.ticked_texts():
                 result = self.view.result.text()
                 self.report_plain([("Ticked", "\n".join(ticked)), ("Result", result)])
 
@@ -181,11 +181,8 @@ class OWScorecard(BackgroundWidget):
         self.target_class = self.class_combo.currentText()
         self.handleNewSignals()
 
-    def _texts(self, indices: list[int]) -> list[str]:
-        return [self.view.items.topLevelItem(at).text(0) for at in indices]
-
     def _tick(self) -> None:
-        self.ticked = self._texts(self.view.ticked())
+        self.ticked = self.view.ticked_texts()
         self.rows.mark([])  # the ticks are no longer that row's
 
     def _select_row(self) -> None:
@@ -194,7 +191,7 @@ class OWScorecard(BackgroundWidget):
             with collect_notices():  # the task has shown them
                 covered = self.scoring.card.coverage(self.scoring.data[rows])
             self.view.tick(np.flatnonzero(covered[0]).tolist())
-            self.ticked = self._texts(self.view.ticked())
+            self.ticked = self.view.ticked_texts()
 
 
 def _score(

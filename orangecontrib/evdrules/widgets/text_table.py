@@ -32,7 +32,8 @@ class TextModel(QAbstractTableModel):
         return 0 if parent.isValid() else len(self.titles)
 
     def headerData(self, section: int, orientation: Any, role: int = Qt.DisplayRole) -> Any:
-        if orientation != Qt.Horizontal:
+        # While models are swapped, Qt still asks for the old one's sections.
+        if orientation != Qt.Horizontal or section >= len(self.titles):
             return None
         title = self.titles[section]
         return {Qt.DisplayRole: title, Qt.ToolTipRole: self.tips.get(title)}.get(role)
@@ -63,11 +64,13 @@ class TextTable(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().lineSpacing() + 8)
         self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setMinimumSectionSize(self.fontMetrics().horizontalAdvance("0" * 8))
         self.horizontalHeader().setResizeContentsPrecision(50)
 
     def fill(self, texts: TextModel | None) -> None:
         """The `wide` column of `texts` takes the spare room."""
         texts = texts or TextModel([], 0, lambda *_: "", None)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.Interactive)
         self.setModel(texts)
         self.texts = texts  # the view does not keep it alive
         self.resizeColumnsToContents()

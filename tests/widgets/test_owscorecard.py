@@ -1,0 +1,83 @@
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from AnyQt.QtCore import Qt
+from AnyQt.QtPrintSupport import QPrinter
+from AnyQt.QtWidgets import QApplication, QFileDialog
+from Orange.data import Table
+from Orange.widgets.tests.utils import simulate
+
+from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.exports.wording import percent_text
+from orangecontrib.evdrules.widgets.owscorecard import OWScorecard
+from tests.tables import make_table
+from tests.widgets.base import BackgroundTest
+
+
+class TestOWScorecard(BackgroundTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.test = Table("heart_disease")[1::2]
+        cls.model = CN2EVDLearner()(Table("heart_disease")[::2])
+        cls.card = cls.model.scorecard()
+
+    def setUp(self):
+        self.widget = self.create_widget(OWScorecard)
+
+    def test_ticks_add_up_and_are_saved(self):
+        self.send(model=self.model)
+        for at in 0, 2:
+            self.widget.view.items.topLevelItem(at).setCheckState(0, Qt.Checked)
+        total = self.card.rules[0].points + self.card.rules[2].points
+        risk = self.card.risk_table().set_index("total")["probability"][total]
+        result = self.widget.view.result.text()
+        assert f"{total}: {percent_text(risk)} risk of diameter narrowing = 1" in result
+        assert result in self.report()
+        self.widget = self.reopened()
+        self.send(model=self.model)
+        assert self.widget.view.result.text() == result
+        self.widget.clear_ticks()
+        assert self.widget.view.result.text().startswith("Total 0:")
+
+    def test_a_selected_row_fills_in_the_card(self):
+        self.send(model=self.model, data=self.test)
+        self.widget.rows.selectRow(5)
+        assert self.widget.view.ticked() == list(np.flatnonzero(self.card.coverage(self.test)[5]))
+        risks = self.card(self.test, self.card.Probs)[:, 1]
+        assert percent_text(risks[5]) in self.widget.view.result.text()
+        scored = self.output("scored_data")
+        np.testing.assert_allclose(scored.get_column("risk"), risks)
+        np.testing.assert_array_equal(scored.get_column("total"), self.card.totals(self.test))
+
+    def test_the_settings_change_the_card_that_is_sent(self):
+        self.send(model=self.model)
+        self.widget.controls.max_points.setValue(3)
+        self.settle()
+        simulate.combobox_activate_item(self.widget.class_combo, "0")
+        wanted = self.model.scorecard(3, "0")
+        assert str(self.output("model")) == str(wanted) != str(self.card)
+        assert len(self.output("risk_table")) == len(wanted.risk_table())
+
+    def test_other_models_are_refused(self):
+        self.send(model=self.model)
+        self.send(model=ImpurityTreeLearner()(self.test))
+        assert "needs rules with weights" in str(self.widget.Error.failed)
+        assert self.output("model") is None and not self.widget.actions_box.isEnabled()
+
+    def test_the_card_is_copied_saved_and_printed_with_names_as_text(self):
+        data = make_table({"a<b>": range(40)}, ["<i>"] * 20 + ["c"] * 20)
+        self.send(model=CN2EVDLearner()(data), data=data)
+        self.widget.copy_to_clipboard()
+        assert QApplication.clipboard().text() == f"{self.output('model')}\n"
+        with tempfile.TemporaryDirectory() as folder:
+            page, printer = Path(folder, "card.html"), QPrinter()
+            with patch.object(QFileDialog, "getSaveFileName", return_value=(str(page), "")):
+                self.widget.save_card()
+            for text in page.read_text("utf-8"), self.report():
+                assert "a&lt;b&gt;" in text and "a<b>" not in text
+            printer.setOutputFileName(str(Path(folder, "card.pdf")))
+            self.widget.print_on(printer)
+            assert Path(folder, "card.pdf").read_bytes().startswith(b"%PDF")
