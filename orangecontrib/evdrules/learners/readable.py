@@ -15,8 +15,8 @@ from ..core.tasks import Progress, no_progress
 from ..exports.readable import Known, Readable, Storable
 from .aligning import named_column
 from .base import BaseModel
-from .encoding import weights_of
 from .decision_tables import with_columns
+from .encoding import weights_of
 from .rule_features import with_rule_columns
 from .tables import frame_table
 
