@@ -150,7 +150,7 @@ def _gives_away(values: np.ndarray, column: Column, data: Dataset) -> bool:
 def _subject(
     data: Dataset, unused: Mapping[str, pd.Series], suspects: Mapping[str, int], rows: Any
 ) -> str | None:
-    """The likeliest id: no measurement or feature if possible, and then the one with most values."""
+    """The likeliest id: no measurement or feature if possible, then the one with most values."""
     classes, found = data.target.classes, []
     prior = np.bincount(classes) / len(classes)
     columns = [(False, name, series.iloc[rows]) for name, series in unused.items()]
