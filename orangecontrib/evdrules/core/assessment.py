@@ -6,11 +6,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy.special import betaincinv
 
+from .means import CONFIDENCE
 from .model.conditions import Rule
 from .targets import Classes
 from .tasks import Progress, no_progress
-
-CONFIDENCE = 0.95
 
 
 def tally_rules(

@@ -1,12 +1,14 @@
 """The learners' view of a table."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
-from .targets import Classes
+from .targets import Target
+
+T = TypeVar("T", bound=Target)
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,11 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class Dataset(Generic[T]):
     """Training rows, validated by `Schema.dataset`."""
 
     features: Features
-    target: Classes
+    target: T
 
     @property
     def n_rows(self) -> int:
@@ -68,7 +70,7 @@ class Dataset:
     def weights(self) -> np.ndarray:
         return self.target.weights
 
-    def take(self, rows: np.ndarray) -> "Dataset":
+    def take(self, rows: np.ndarray) -> "Dataset[T]":
         """The rows at these positions, or of this mask."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         return Dataset(self.features.subset(rows), self.target.take(rows))

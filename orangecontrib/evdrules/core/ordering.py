@@ -26,7 +26,7 @@ def in_fixed_order(schema: Schema, data: Dataset) -> Dataset:
     target, rows = data.target, np.arange(data.n_rows)
     # In single precision, since the last bits of scaled weights depend on the order.
     others = [
-        _named(target.classes, schema.target),
+        _named(target.outcomes, schema.target),
         (target.weights / target.weights.max()).astype(np.float32),
     ]
     if target.groups is not None:  # those of one row are alike, and may have had no label

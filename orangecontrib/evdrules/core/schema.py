@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from .dataset import Dataset, Features, is_code
 from .notices import warn
-from .targets import Classes
+from .targets import Classes, Numbers
 from .units import checked_counts, group_codes
 
 KINDS = ("number", "category", "time")
@@ -18,6 +18,7 @@ DTYPES = ("text", "boolean", "integer", "float")
 #: Kernels index stored cells with 32 bits, and need about 8 bytes for each.
 MAX_CELLS = 1_000_000_000
 MAX_CLASSES = 1_000
+MAX_TARGET = 1e100  # its cube is still a number
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Column:
     has_date: bool = False
     has_time: bool = False
     utc_offset: float = 0.0  #: in seconds, of the zone that its times were given in
+    ordered: bool = False  #: whether its categories are tested by their order
 
     @property
     def is_categorical(self) -> bool:
@@ -68,6 +70,11 @@ class Schema:
         sizes = [len(each.values) if each.is_categorical else -1 for each in self.features]
         return np.array(sizes, dtype=np.int64)
 
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the target is a number."""
+        return not self.target.is_categorical
+
     def index(self, name: str, argument: str) -> int:
         """The position of the feature that an argument names."""
         for index, feature in enumerate(self.features):
@@ -88,38 +95,38 @@ class Schema:
     def dataset(
         self,
         matrix: Any,
-        classes: np.ndarray,
+        outcomes: np.ndarray,
         weights: Any = None,
         groups: Any = None,
         counts: Any = None,
     ) -> Dataset:
-        """The rows that have a class and a positive weight. `classes` has NaN for none.
+        """The rows that have an outcome and a positive weight. `outcomes` has NaN for none.
 
         `features.rows` of the result says which rows those are; None means all.
         """
-        if not len(classes):
+        if not (n_rows := len(outcomes)):
             raise ValueError("The data has no rows.")
-        self.target.check_codes(classes)
-        self._check_size(matrix, classes)
-        weights = checked_weights(weights, len(classes))
+        self._check_size(matrix)
+        self._check_outcomes(outcomes)
+        weights, noun = checked_weights(weights, n_rows), "target" if self.is_numeric else "class"
 
-        labelled = ~np.isnan(classes)
+        labelled = np.isfinite(outcomes)
         if not labelled.any():
-            raise ValueError(f"No row has a value of the class '{self.target.name}'.")
+            raise ValueError(f"No row has a value of the {noun} '{self.target.name}'.")
         if not labelled.all():
-            warn(f"Rows without a class are left out: {np.sum(~labelled):,} of {len(classes):,}.")
+            warn(f"Rows without a {noun} are left out: {np.sum(~labelled):,} of {n_rows:,}.")
         kept = labelled & (weights > 0)
         if not kept.any():
-            raise ValueError("Every row with a class has a weight of zero.")
+            raise ValueError(f"Every row with a {noun} has a weight of zero.")
         if counts is not None:
-            counts = checked_counts(counts, len(classes))
+            counts = checked_counts(counts, n_rows)
             if not (kept := kept & (counts > 0)).any():
-                raise ValueError("Every row with a class has a count of zero.")
+                raise ValueError(f"Every row with a {noun} has a count of zero.")
             # Whoever has tried the counts as weights may well have left them there.
             weights = np.ones(len(kept)) if np.array_equal(weights, counts) else weights
             counts = counts[kept]
         if groups is not None:
-            groups = np.unique(group_codes(groups, len(classes))[kept], return_inverse=True)[1]
+            groups = np.unique(group_codes(groups, n_rows)[kept], return_inverse=True)[1]
             if not groups.any():
                 raise ValueError("All rows are in one group, so there is nothing to compare it to.")
 
@@ -134,16 +141,28 @@ class Schema:
         weights = np.maximum(weights.astype(np.float32), 1e-30).astype(np.float64)
         weights /= np.average(weights, weights=counts)
         weights *= 1 if counts is None else counts
-        codes, n_classes = classes[kept].astype(np.int32), len(self.target.values)
+        if self.is_numeric:
+            return Dataset(features, Numbers(outcomes[kept] + 0.0, weights, counts, groups))
+        codes, n_classes = outcomes[kept].astype(np.int32), len(self.target.values)
         return Dataset(features, Classes(codes, weights, n_classes, counts, groups))
 
-    def _check_size(self, matrix: Any, classes: np.ndarray) -> None:
+    def _check_size(self, matrix: Any) -> None:
         if matrix.size > MAX_CELLS:  # of a sparse matrix, `size` counts the stored cells
             raise ValueError(
                 f"The table has {matrix.size:,} cells, and the limit is {MAX_CELLS:,}. "
                 "Sample its rows or select fewer columns."
             )
-        n_classes = len(np.unique(classes[~np.isnan(classes)]))
+
+    def _check_outcomes(self, outcomes: np.ndarray) -> None:
+        known = outcomes[np.isfinite(outcomes)]
+        if self.is_numeric:
+            if np.any(np.abs(known) > MAX_TARGET):
+                raise ValueError(
+                    f"The target '{self.target.name}' has values beyond {MAX_TARGET:g}. Rescale it."
+                )
+            return
+        self.target.check_codes(outcomes)
+        n_classes = len(np.unique(known))
         if n_classes > MAX_CLASSES:
             raise ValueError(
                 f"The class '{self.target.name}' has {n_classes:,} values, and the limit "
@@ -169,10 +188,10 @@ def checked_weights(weights: Any, n_rows: int) -> np.ndarray:
 
 def judged_classes(
     target: Column, codes: np.ndarray, has_class: np.ndarray, weights: Any, groups: Any, counts: Any
-) -> Classes:
+) -> Any:
     """For judging a model. `codes` has NaN for a class that it never saw, which counts against it.
 
-    A row without a class gets the weight 0.
+    For a numeric target, they are its values. A row without an outcome gets the weight 0.
     """
     n_rows, unseen = len(codes), len(target.values)
     weights = checked_weights(weights, n_rows)
@@ -181,6 +200,10 @@ def judged_classes(
     weights = has_class * (repeats if np.array_equal(weights, repeats) else weights * repeats)
     if weights.any():
         weights *= repeats[weights > 0].sum() / weights.sum()
-    classes = np.nan_to_num(codes, nan=unseen).astype(np.int32)
     groups = None if groups is None else group_codes(groups, n_rows)
+    if not target.is_categorical:
+        known = np.isfinite(codes)
+        filler = np.median(codes[known]) if known.any() else 0.0
+        return Numbers(np.where(known, codes, filler), weights * known, counts, groups)
+    classes = np.nan_to_num(codes, nan=unseen).astype(np.int32)
     return Classes(classes, weights, unseen + 1, counts, groups)

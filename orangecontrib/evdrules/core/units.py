@@ -1,17 +1,18 @@
 """Rows that are not one independent unit each: counted rows, and rows in groups."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from .dataset import Dataset
-from .targets import Classes
+from .targets import Classes, Numbers
 
 #: Counted rows are written out in full up to this total. Beyond it, a copy stands for several.
 MAX_COPIES = 50_000
 _MAX_TOTAL = 1e15  # sums of whole numbers stay exact
+T = TypeVar("T", Classes, Numbers)
 
 
 def checked_counts(counts: Any, n_rows: int) -> np.ndarray:
@@ -58,10 +59,10 @@ def written_out(data: Dataset, most: int = MAX_COPIES) -> Dataset:
     return replace(data, target=replace(data.target, weights=weights, repeats=shared))
 
 
-def discounted(target: Classes, correlation: float | None = None) -> Classes:
+def discounted(target: T, correlation: float | None = None) -> T:
     """Rows in a group count for less, as far as they agree. If they all do, the group counts once.
 
-    Unless given, the `correlation` within groups is that of the classes.
+    Unless given, the `correlation` within groups is that of the outcomes.
     """
     if target.groups is None:
         return target

@@ -22,7 +22,8 @@ def name_text(column: Column) -> str:
 def value_text(column: Column, code: int) -> str:
     """A category, in quotes if it could be taken for two, or for part of the rule around it."""
     value = column.values[code]
-    return _quoted(value) if _AMBIGUOUS_VALUE.search(value) else value
+    pattern = _AMBIGUOUS_NAME if column.ordered else _AMBIGUOUS_VALUE  # it may open a condition
+    return _quoted(value) if pattern.search(value) or "," in value else value
 
 
 def _quoted(text: str) -> str:
@@ -63,6 +64,9 @@ def condition_text(condition: Condition, schema: Schema) -> str:
     else:
         kept = condition.categories
         excluded = set(range(len(variable.values))) - kept
+        if variable.ordered and excluded and max(kept) - min(kept) == len(kept) - 1:
+            text = _run_text(variable, min(kept), max(kept))
+            return f"({text} or missing)" if condition.missing else text
         if condition.missing and 0 < len(excluded) <= max(4, len(kept)):
             return _set_text(variable, excluded, "≠", "not in")
         if excluded and not condition.missing and len(kept) > len(excluded) + 2:
@@ -137,6 +141,16 @@ def _interval_text(condition: Condition, variable: Column) -> str:
     if high == math.inf:
         return f"{name} {'≥' if closed else '>'} {bound}"
     return f"{bound} {'≤' if closed else '<'} {name} ≤ {threshold_text(high, variable)}"
+
+
+def _run_text(variable: Column, first: int, last: int) -> str:
+    """Neighbouring categories of an ordered column."""
+    name = name_text(variable)
+    if first == 0:
+        return f"{name} ≤ {value_text(variable, last)}"
+    if last == len(variable.values) - 1:
+        return f"{name} > {value_text(variable, first - 1)}"
+    return f"{value_text(variable, first - 1)} < {name} ≤ {value_text(variable, last)}"
 
 
 def _set_text(variable: Column, codes: Iterable[int], one: str, many: str) -> str:

@@ -49,13 +49,17 @@ def from_json(text: str | bytes) -> tuple[Schema, Any]:
     schema = Schema(features, _read_column(columns["target"]))
     names = [each.name for each in (*features, schema.target)]
     columns.require(len(set(names)) == len(names), "names a column twice")
-    columns["target"].require(schema.target.values, "must have categories")
+    is_valid = schema.target.values or schema.target.kind == "number"
+    columns["target"].require(is_valid, "must have categories, or be a number")
     read = read_rule_set if document["kind"].choice(("rules", "tree")) == "rules" else read_tree
     return schema, read(schema, document["predictor"], document["record"])
 
 
 def _write_column(column: Column) -> dict[str, Any]:
-    own = {"category": ("values", "dtype"), "time": ("has_date", "has_time", "utc_offset")}
+    own = {
+        "category": ("values", "dtype", "ordered"),
+        "time": ("has_date", "has_time", "utc_offset"),
+    }
     return {name: getattr(column, name) for name in ("name", "kind", *own.get(column.kind, ()))}
 
 
@@ -64,7 +68,8 @@ def _read_column(column: Cursor) -> Column:
     if kind == "category":
         values = tuple(each.text() for each in column["values"].items())
         column["values"].require(len(set(values)) == len(values), "lists a value twice")
-        return Column(name, kind, values, column["dtype"].choice(DTYPES))
+        ordered = column["ordered"].flag()
+        return Column(name, kind, values, column["dtype"].choice(DTYPES), ordered=ordered)
     if kind == "time":
         shown = {flag: column[flag].flag() for flag in ("has_date", "has_time")}
         return Column(name, kind, utc_offset=column["utc_offset"].number(-_DAY, _DAY), **shown)  # type: ignore[arg-type]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..correction import Correction
 from ..dataset import Features
+from ..schema import Schema
 
 _TESTED = ("p_value", "conditional_p", "corrected_low", "corrected_high")
 
@@ -60,7 +61,10 @@ class Condition:
 
 @dataclass(frozen=True)
 class Rule:
-    """A conjunction of conditions, at most one a column, and what it says of the class."""
+    """A conjunction of conditions, at most one a column, and what it says of the target.
+
+    Numbers count as one class, whose probability is the corrected mean.
+    """
 
     conditions: tuple[Condition, ...]
     target: int
@@ -76,8 +80,24 @@ class Rule:
     conditional_p: float = math.nan  #: given the lines before it; sound if at most `alpha`
     corrected_low: float = math.nan  #: with `corrected_high`, 95% for the true probability
     corrected_high: float = math.nan
-    base_rate: float = math.nan  #: its class's share of all the training rows
+    base_rate: float = math.nan  #: its class's share of all the training rows; or their mean
     points: int | None = None  #: on a scorecard: towards the card's class, or if negative away
+    mean: float = math.nan  #: of a numeric target, in its training rows
+    error: float = math.nan  #: the standard error of a numeric rule's weight
+    is_trend: bool = False  #: then `weight` is a slope, within the range of its one condition
+    origin: str = "found"  #: or "given", or "edited"
+    #: What lets `given` take it to another table.
+    source: "Source | None" = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether its target is a number."""
+        return not math.isnan(self.error) or not math.isnan(self.mean)
+
+    @property
+    def is_unsupported(self) -> bool:
+        """Whether it is listed only because the user asked for it."""
+        return self.weight == 0
 
     @property
     def covered(self) -> float:
@@ -100,6 +120,8 @@ class Rule:
     @property
     def needs_others(self) -> bool:
         """Whether it adds to its class's score, though its rows are no richer in the class."""
+        if self.is_numeric:
+            return self.weight * (self.mean - self.base_rate) < 0
         return self.weight > 0 and self.positives <= self.covered * self.base_rate
 
     @property
@@ -109,8 +131,29 @@ class Rule:
 
     @property
     def observed(self) -> float:
-        """Its class's share of `judged_counts`: the probability before any correction."""
+        """Its class's share of `judged_counts`, or its rows' mean, before any correction."""
+        if self.is_numeric or not self.covered:
+            return self.mean
         return self.judged_counts[self.target] / math.fsum(self.judged_counts)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The model that a rule was taken from, and what the rule said there."""
+
+    schema: Schema
+    null: Any
+    weight: float  #: of all the training rows
+    conditions: tuple[Condition, ...]
+    target: int
+
+
+def sourced(rules: Iterable[Rule], schema: Schema, null: Any, weight: float) -> tuple[Rule, ...]:
+    """The rules, each with its `source`."""
+    return tuple(
+        replace(rule, source=Source(schema, null, weight, rule.conditions, rule.target))
+        for rule in rules
+    )
 
 
 def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
