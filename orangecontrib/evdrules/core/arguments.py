@@ -1,7 +1,7 @@
 """Learners' arguments: checks that refuse an invalid one by its name, and their record."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
@@ -20,13 +20,18 @@ def plain_arguments(options: Any, kind: type) -> dict[str, Any]:
     """The fields of `kind` that can be stored: no function or table, nor the number of threads."""
     plain: dict[str, Any] = {}
     for name in (each.name for each in fields(kind) if each.name != "n_jobs"):
-        value = getattr(options, name)
-        value = value.item() if isinstance(value, np.generic) else value
+        value = _unboxed(getattr(options, name))
         if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
             plain[name] = list(value)
         elif isinstance(value, int | float | str | None):
             plain[name] = value
+        elif isinstance(value, Mapping):
+            plain[name] = {str(key): _unboxed(each) for key, each in value.items()}
     return plain
+
+
+def _unboxed(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:

@@ -1,6 +1,6 @@
 """What the user knows of the features, for rules and trees alike: directions and orders."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,20 +24,20 @@ class Constrained:
     """The arguments that name features, and so can be checked only against a table."""
 
     monotone: Mapping[str, Any] | None = None
-    ordered: Sequence[str] | None = None
+    ordered: Collection[str] | None = None
 
     def _check_constraints(self) -> None:
         if not isinstance(self.monotone, Mapping | None):
             raise ValueError(
                 f"monotone must be a dict such as {{'amount': 'bad'}}; got {self.monotone!r}"
             )
-        if not isinstance(self.ordered, list | tuple | None):
+        if isinstance(self.ordered, str) or not isinstance(self.ordered, Collection | None):
             raise ValueError(f"ordered must be a list of features' names; got {self.ordered!r}")
 
 
-def ordered_schema(schema: Schema, ordered: Sequence[str] | None) -> Schema:
+def ordered_schema(schema: Schema, ordered: Collection[str] | None) -> Schema:
     """The schema in which these features, and no others, are `ordered`."""
-    chosen = {schema.index(name, "ordered") for name in ordered or ()}
+    chosen = {schema.index(name, "ordered") for name in (() if ordered is None else ordered)}
     for feature in (schema.features[at] for at in chosen):
         if not feature.is_categorical:
             raise ValueError(f"ordered names '{feature.name}', which is not categorical.")

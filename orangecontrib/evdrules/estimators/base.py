@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.checks import check_table
+from ..core.constraints import ordered_schema
 from ..core.dataset import Dataset, Features
 from ..core.formats import document
 from ..core.matching import (
@@ -43,7 +44,10 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
         X, groups, counts = encoding.set_aside(encoding.as_table(X, self, fewest=1), groups, counts)
         y, features = encoding.label_series(y, X.shape[0]), encoding.describe_features(X)
         target, labels = encoding.describe_target(y, features)
-        schema = Schema(features, target)
+        if isinstance(options.ordered, str) and options.ordered == "auto":
+            options.ordered = encoding.ordered_names(X, features)
+        options._check_constraints()
+        schema = ordered_schema(Schema(features, target), options.ordered)
         data = self._dataset(schema, X, y, sample_weight, groups, counts)
         texts = enumerate(features)
         unused = {f.name: X.iloc[:, at] for at, f in texts if f.is_categorical and not f.values}

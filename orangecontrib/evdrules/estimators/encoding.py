@@ -55,6 +55,12 @@ def describe_features(X: Any) -> tuple[Column, ...]:
     return tuple(frames.describe(name, X.iloc[:, at]) for at, name in enumerate(names))
 
 
+def ordered_names(X: Any, features: tuple[Column, ...]) -> list[str]:
+    """Of the features that pandas holds as ordered categories."""
+    pairs = zip(features, X.dtypes, strict=True) if isinstance(X, pd.DataFrame) else ()
+    return [each.name for each, dtype in pairs if each.values and getattr(dtype, "ordered", False)]
+
+
 def label_series(y: Any, n_rows: int) -> pd.Series:
     """One label for each row."""
     if y is None:

@@ -11,6 +11,7 @@ import pandas as pd
 from Orange.classification import Learner, Model
 from Orange.data import Domain, Instance, Table, Variable
 
+from ..core.constraints import ordered_schema
 from ..core.dataset import Dataset
 from ..core.formats.document import FORMAT_VERSION, check_version
 from ..core.matching import problems_frame, report
@@ -153,6 +154,8 @@ class BaseLearner(Learner):
             and sees_class(self, data, prepared)
         ):
             model._withhold(getattr(self, "sound_only", False))
+        if getattr(self, "ordered", None) is not None:
+            model._schema = self._schema_for(prepared)
         model._units = self.groups, self.counts
         model.name = self.name
         model.used_vals = [np.unique(np.nan_to_num(class_codes(prepared))).astype(int)]
@@ -174,6 +177,9 @@ class BaseLearner(Learner):
             if not isinstance(value := getattr(self, name), str | None):
                 raise ValueError(f"{name} must be the name of a column, or None; got {value!r}")
         return set_aside(data, groups=self.groups, counts=self.counts)
+
+    def _schema_for(self, data: Table) -> Schema:
+        return ordered_schema(schema_of(data.domain), getattr(self, "ordered", None))
 
     def _encode(self, data: Table) -> Dataset:
         """The usable rows, with warnings of whatever in them undermines a model."""

@@ -162,4 +162,8 @@ class StoredModel(ReadableModel, Storable):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         text = self.__dict__.pop("document", None)
-        self._restore(self._migrate() if text is None else document.from_json(text)[1])
+        if text is None:
+            self._restore(self._migrate())
+        else:
+            self._schema, fitted = document.from_json(text)
+            self._restore(fitted)

@@ -17,7 +17,6 @@ from ..core.rules.record import RuleSet
 from ..core.tasks import Progress
 from ..exports.readable import ReadableRules
 from .base import BaseLearner, with_arguments
-from .encoding import schema_of
 from .readable import StoredModel
 from .rule_viewer import ViewerRule, viewer_rules
 
@@ -89,5 +88,5 @@ class CN2EVDLearner(RuleOptions, BaseLearner):
         ]
 
     def _fit(self, data: Table, progress: Progress) -> CN2EVDModel:
-        rule_set = induce(schema_of(data.domain), self._encode(data), self, progress)
+        rule_set = induce(self._schema_for(data), self._encode(data), self, progress)
         return CN2EVDModel(data.domain, rule_set, self.alpha)

@@ -12,7 +12,7 @@ from ..core.trees.induction import induce
 from ..core.trees.options import TreeOptions
 from .aligning import align
 from .base import BaseLearner, with_arguments
-from .encoding import encode, schema_of
+from .encoding import encode
 from .tree_model import ImpurityTreeModel
 
 __all__ = ["ImpurityTreeLearner", "ImpurityTreeModel"]
@@ -56,7 +56,7 @@ class ImpurityTreeLearner(TreeOptions, BaseLearner):
             if self.pruning_data is None
             else _held_out(self.pruning_data, data.domain, self.counts)
         )
-        fitted = induce(schema_of(data.domain), dataset, self, held_out, progress)
+        fitted = induce(self._schema_for(data), dataset, self, held_out, progress)
         return ImpurityTreeModel(data.domain, fitted)
 
 

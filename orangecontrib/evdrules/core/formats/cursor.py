@@ -122,10 +122,13 @@ class Cursor:
         return values
 
     def arguments(self) -> dict[str, Any]:
-        """An object of plain values and of lists of text."""
+        """An object of plain values, of lists of text, and of objects of plain values."""
         self.require(isinstance(self.value, dict), "must be an object")
         for name, value in self.value.items():
-            if isinstance(value, list | dict):
+            if isinstance(value, dict):
+                is_flat = not any(isinstance(each, list | dict) for each in value.values())
+                self[name].require(is_flat, "must hold plain values")
+            elif isinstance(value, list):
                 for each in self[name].items():
                     each.text()
         return self.value

@@ -17,7 +17,7 @@ _MAX_BANDS, _ROWS_PER_BAND = 10, 100
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """Quantiles of the residuals, in bands of the prediction, since large values often vary more."""
+    """Quantiles of the residuals, in bands of the prediction, as large values often vary more."""
 
     edges: np.ndarray  #: rising; a prediction above so many of them is in that band
     quantiles: np.ndarray  #: bands × `LEVELS`

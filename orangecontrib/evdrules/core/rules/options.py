@@ -13,6 +13,7 @@ from ..arguments import (
     check_jobs,
     check_number,
 )
+from ..constraints import Constrained
 from ..schema import Column
 from .quality import QUALITIES
 
@@ -23,7 +24,7 @@ MAX_RULE_LENGTH = 30
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class RuleOptions:
+class RuleOptions(Constrained):
     """
     Parameters
     ----------
@@ -90,6 +91,7 @@ class RuleOptions:
         return cls(**preset | overrides)
 
     def _check_arguments(self) -> None:
+        self._check_constraints()
         check_choice("quality", self.quality, QUALITIES)
         check_number("m", self.m, 0)
         check_integer("beam_width", self.beam_width, 1, MAX_BEAM_WIDTH)

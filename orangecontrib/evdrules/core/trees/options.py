@@ -12,6 +12,7 @@ from ..arguments import (
     check_jobs,
     check_number,
 )
+from ..constraints import Constrained
 from .impurity import NAMES, Impurity
 
 PRUNINGS = (None, "reduced-error", "error-based", "cost-complexity", "evd")
@@ -28,7 +29,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class TreeOptions:
+class TreeOptions(Constrained):
     """
     Parameters
     ----------
@@ -109,6 +110,7 @@ class TreeOptions:
         return cls(**PRESETS["cart"] | overrides)
 
     def _check_arguments(self) -> None:
+        self._check_constraints()
         if not callable(self.impurity):
             check_choice("impurity", self.impurity, NAMES)
         check_choice("binarize", self.binarize, (False, True))
