@@ -1,5 +1,6 @@
 """What the rule and tree benchmarks measure alike."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,14 +8,15 @@ import numpy as np
 import pandas as pd
 from Orange.classification import RandomForestLearner
 from Orange.data import Table
+from scipy.stats import binomtest
 from sklearn.model_selection import train_test_split
 
 from orangecontrib.evdrules.experiments.pages import markdown_table
 from orangecontrib.evdrules.experiments.protocol import auc, brier, evaluate, load_sets
 
-from .synthetic import Concept
+from .synthetic import CORRELATED, HARD, RARE, Concept
 
-N_SHUFFLES, N_DRAWS, N_TEST_ROWS = 200, 20, 20_000
+N_SHUFFLES, N_DRAWS, N_TEST_ROWS, N_PROBE_FITS = 200, 20, 20_000, 10
 SHUFFLED = {
     "categorical": ("voting", "zoo", "tic-tac-toe"),
     "numeric": ("pima", "ionosphere", "iris"),
@@ -61,6 +63,45 @@ def known_truth(learner: Any, concepts: dict[str, Concept], size: str) -> str:
         rows[name] = summary(pd.DataFrame(scores).mean().to_dict(), size)
         rows[name] |= {"Best AUC": auc(test.Y, truth), "Best Brier": brier(test.Y, truth)}
     return markdown_table(pd.DataFrame(rows).T, "Table", {size: ".1f", "Bias": "+.3f"})
+
+
+def probes(names: Callable[[Table, int], dict[str, bool]], folder: Path) -> str:
+    """How often a fit names a shuffled copy of a column. `names` fits one table, with a seed."""
+    groups = {
+        title: list(load_sets(folder / name).values()) * N_PROBE_FITS
+        for title, name in (("The 25 sets", "paper"), ("The applied sets", "applied"))
+    }
+    for name, concept in (HARD | RARE | CORRELATED).items():
+        groups[name] = [concept.draw(seed)[0] for seed in range(5 * N_PROBE_FITS)]
+    rows = {}
+    for name, tables in groups.items():
+        # The seeds are far from the made-up tables' own, whose random numbers they would share.
+        named = pd.DataFrame([names(data, seed) for seed, data in enumerate(tables, 1000)])
+        rows[name] = {"Fits": float(len(tables)), **named.mean()}
+    frame = pd.DataFrame(rows).T
+    return markdown_table(frame, "Tables", dict.fromkeys(frame, ".1%") | {"Fits": ".0f"})
+
+
+def intervals(learner: Any, concepts: dict[str, Concept], total: str) -> str:
+    """How often intervals hold the true probability, and their median width over Wilson's."""
+    lines = []
+    for name, concept in concepts.items():
+        test, truth = concept.draw(N_DRAWS, 5 * N_TEST_ROWS)
+        for seed in range(N_DRAWS):
+            model = learner(concept.draw(seed)[0])
+            for rule, covered in zip(model.rules, model.coverage(test).T, strict=True):
+                if covered.any():
+                    true = truth[covered, rule.target].mean()
+                    test_of_rows = binomtest(round(rule.positives), rule.rows)
+                    low, high = test_of_rows.proportion_ci(method="wilson")
+                    ratio = (rule.corrected_high - rule.corrected_low) / (high - low)
+                    holds = rule.corrected_low <= true <= rule.corrected_high
+                    lines.append((name, holds, low <= true <= high, ratio))
+    frame = pd.DataFrame(lines, columns=["table", "Holds", "Wilson's holds", "Width"])
+    frame = pd.concat([frame, frame.assign(table=f"**{total}**")])
+    how = {"Holds": "mean", "Wilson's holds": "mean", "Width": "median"}
+    formats = {"Holds": ".1%", "Wilson's holds": ".1%", "Width": ".2f"}
+    return markdown_table(frame.groupby("table", sort=False).agg(how), "Table", formats)
 
 
 def summary(scores: dict[str, float], size: str) -> dict[str, float]:

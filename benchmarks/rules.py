@@ -1,12 +1,136 @@
-"""The default rule model on large, shuffled and hard tables. Fills doc/results.md."""
+"""The default rule model on applied, large, shuffled and made-up tables. Fills doc/results.md."""
 
+from functools import partial
 from pathlib import Path
 
-from orangecontrib.evdrules import CN2EVDLearner
-from orangecontrib.evdrules.experiments.pages import publish, run_command
-from orangecontrib.evdrules.experiments.protocol import load_sets
+import numpy as np
+import pandas as pd
+from Orange.classification import GBClassifier, LogisticRegressionLearner, RandomForestLearner
+from Orange.data import Table
+from Orange.preprocess import Normalize
+
+from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.experiments import cross_validate
+from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
+from orangecontrib.evdrules.experiments.protocol import (
+    FORMATS,
+    TITLES,
+    load_sets,
+    names_a_probe,
+    recurrence,
+)
 
 from . import common, synthetic
+from .synthetic import Concept, boxes, visits, weighted_noise
+
+N_REFITS, N_NOISE_TABLES = 5, 200
+_SAME_ROWS = 0.9  # the Jaccard index from which a rule is the planted one
+
+
+def applied(folder: Path, page: Path | None) -> None:
+    standardised = [*LogisticRegressionLearner.preprocessors, Normalize()]
+    learners = {
+        "**CN2 EVD, default**": CN2EVDLearner(),
+        "sound_only=True": CN2EVDLearner(sound_only=True),
+        "Logistic regression, standardised": LogisticRegressionLearner(
+            max_iter=1000, preprocessors=standardised
+        ),
+        "Random forest, 100 trees": RandomForestLearner(n_estimators=100, random_state=0),
+        "Gradient boosting, 100 trees": GBClassifier(random_state=0),
+    }
+    sets = load_sets(folder / "applied")
+    scores = {
+        name: pd.DataFrame(
+            [cross_validate(learner, data) for data in sets.values()], list(sets)
+        ).rename(columns=TITLES)
+        for name, learner in learners.items()
+    }
+    means = pd.DataFrame({name: own.mean() for name, own in scores.items()}).T
+    publish(page, "applied", markdown_table(means.drop(columns="CPU s"), "Learner", FORMATS))
+    titles = ("Sound only", "Logistic", "Forest", "Boosting")
+    ours, *others = scores.values()
+    by_set = ours[["AUC", "Brier", "Conditions"]].assign(
+        **{f"{title}: AUC": own["AUC"] for title, own in zip(titles, others, strict=True)}
+    )
+    publish(page, "applied-by-set", markdown_table(by_set, "Data set", FORMATS))
+
+
+def probes(folder: Path, page: Path | None) -> None:
+    def names(data: Table, seed: int) -> dict[str, bool]:
+        named = names_a_probe(CN2EVDLearner(), data, seed)
+        return dict(zip(("In a sound rule", "In any rule"), named, strict=True))
+
+    publish(page, "probes", common.probes(names, folder))
+
+
+def recurring(folder: Path, page: Path | None) -> None:
+    learner, title = CN2EVDLearner(), "Sound rules found again"
+    shares = {
+        name: np.nanmean([recurrence(learner, data, seed) for seed in range(N_REFITS)])
+        for name, data in load_sets(folder / "applied").items()
+    }
+    frame = pd.DataFrame({title: shares})
+    frame.loc["**Mean**"] = frame.mean()
+    publish(page, "recurrence", markdown_table(frame, "Data set", {title: ".0%"}))
+
+
+def planted(_folder: Path, page: Path | None) -> None:
+    rows = {}
+    for n_rows, n_columns in (600, 10), (2000, 10), (10_000, 10), (2000, 200):
+        concept = Concept(n_rows, n_columns, 4, boxes)
+        test = concept.draw(common.N_DRAWS, common.N_TEST_ROWS)[0]
+        uniform = np.hstack([test.X[:, :-4], (test.X[:, -4:] + 0.5) / 4])
+        truth, fits = np.array(synthetic.in_boxes(uniform), dtype=float), []
+        for seed in range(common.N_DRAWS):
+            covers = CN2EVDLearner(sound_only=True)(concept.draw(seed)[0]).coverage(test)
+            both = truth @ covers
+            same = both / (truth.sum(axis=1)[:, None] + covers.sum(axis=0) - both) >= _SAME_ROWS
+            found, further = same.any(axis=1), np.sum(~same.any(axis=0))
+            fits.append((found.mean(), found.all() and not further, further))
+        rows[f"{n_rows:,} rows, {n_columns} features"] = np.mean(fits, axis=0)
+    formats = {
+        "Boxes found as sound rules": ".0%",
+        "Fits with all three, and no other": ".0%",
+        "Other sound rules, a fit": ".2f",
+    }
+    frame = pd.DataFrame(rows, list(formats)).T
+    publish(page, "planted", markdown_table(frame, "Table", formats))
+
+
+def intervals(_folder: Path, page: Path | None) -> None:
+    concepts = synthetic.HARD | synthetic.RARE | synthetic.CORRELATED
+    publish(page, "intervals", common.intervals(CN2EVDLearner(), concepts, "All rules"))
+
+
+def units(_folder: Path, page: Path | None) -> None:
+    uneven = partial(visits, is_even=False)
+    tables = {
+        "Six visits each": (visits, "id"),
+        "The same, without `groups`": (visits, None),
+        "Unequal numbers of visits": (uneven, "id"),
+        "The same, with a class that varies between visits": (partial(uneven, spread=2), "id"),
+        "Six visits each, and **a real effect** of age": (
+            partial(visits, spread=20, effect=25),
+            "id",
+        ),
+        "Weight 20 where a feature is high, else 1": (
+            partial(weighted_noise, weight=lambda a: np.where(a > 0.8, 20.5, 1)),
+            None,
+        ),
+        "Weight exp(feature)": (partial(weighted_noise, weight=np.exp), None),
+    }
+    learners = {"Any rule": CN2EVDLearner, "Any split": ImpurityTreeLearner}
+    rows = {}
+    for name, (draw, groups) in tables.items():
+        drawn = list(map(draw, range(N_NOISE_TABLES)))
+        rows[name] = {
+            title: np.mean(
+                [any(r.conditions for r in learner(groups=groups)(data).rules) for data in drawn]
+            )
+            for title, learner in learners.items()
+        }
+    formats = dict.fromkeys(learners, ".1%")
+    publish(page, "units", markdown_table(pd.DataFrame(rows).T, "Table", formats))
 
 
 def large(folder: Path, page: Path | None) -> None:
@@ -25,10 +149,12 @@ def shuffled(folder: Path, page: Path | None) -> None:
 
 
 def hard(_folder: Path, page: Path | None) -> None:
-    publish(page, "hard", common.known_truth(CN2EVDLearner(), synthetic.HARD, "Rules"))
+    concepts = synthetic.HARD | synthetic.CORRELATED
+    publish(page, "hard", common.known_truth(CN2EVDLearner(), concepts, "Rules"))
     learner = CN2EVDLearner(target_class="c1")
     publish(page, "rare", common.known_truth(learner, synthetic.RARE, "Rules"))
 
 
 if __name__ == "__main__":
-    run_command(__doc__, {"large": large, "shuffled": shuffled, "hard": hard})
+    parts = applied, probes, recurring, planted, intervals, hard, units, shuffled, large
+    run_command(__doc__, {part.__name__: part for part in parts})

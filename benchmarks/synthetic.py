@@ -1,7 +1,7 @@
 """Tables whose true class probabilities are known."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
@@ -15,6 +15,7 @@ class Concept(NamedTuple):
     n_columns: int
     n_categorical: int
     truth: Callable[[np.ndarray], np.ndarray]  #: from the uniform values to class probabilities
+    n_copies: int = 0  #: of each numeric feature, blurred by normal noise
 
     def draw(self, seed: int, n_rows: int | None = None) -> tuple[Table, np.ndarray]:
         """A table, and the probabilities that its classes were drawn from."""
@@ -24,9 +25,13 @@ class Concept(NamedTuple):
         classes = (rng.random((len(X), 1)) > probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)
         n_numeric = self.n_columns - self.n_categorical
         X[:, n_numeric:] = np.floor(4 * X[:, n_numeric:])
+        copies = np.tile(X[:, :n_numeric], self.n_copies)
+        X = np.hstack([X, copies + np.random.default_rng([seed, 1]).normal(0, 0.1, copies.shape)])
         features = [
-            ContinuousVariable(f"x{i}") if i < n_numeric else DiscreteVariable(f"x{i}", [*"abcd"])
-            for i in range(self.n_columns)
+            DiscreteVariable(f"x{i}", [*"abcd"])
+            if n_numeric <= i < self.n_columns
+            else ContinuousVariable(f"x{i}")
+            for i in range(X.shape[1])
         ]
         target = DiscreteVariable("y", [f"c{k}" for k in range(probabilities.shape[1])])
         return Table.from_numpy(Domain(features, target), X, classes), probabilities
@@ -36,14 +41,18 @@ def _binary(positive: np.ndarray) -> np.ndarray:
     return np.column_stack([1 - positive, positive])
 
 
-def boxes(X: np.ndarray, strength: float = 2.5, base: float = -1.2) -> np.ndarray:
-    """Three overlapping boxes, each of which raises the log-odds by `strength`."""
-    inside = [
+def in_boxes(X: np.ndarray) -> list[np.ndarray]:
+    """The rows of each of three overlapping boxes."""
+    return [
         (X[:, 0] > 0.6) & (X[:, 1] < 0.5),
         (X[:, 2] > 0.7) & (X[:, -1] < 0.5),
         (X[:, 3] < 0.3) & (X[:, -2] > 0.25),
     ]
-    return _binary(expit(base + strength * np.sum(inside, axis=0)))
+
+
+def boxes(X: np.ndarray, strength: float = 2.5, base: float = -1.2) -> np.ndarray:
+    """Each box raises the log-odds by `strength`."""
+    return _binary(expit(base + strength * np.sum(in_boxes(X), axis=0)))
 
 
 def cells(X: np.ndarray, n_classes: int = 12) -> np.ndarray:
@@ -65,6 +74,32 @@ def xor(X: np.ndarray) -> np.ndarray:
     return _binary(((X[:, 0] > 0.5) != (X[:, 1] > 0.5)).astype(float))
 
 
+def _table(columns: dict[str, np.ndarray], classes: np.ndarray, W: Any = None) -> Table:
+    domain = Domain([*map(ContinuousVariable, columns)], DiscreteVariable("y", ["0", "1"]))
+    return Table.from_numpy(domain, np.column_stack([*columns.values()]), classes * 1.0, W=W)
+
+
+def visits(seed: int, spread: float = 1000, is_even: bool = True, effect: float = 0) -> Table:
+    """Each of 50 patients has a level, by which the class goes, and which no column shows.
+
+    The smaller its `spread`, the more the class varies between a patient's visits.
+    """
+    rng = np.random.default_rng(seed)
+    sizes = np.full(50, 6) if is_even else np.ceil(rng.lognormal(1.3, 1, 50)).astype(int)
+    patient = np.repeat(np.arange(50), sizes)
+    age, height, level = rng.normal(size=(3, 50))[:, patient]
+    pulse = height + rng.normal(size=len(patient))
+    odds = spread * level + effect * np.sign(age) + rng.logistic(size=len(patient))
+    return _table({"age": age, "height": height, "pulse": pulse, "id": patient}, odds > 0)
+
+
+def weighted_noise(seed: int, weight: Callable[[np.ndarray], np.ndarray]) -> Table:
+    """The class is a coin, and the row weights are a function of a feature."""
+    rng = np.random.default_rng(seed)
+    a, b = rng.normal(size=(2, 300))
+    return _table({"a": a, "b": b}, rng.integers(0, 2, 300), weight(a))
+
+
 HARD = {
     "Three boxes; 600 rows, 10 features": Concept(600, 10, 4, boxes),
     "The same among 200 features": Concept(600, 200, 80, boxes),
@@ -75,5 +110,8 @@ HARD = {
 RARE = {
     "2% positives; 3,000 rows": Concept(3000, 10, 4, lambda X: pocket(X, 0.163)),
     "0.5% positives; 10,000 rows": Concept(10_000, 10, 4, lambda X: pocket(X, 0.082)),
+}
+CORRELATED = {
+    "Three boxes; each column with two blurred copies": Concept(600, 6, 0, boxes, n_copies=2)
 }
 XOR = Concept(400, 5, 0, xor)

@@ -1,13 +1,11 @@
 """Impurities, pruning methods and the default tree. Fills doc/tree-results.md."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from Orange.classification import SklTreeLearner, TreeLearner
-from Orange.data import DiscreteVariable, Domain, Table
-from scipy.stats import binomtest
+from Orange.data import DiscreteVariable, Table
 
 from orangecontrib.evdrules import ImpurityTreeLearner
 from orangecontrib.evdrules.experiments import cross_validate
@@ -17,7 +15,6 @@ from orangecontrib.evdrules.experiments.protocol import evaluate, load_sets, nam
 from . import common, synthetic
 
 FORMATS = {"Leaves": ".1f", "Bias": "+.3f", "Sound only: leaves": ".1f"}
-N_PROBE_FITS = 10
 
 
 def _scores(learner: object, sets: dict[str, Table]) -> pd.DataFrame:
@@ -92,59 +89,19 @@ def applied(folder: Path, page: Path | None) -> None:
     publish(page, "applied", markdown_table(frame, "Data set", FORMATS))
 
 
-def _correlated(seed: int) -> Table:
-    """Each column of the three boxes comes with two blurred copies."""
-    data = synthetic.Concept(600, 6, 0, synthetic.boxes).draw(seed)[0]
-    blur = np.random.default_rng([seed, 1]).normal(0, 0.1, (len(data), 12))
-    X = np.hstack([data.X, np.tile(data.X, 2) + blur])
-    features = [data.domain[0].copy(name=f"x{i}") for i in range(X.shape[1])]
-    return Table.from_numpy(Domain(features, data.domain.class_var), X, data.Y)
-
-
 def probes(folder: Path, page: Path | None) -> None:
-    def drawn(concept: synthetic.Concept) -> Callable[[int], Table]:
-        return lambda seed: concept.draw(seed)[0]
+    def names(data: Table, seed: int) -> dict[str, bool]:
+        return {
+            title: names_a_probe(ImpurityTreeLearner(sound_only=sound_only), data, seed)[1]
+            for title, sound_only in (("In a sound split", True), ("In any split", False))
+        }
 
-    made_up = {name: drawn(each) for name, each in (synthetic.HARD | synthetic.RARE).items()}
-    made_up["Three boxes; each column with two blurred copies"] = _correlated
-    groups = {
-        title: list(load_sets(folder / name).values()) * N_PROBE_FITS
-        for title, name in (("The 25 sets", "paper"), ("The applied sets", "applied"))
-    }
-    groups |= {name: list(map(draw, range(5 * N_PROBE_FITS))) for name, draw in made_up.items()}
-    learners = {"In a sound split": True, "In any split": False}
-    rows = {}
-    for name, tables in groups.items():
-        rows[name] = {"Fits": float(len(tables))}
-        for title, sound_only in learners.items():
-            # The seeds are far from the made-up tables' own, whose random numbers they would share.
-            learner, seeded = ImpurityTreeLearner(sound_only=sound_only), enumerate(tables, 1000)
-            named = [names_a_probe(learner, data, seed)[1] for seed, data in seeded]
-            rows[name][title] = float(np.mean(named))
-    formats = {"Fits": ".0f"} | dict.fromkeys(learners, ".1%")
-    publish(page, "probes", markdown_table(pd.DataFrame(rows).T, "Tables", formats))
+    publish(page, "probes", common.probes(names, folder))
 
 
 def intervals(_: Path, page: Path | None) -> None:
-    leaves = []
-    for name, concept in (synthetic.HARD | synthetic.RARE).items():
-        test, truth = concept.draw(common.N_DRAWS, 5 * common.N_TEST_ROWS)
-        for seed in range(common.N_DRAWS):
-            model = ImpurityTreeLearner()(concept.draw(seed)[0])
-            for rule, covered in zip(model.rules, model.coverage(test).T, strict=True):
-                if covered.any():
-                    true = truth[covered, rule.target].mean()
-                    test_of_rows = binomtest(round(rule.positives), rule.rows)
-                    low, high = test_of_rows.proportion_ci(method="wilson")
-                    ratio = (rule.corrected_high - rule.corrected_low) / (high - low)
-                    holds = rule.corrected_low <= true <= rule.corrected_high
-                    leaves.append((name, holds, low <= true <= high, ratio))
-    frame = pd.DataFrame(leaves, columns=["table", "Holds", "Wilson's holds", "Width"])
-    frame = pd.concat([frame, frame.assign(table="**All leaves**")])
-    how = {"Holds": "mean", "Wilson's holds": "mean", "Width": "median"}
-    formats = {"Holds": ".1%", "Wilson's holds": ".1%", "Width": ".2f"}
-    table = frame.groupby("table", sort=False).agg(how)
-    publish(page, "intervals", markdown_table(table, "Table", formats))
+    concepts = synthetic.HARD | synthetic.RARE
+    publish(page, "intervals", common.intervals(ImpurityTreeLearner(), concepts, "All leaves"))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from Orange.data import ContinuousVariable, Domain, Table, table_to_frame
 
+from benchmarks.synthetic import visits, weighted_noise
 from orangecontrib.evdrules import (
     CN2EVDLearner,
     ImpurityTreeLearner,
@@ -22,17 +23,6 @@ from tests.tables import make_table
 KINDS = pytest.mark.parametrize("kind", [CN2EVDLearner, ImpurityTreeLearner])
 ESTIMATORS = {CN2EVDLearner: RuleClassifier, ImpurityTreeLearner: TreeClassifier}
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def visits(seed, spread=1000, is_even=True, effect=0):
-    """Each patient has a level of their own, by which the class goes, and which no column shows."""
-    rng = np.random.default_rng(seed)
-    sizes = np.full(50, 6) if is_even else np.ceil(rng.lognormal(1.3, 1, 50)).astype(int)
-    patient = np.repeat(np.arange(50), sizes)
-    age, height, level = rng.normal(size=(3, 50))[:, patient]
-    pulse = height + rng.normal(size=len(patient))
-    odds = spread * level + effect * np.sign(age) + rng.logistic(size=len(patient))
-    return make_table({"age": age, "height": height, "pulse": pulse, "id": patient}, odds > 0)
 
 
 def finds(model):
@@ -156,8 +146,6 @@ def test_bad_columns_are_named(options, cause):
 def test_weights_that_follow_a_feature_make_no_signal(kind):
     found = 0
     for seed in range(50):
-        rng = np.random.default_rng(seed)
-        a, b = rng.normal(size=(2, 300))
-        data = make_table({"a": a, "b": b}, rng.integers(0, 2, 300), np.where(a > 0.8, 20.5, 1))
+        data = weighted_noise(seed, lambda a: np.where(a > 0.8, 20.5, 1))
         found += finds(kind(n_permutations=30)(data))
     assert found <= 5

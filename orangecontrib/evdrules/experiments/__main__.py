@@ -16,7 +16,7 @@ from .artificial import artificial_experiment
 from .bootstrap import bootstrap_experiment, table_2_learners
 from .estimates import EVD, score_estimates
 from .pages import markdown_table, publish, run_command
-from .protocol import cross_validate, load_sets
+from .protocol import FORMATS, TITLES, cross_validate, load_sets
 
 # The paper's Table 1, from m = 0 to m = 100. For EVD it gives only words.
 _PAPER_TABLE_1 = {
@@ -94,6 +94,7 @@ def table_2(folder: Path, page: Path | None) -> None:
 def comparison(folder: Path, page: Path | None) -> None:
     learners = {
         "**CN2 EVD, default**": CN2EVDLearner(),
+        "sound_only=True": CN2EVDLearner(sound_only=True),
         'covering="weighted"': CN2EVDLearner(covering="weighted"),
         'covering="remove"': CN2EVDLearner(covering="remove"),
         "paper()": CN2EVDLearner.paper(),
@@ -103,17 +104,17 @@ def comparison(folder: Path, page: Path | None) -> None:
         "Random forest, 100 trees": RandomForestLearner(n_estimators=100, random_state=0),
     }
     sets = load_sets(folder / "paper")
-    titles = ["AUC", "Brier", "Rules", "Conditions", "Rule error", "Rule bias", "CPU s"]
     scores = {
-        name: pd.DataFrame([cross_validate(learner, data) for data in sets.values()], list(sets))
+        name: pd.DataFrame(
+            [cross_validate(learner, data) for data in sets.values()], list(sets)
+        ).rename(columns=TITLES)
         for name, learner in learners.items()
     }
-    means = pd.DataFrame({name: own.mean() for name, own in scores.items()}).set_axis(titles).T
-    formats = {"Rules": ".1f", "Conditions": ".0f", "Rule bias": "+.3f", "CPU s": ".2f"}
-    publish(page, "comparison", markdown_table(means, "Learner", formats))
-    ours, *_, forest = (own.set_axis(titles, axis=1) for own in scores.values())
-    by_set = ours[titles[:-1]].join(forest[titles[:2]].add_prefix("Forest "))
-    publish(page, "by-set", markdown_table(by_set, "Data set", formats))
+    means = pd.DataFrame({name: own.mean() for name, own in scores.items()}).T
+    publish(page, "comparison", markdown_table(means.drop(columns="CPU s"), "Learner", FORMATS))
+    ours, *_, forest = scores.values()
+    by_set = ours.loc[:, :"Rule bias"].join(forest[["AUC", "Brier"]].add_prefix("Forest "))
+    publish(page, "by-set", markdown_table(by_set, "Data set", FORMATS))
 
 
 if __name__ == "__main__":

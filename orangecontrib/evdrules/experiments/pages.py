@@ -38,7 +38,9 @@ def publish(page: Path | None, name: str, text: str) -> None:
 def run_command(description: str, parts: Mapping[str, Callable[[Path, Path | None], None]]) -> None:
     """A command line that runs `parts`, handing each the data folder and the page to fill."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="a folder with .tab files in paper/ and large/")
+    parser.add_argument(
+        "data", type=Path, help="a folder with .tab files in paper/, applied/ and so on"
+    )
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     parser.add_argument("--page", type=Path, help="rewrite the tables of this page of the manual")
     arguments = parser.parse_args()

@@ -15,6 +15,19 @@ from ..core.scoring import score
 from ..core.tasks import Progress, no_progress, run_tasks
 from ..learners.readable import ReadableModel
 
+#: How the manual's tables head and print `cross_validate`'s scores.
+TITLES = {
+    "auc": "AUC",
+    "brier": "Brier",
+    "rules": "Rules",
+    "conditions": "Conditions",
+    "rule_error": "Rule error",
+    "rule_bias": "Rule bias",
+    "outside": "⚠",
+    "seconds": "CPU s",
+}
+FORMATS = {"Rules": ".1f", "Conditions": ".1f", "Rule bias": "+.3f", "⚠": ".1%", "CPU s": ".2f"}
+
 
 def load_sets(folder: str | Path) -> dict[str, Table]:
     """Every .tab file in `folder`, by name."""
