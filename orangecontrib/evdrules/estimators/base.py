@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core.checks import check_table
 from ..core.constraints import ordered_schema
+from ..core.costs import decide
 from ..core.dataset import Dataset, Features
 from ..core.formats import document
 from ..core.matching import (
@@ -63,9 +64,9 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
         return self._fitted.predict(self._features(X))[:, self._order]
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's likeliest class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        """Each row's likeliest class or, with `costs`, the one of least expected cost."""
+        probabilities, costs = self.predict_proba(X), self._fitted.costs
+        return self.classes_[decide(probabilities, None if costs is None else costs[self._order])]
 
     def assess(
         self,

@@ -1,9 +1,10 @@
 """The rule learner and the tree as scikit-learn classifiers."""
 
-from dataclasses import fields
+from dataclasses import dataclass, fields
 
 import numpy as np
 
+from ..core.costs import CostOptions, with_costs
 from ..core.dataset import Dataset
 from ..core.formats import document
 from ..core.rules import induction as rules
@@ -18,12 +19,15 @@ from ..exports.readable import ReadableRules, ReadableTree
 from . import encoding
 from .base import Classifier
 
+_COSTS = (CostOptions.__doc__ or "").lstrip()
 
-class RuleClassifier(RuleOptions, Classifier, ReadableRules):
+
+@dataclass(repr=False, eq=False)
+class RuleClassifier(CostOptions, RuleOptions, Classifier, ReadableRules):
     __doc__ = f"""A few rules whose probabilities are corrected for the search that found them.
 
     `target_class` is a label of `y`.
-    {RuleOptions.__doc__}"""
+    {RuleOptions.__doc__}{_COSTS}"""
 
     def _induce(self, schema: Schema, data: Dataset) -> RuleSet:
         if self.target_class is not None:
@@ -31,12 +35,13 @@ class RuleClassifier(RuleOptions, Classifier, ReadableRules):
             found = Spellings(values).find(label)
             self.target_class = label if found is None else values[found]
         self._check_arguments()
-        return rules.induce(schema, data, self)
+        return with_costs(rules.induce(schema, data, self), self.costs, schema.target)
 
 
-class TreeClassifier(TreeOptions, Classifier, ReadableTree):
+@dataclass(repr=False, eq=False)
+class TreeClassifier(CostOptions, TreeOptions, Classifier, ReadableTree):
     __doc__ = f"""A decision tree; by default a small one, with corrected probabilities.
-    {TreeOptions.__doc__}"""
+    {TreeOptions.__doc__}{_COSTS}"""
 
     def _induce(self, schema: Schema, data: Dataset) -> FittedTree:
         self._check_arguments()
@@ -47,7 +52,7 @@ class TreeClassifier(TreeOptions, Classifier, ReadableTree):
             X = encoding.as_table(self.pruning_data[0], self, fewest=1)
             y = encoding.label_series(self.pruning_data[1], X.shape[0])
             held_out = self._dataset(schema, X, y)
-        return trees.induce(schema, data, self, held_out)
+        return with_costs(trees.induce(schema, data, self, held_out), self.costs, schema.target)
 
 
 def from_json(text: str | bytes) -> RuleClassifier | TreeClassifier:
@@ -56,7 +61,10 @@ def from_json(text: str | bytes) -> RuleClassifier | TreeClassifier:
     kind = RuleClassifier if isinstance(fitted, RuleSet) else TreeClassifier
     known = {each.name for each in fields(kind)}
     estimator = kind(**{name: each for name, each in fitted.arguments.items() if name in known})
-    estimator._take(schema, fitted, encoding.labels_of(schema.target))
+    labels = encoding.labels_of(schema.target)
+    if fitted.costs is not None and estimator.costs is None:
+        estimator.costs = dict(zip(labels.tolist(), fitted.costs.tolist(), strict=True))
+    estimator._take(schema, fitted, labels)
     names = [each.name for each in schema.features]
     if names != encoding.default_names(len(names)):
         estimator.feature_names_in_ = np.array(names, dtype=object)

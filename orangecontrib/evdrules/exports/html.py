@@ -8,7 +8,7 @@ from ..core.rules.record import RuleSet
 from ..core.schema import Schema
 from ..core.trees.record import FittedTree
 from .rule_columns import evidence_note, rule_columns
-from .scorecard import HOW_TO_SCORE, card_summary, item_columns, risk_strips
+from .scorecard import card_summary, how_to_score, item_columns, risk_strips
 from .tree_text import closing_lines, leaf_text, marked_texts
 
 MAX_LINES = 300
@@ -27,7 +27,7 @@ def card_html(card: RuleSet, schema: Schema) -> str:
     """A scorecard: all its items, then the risk of each total."""
     columns = item_columns(card, schema)
     rows = [_row("td", list(map(_text, line))) for line in zip(*columns.values(), strict=True)]
-    ending = f"{evidence_note(card.rules)}\n{HOW_TO_SCORE}"
+    ending = f"{evidence_note(card.rules)}\n{how_to_score(card, schema)}"
     strips = (
         _row(tag, list(map(_text, line)), left=1)
         for strip in risk_strips(card)

@@ -7,7 +7,7 @@ from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
 from ..core.schema import Schema
 from .rule_columns import evidence_note, rule_columns
-from .scorecard import HOW_TO_SCORE, card_summary, item_columns, risk_strips
+from .scorecard import card_summary, how_to_score, item_columns, risk_strips
 
 _ENTITIES = {"<": "&lt;", "&": "&amp;", "$": "&#36;", "~": "&#126;"}
 
@@ -34,7 +34,7 @@ def card_markdown(card: RuleSet, schema: Schema) -> str:
     parts = [
         f"{escape(card_summary(card, schema))}\n",
         table_markdown(list(columns), zip(*columns.values(), strict=True), left=1),
-        f"{evidence_note(card.rules)} {HOW_TO_SCORE}\n".lstrip(),
+        f"{evidence_note(card.rules)} {escape(how_to_score(card, schema))}\n".lstrip(),
         *(table_markdown(totals, [risks], left=1) for totals, risks in risk_strips(card)),
     ]
     return "\n".join(parts)

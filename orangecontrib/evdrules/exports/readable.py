@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..core.arguments import check_integer
 from ..core.assessment import tally_rules
+from ..core.costs import decide
 from ..core.dataset import Features
 from ..core.decisions import scorecard
 from ..core.decisions.reasons import Evidence, listed_evidence, rule_set_evidence, tree_evidence
@@ -224,6 +225,9 @@ class Storable(Readable):
     def _probabilities(self, features: Features) -> np.ndarray:
         return self._fitted.predict(features)
 
+    def _decide(self, probabilities: np.ndarray) -> np.ndarray:
+        return decide(probabilities, self._fitted.costs)
+
     @property
     def p_value(self) -> float:
         """The test of the whole model, which `alpha` gates; NaN if there was no null."""
@@ -257,6 +261,7 @@ class Storable(Readable):
         return query(
             self._fitted.predictor,
             self._schema,
+            costs=self._fitted.costs,
             used=self._used_columns(),
             supporting=[rule.sound is not None and not rule.sound for rule in self.rules],
             table=table,

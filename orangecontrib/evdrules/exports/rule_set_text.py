@@ -11,6 +11,7 @@ from scipy.special import softmax
 from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
 from ..core.schema import Schema
+from .costs import cost_lines
 from .wording import (
     count_text,
     interval_text,
@@ -51,8 +52,11 @@ def rule_set_text(rule_set: RuleSet, schema: Schema) -> str:
 
 
 def default_text(rule_set: RuleSet, schema: Schema) -> str:
-    """What holds where no rule fires."""
+    """What holds where no rule fires, and then any costs."""
+    return "\n".join([_uncovered_text(rule_set, schema), *cost_lines(rule_set.costs, schema)])
 
+
+def _uncovered_text(rule_set: RuleSet, schema: Schema) -> str:
     def shares(values: np.ndarray) -> str:
         pairs = zip(schema.target.values, values, strict=True)
         return ", ".join(f"{value} ({share:.2f})" for value, share in pairs)

@@ -8,9 +8,9 @@ import numpy as np
 from ..core.decisions.scorecard import risks, scale_of
 from ..core.rules.record import RuleSet
 from ..core.schema import Schema
+from .costs import cost_lines
 from .wording import class_text, conditions_text, percent_text, plural, sound_text
 
-HOW_TO_SCORE = "Add the points of every item that holds, and look up the total."
 _STRIP = 10
 
 
@@ -30,6 +30,11 @@ def points_text(points: int | None) -> str:
 def card_summary(card: RuleSet, schema: Schema) -> str:
     towards = class_text(scale_of(card).target, schema)
     return f"Scorecard of {plural(len(card.rules), 'item')}. Points count towards {towards}."
+
+
+def how_to_score(card: RuleSet, schema: Schema) -> str:
+    how = "Add the points of every item that holds, and look up the total."
+    return " ".join([how, *cost_lines(card.costs, schema)])
 
 
 def item_columns(card: RuleSet, schema: Schema) -> dict[str, list[str]]:
@@ -64,7 +69,7 @@ def risk_strips(card: RuleSet) -> list[tuple[list[str], list[str]]]:
 
 def card_text(card: RuleSet, schema: Schema) -> str:
     """The items, then the risk of each total."""
-    lines = [card_summary(card, schema), HOW_TO_SCORE]
+    lines = [card_summary(card, schema), how_to_score(card, schema)]
     for rule in card.rules:
         tier = "  (supporting)" * (rule.sound is False)
         lines.append(

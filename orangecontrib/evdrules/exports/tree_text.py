@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.costs import decide
 from ..core.model.tree import Tree
 from ..core.schema import Column, Schema
 from ..core.trees.record import FittedTree
+from .costs import cost_lines
 from .wording import (
     class_text,
     count_text,
@@ -138,13 +140,13 @@ def closing_lines(fitted: FittedTree, schema: Schema) -> list[str]:
         lines.append(f"{values} take {', or else '.join(places)}.")
     if any(_reads_as_zero(tree, node) for node in splits):
         lines.append('Where a split reads "= 0" and "> 0", a negative number goes with 0.')
-    return lines
+    return lines + cost_lines(fitted.costs, schema)
 
 
 def leaf_text(fitted: FittedTree, node: int, schema: Schema) -> str:
     """A leaf's class, its probability, and its training rows."""
     probabilities, counts = fitted.probabilities[node], fitted.tree.counts[node]
-    best = int(probabilities.argmax())
+    best = int(decide(probabilities, fitted.costs))
     rows = f"{count_text(counts[best])} of {count_text(counts.sum())}"
     return f"{class_text(best, schema)} ({probabilities[best]:.3f}; {rows})"
 

@@ -17,6 +17,8 @@ class Boosted(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if sample_weight is None:  # only the boosting of a numeric target passes none
             raise ValueError(f"{self.learner.name} can be boosted only for a categorical class.")
+        if getattr(self.learner, "costs", None):
+            raise ValueError(f"{self.learner.name} cannot be boosted with costs. Make them equal.")
         self.classes_, codes = np.unique(y, return_inverse=True)
         features = [ContinuousVariable(f"x{at + 1}") for at in range(X.shape[1])]
         target = DiscreteVariable("class", [str(each) for each in self.classes_])

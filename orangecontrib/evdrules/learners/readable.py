@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from Orange.data import Table, Variable
 
 from ..core.dataset import Features
@@ -133,6 +134,19 @@ class StoredModel(ReadableModel, Storable):
 
     #: What the document stands in for, or what is worked out again when needed.
     _UNSAVED: tuple[str, ...] = ()
+
+    def __call__(self, data: Any, ret: int = BaseModel.Value) -> Any:
+        is_bare = isinstance(data, np.ndarray | pd.DataFrame) or sp.issparse(data)
+        if self._fitted.costs is None or ret == self.Probs or not is_bare:
+            return super().__call__(data, ret)
+        # Orange hands these to `predict`, which gives only probabilities.
+        probabilities = super().__call__(data, self.Probs)
+        classes = self._decide(probabilities)
+        return classes if ret == self.Value else (classes, probabilities)
+
+    def predict_storage(self, data: Table) -> Any:
+        predicted = super().predict_storage(data)
+        return predicted if self._fitted.costs is None else (self._decide(predicted), predicted)
 
     def _restore(self, fitted: Any) -> None:
         """Take what the document held."""

@@ -12,6 +12,7 @@ import numpy as np
 from Orange.classification.rules import Selector
 from Orange.data import Domain, Table, Variable
 
+from ..core.costs import decide
 from ..core.model.conditions import Condition, Rule, coverage
 from ..core.rules.record import RuleSet
 from ..exports.wording import number_text, rule_text, threshold_text
@@ -72,7 +73,8 @@ def viewer_rules(rule_set: RuleSet, domain: Domain, original_domain: Domain) -> 
     """The rules, then `IF TRUE` with the prior, as Orange's own CN2 models end."""
     prior = rule_set.prior
     counts = rule_set.class_counts
-    default = Rule((), int(prior.argmax()), tuple(counts), round(counts.sum()), tuple(prior))
+    target = int(decide(prior, rule_set.costs))
+    default = Rule((), target, tuple(counts), round(counts.sum()), tuple(prior))
     return [ViewerRule(rule, domain, original_domain) for rule in (*rule_set.rules, default)]
 
 

@@ -9,6 +9,7 @@ from Orange.base import Learner, Model
 from Orange.classification.rules import _RuleClassifier
 from Orange.data import Domain, Table
 
+from ..core.costs import Costs, check_costs, with_costs
 from ..core.formats.legacy import migrate_rule_set
 from ..core.rules.induction import induce
 from ..core.rules.null import Null
@@ -67,6 +68,7 @@ class CN2EVDLearner(RuleOptions, BaseLearner):
 
     `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark
     rows that are not independent, and `counts` one that says how many cases each row stands for.
+    `costs`, such as {"yes": 5} or "balanced", say what it costs to miss each class.
     """
 
     __returns__ = CN2EVDModel
@@ -76,6 +78,7 @@ class CN2EVDLearner(RuleOptions, BaseLearner):
     _: KW_ONLY
     groups: str | None = None
     counts: str | None = None
+    costs: Costs = None
 
     @property
     def fitted_parameters(self) -> list[Any]:
@@ -87,6 +90,11 @@ class CN2EVDLearner(RuleOptions, BaseLearner):
             parameter("beam_width", "Beam width", int, 1, MAX_BEAM_WIDTH),
         ]
 
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        check_costs(self.costs)
+
     def _fit(self, data: Table, progress: Progress) -> CN2EVDModel:
-        rule_set = induce(self._schema_for(data), self._encode(data), self, progress)
-        return CN2EVDModel(data.domain, rule_set, self.alpha)
+        schema = self._schema_for(data)
+        rule_set = induce(schema, self._encode(data), self, progress)
+        return CN2EVDModel(data.domain, with_costs(rule_set, self.costs, schema.target), self.alpha)

@@ -12,6 +12,7 @@ from Orange.data.util import SharedComputeValue, get_unique_names_duplicates
 from Orange.preprocess import Continuize, Normalize, Preprocess
 
 from ..core.arguments import check_integer, check_number
+from ..core.costs import Costs, check_costs, class_costs, decide
 from ..core.folds import spread_rows
 from ..core.kernels.algebra import Kernel
 from ..core.kernels.functions import GaussianKernel
@@ -21,6 +22,7 @@ from ..core.notices import warn
 from ..core.targets import Classes
 from ..core.tasks import Progress
 from ..core.waiting import wait_for
+from ..exports.costs import cost_lines
 from .base import BaseLearner, BaseModel
 from .encoding import class_codes
 
@@ -40,6 +42,9 @@ class KernelSVMModel(BaseModel):
     With more than two classes, a machine for each of `pairs` votes, and `alpha`, `y` and `t`
     gain a first axis over those pairs. A saved model keeps its support vectors.
     """
+
+    #: Per class: what it costs to miss it. With these, probabilities choose the class, not votes.
+    costs: np.ndarray | None = None
 
     def __init__(
         self, domain: Domain, machines: Machines, means: np.ndarray, support_ids: np.ndarray
@@ -89,6 +94,8 @@ class KernelSVMModel(BaseModel):
 
     def predict(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         classes, probabilities = self.machines.predict(self.points(X))
+        if self.costs is not None:
+            classes = decide(probabilities, self.costs)
         return classes.astype(np.float64), probabilities
 
     def summary(self) -> str:
@@ -101,7 +108,8 @@ class KernelSVMModel(BaseModel):
         return f"{vectors} in {len(self.pairs):,} machines, one for each pair of classes."
 
     def __str__(self) -> str:
-        return f"κ(x, x′) = {self.kernel}\n{self.summary()}"
+        costs = cost_lines(self.costs, self._schema)
+        return "\n".join([f"κ(x, x′) = {self.kernel}", self.summary(), *costs])
 
     def __repr__(self) -> str:
         return f"<KernelSVMModel: {self.summary()}>"
@@ -215,6 +223,8 @@ class KernelSVMLearner(BaseLearner):
         The seed of the folds on which probabilities are calibrated.
     groups, counts : str or None
         Columns that keep rows together in those folds, and that multiply a row's cost.
+    costs : dict, "balanced" or None
+        What it costs to miss a class, such as {"yes": 5}. They act after the fit, unlike `C`.
     preprocessors : list or None
         None does as Orange's SVM: one-hot encoding, mean imputation and standardisation.
         A list, even an empty one, replaces the standardisation.
@@ -223,6 +233,7 @@ class KernelSVMLearner(BaseLearner):
     __returns__ = KernelSVMModel
     name = "Kernel SVM"
     preprocessors = (Standardize(),)
+    costs: Costs = None
 
     def __init__(
         self,
@@ -233,12 +244,14 @@ class KernelSVMLearner(BaseLearner):
         random_state: int | None = 0,
         groups: str | None = None,
         counts: str | None = None,
+        costs: Costs = None,
     ) -> None:
         super().__init__(preprocessors=preprocessors)
         self.kernel = kernel
         self.C = C
         self.random_state = random_state
         self.groups, self.counts = groups, counts
+        self.costs = costs
         self._check_arguments()
 
     @property
@@ -257,6 +270,7 @@ class KernelSVMLearner(BaseLearner):
             )
         check_number("C", self.C, 0, strict=True)
         check_integer("random_state", self.random_state, 0, optional=True)
+        check_costs(self.costs)
 
     def _fit(self, data: Table, progress: Progress) -> KernelSVMModel:
         data = _without_identifiers(data)
@@ -271,7 +285,9 @@ class KernelSVMLearner(BaseLearner):
         machines, support = fit_machines(
             self.kernel, self.C, X, target, self.random_state, progress
         )
-        return KernelSVMModel(prepared.domain, machines, means, prepared.ids[support])
+        model = KernelSVMModel(prepared.domain, machines, means, prepared.ids[support])
+        model.costs = class_costs(self.costs, model._schema.target, machines.prior)
+        return model
 
     def _check_size(self, data: Table) -> None:
         classes = class_codes(data)

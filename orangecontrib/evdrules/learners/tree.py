@@ -6,6 +6,7 @@ from typing import Any
 from Orange.base import Learner
 from Orange.data import Domain, Table
 
+from ..core.costs import Costs, check_costs, with_costs
 from ..core.dataset import Dataset
 from ..core.tasks import Progress
 from ..core.trees.induction import induce
@@ -24,6 +25,7 @@ class ImpurityTreeLearner(TreeOptions, BaseLearner):
 
     `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark
     rows that are not independent, and `counts` one that says how many cases each row stands for.
+    `costs`, such as {"yes": 5} or "balanced", say what it costs to miss each class.
     """
 
     __returns__ = ImpurityTreeModel
@@ -33,6 +35,7 @@ class ImpurityTreeLearner(TreeOptions, BaseLearner):
     _: KW_ONLY
     groups: str | None = None
     counts: str | None = None
+    costs: Costs = None
 
     @property
     def fitted_parameters(self) -> list[Any]:
@@ -48,6 +51,7 @@ class ImpurityTreeLearner(TreeOptions, BaseLearner):
             kind = type(self.pruning_data).__name__
             raise ValueError(f"pruning_data must be an Orange Table or None; got {kind}")
         super()._check_arguments()
+        check_costs(self.costs)
 
     def _fit(self, data: Table, progress: Progress) -> ImpurityTreeModel:
         dataset = self._encode(data)
@@ -56,8 +60,9 @@ class ImpurityTreeLearner(TreeOptions, BaseLearner):
             if self.pruning_data is None
             else _held_out(self.pruning_data, data.domain, self.counts)
         )
-        fitted = induce(self._schema_for(data), dataset, self, held_out, progress)
-        return ImpurityTreeModel(data.domain, fitted)
+        schema = self._schema_for(data)
+        fitted = induce(schema, dataset, self, held_out, progress)
+        return ImpurityTreeModel(data.domain, with_costs(fitted, self.costs, schema.target))
 
 
 def _held_out(data: Table, domain: Domain, counts: str | None) -> Dataset:

@@ -8,6 +8,7 @@ import numpy as np
 from Orange.data import Domain, Table
 from Orange.tree import Node
 
+from ..core.costs import decide
 from ..core.trees.record import FittedTree
 from ..exports.tree_text import branch_labels
 from .encoding import schema_of
@@ -52,7 +53,7 @@ def viewer_nodes(fitted: FittedTree, domain: Domain, members: Sequence[np.ndarra
     nodes[0].parent, schema = None, schema_of(domain)
     for index, node in enumerate(nodes):
         node.index, node.subset = index, members[index]
-        node.value.predicted = int(fitted.probabilities[index].argmax())
+        node.value.predicted = int(decide(fitted.probabilities[index], fitted.costs))
         if tree.column[index] < 0 or depths[index] == MAX_VIEWER_DEPTH:
             continue
         node.attr_idx = int(tree.column[index])

@@ -17,6 +17,7 @@ from Orange.widgets.widget import Msg, OWWidget
 
 from ..core.jit import on_compile
 from ..core.notices import noting
+from .costs import CostsBox
 from .form import plain_label
 from .units import UnitsBox
 
@@ -120,7 +121,11 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
 
     groups = Setting("", schema_only=True)
     counts = Setting("", schema_only=True)
+    cost_kind = Setting("equal", schema_only=True)
+    cost_class = Setting("", schema_only=True)
+    cost = Setting(5.0, schema_only=True)
     units: UnitsBox  #: which the subclass places
+    costs_box: CostsBox  #: likewise
 
     def __init__(self) -> None:
         Background.__init__(self)
@@ -137,6 +142,7 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
 
     def handleNewSignals(self) -> None:
         self.units.offer(self.data)
+        self.costs_box.offer(self.data)
         super().handleNewSignals()
 
     def update_model(self) -> None:
@@ -174,7 +180,7 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
 
     def send_report(self) -> None:
         items = [("Name", self.effective_learner_name()), *self.get_learner_parameters()]
-        items += self.units.report_items()
+        items += self.units.report_items() + self.costs_box.report_items()
         if self.model is not None:
             items.append(("Result", self.result_text(self.model)))
         self.report_plain(items)

@@ -14,6 +14,7 @@ from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH, RuleOptions, t
 from ..exports.rule_set_text import soundness_text
 from ..learners.rules import CN2EVDLearner, CN2EVDModel
 from .background import BackgroundLearnerWidget
+from .costs import CostsBox
 from .form import Form
 from .units import UnitsBox
 
@@ -109,6 +110,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         limits = MIN_PERMUTATIONS, MAX_PERMUTATIONS
         form.spin("n_permutations", "Shuffles:", *limits, tip)
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
+        self.costs_box = CostsBox(left, self, self.settings_changed)
         self.units = UnitsBox(right, self, self.settings_changed)
         self._list_targets()
         self._update_controls()
@@ -120,7 +122,11 @@ class OWCN2EVD(BackgroundLearnerWidget):
 
     def create_learner(self) -> CN2EVDLearner:
         return CN2EVDLearner(
-            self.preprocessors, n_jobs=-1, **self._arguments(), **self.units.arguments()
+            self.preprocessors,
+            n_jobs=-1,
+            **self._arguments(),
+            **self.units.arguments(),
+            costs=self.costs_box.costs,
         )
 
     def show_model(self, model: CN2EVDModel | None) -> None:

@@ -16,6 +16,7 @@ from ..learners.tree import (
     ImpurityTreeLearner,
 )
 from .background import BackgroundLearnerWidget
+from .costs import CostsBox
 from .form import Form
 from .units import UnitsBox
 
@@ -137,6 +138,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         form.spin("confidence", "Confidence factor:", 0.001, 0.5, "Lower prunes more.", step=0.05)
         form.spin("n_folds", "Folds:", 2, 100, "Cross-validation chooses the price of a leaf.")
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "Seeds the shuffles, hold-out or folds.")
+        self.costs_box = CostsBox(growing, self, self.settings_changed)
         self.units = UnitsBox(right, self, self.settings_changed)
         self._update_controls()
 
@@ -148,7 +150,11 @@ class OWImpurityTree(BackgroundLearnerWidget):
 
     def create_learner(self) -> ImpurityTreeLearner:
         return ImpurityTreeLearner(
-            self.preprocessors, n_jobs=-1, **self._arguments(), **self.units.arguments()
+            self.preprocessors,
+            n_jobs=-1,
+            **self._arguments(),
+            **self.units.arguments(),
+            costs=self.costs_box.costs,
         )
 
     def get_learner_parameters(self) -> list[tuple[str, Any]]:

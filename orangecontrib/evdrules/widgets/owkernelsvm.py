@@ -19,6 +19,7 @@ from ..core.waiting import wait_for
 from ..learners import svm_views
 from ..learners.svm import KernelSVMLearner, KernelSVMModel
 from .background import BackgroundLearnerWidget
+from .costs import CostsBox
 from .form import Form, plain_label
 from .plots.board import Board
 from .plots.kernels import draw_boundary, draw_gram
@@ -85,6 +86,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
         form.spin("C", "Cost (C):", 0.001, 10**6, tip, step=0.5)
         tip = "Give each feature the mean 0 and the variance 1, as Orange's SVM does."
         form.add(None, form.check_box("standardise", "Standardise the features"), tip)
+        self.costs_box = CostsBox(self.controlArea, self, self.settings_changed)
         self.units = UnitsBox(self.controlArea, self, self.settings_changed)
         gui.rubber(self.controlArea)
 
@@ -144,7 +146,11 @@ class OWKernelSVM(BackgroundLearnerWidget):
     def create_learner(self) -> KernelSVMLearner:
         preprocessors = self.preprocessors or (None if self.standardise else [])
         return KernelSVMLearner(
-            preprocessors, kernel=self.kernel(), C=self.C, **self.units.arguments()
+            preprocessors,
+            kernel=self.kernel(),
+            C=self.C,
+            **self.units.arguments(),
+            costs=self.costs_box.costs,
         )
 
     def settings_changed(self, *_args: Any) -> None:

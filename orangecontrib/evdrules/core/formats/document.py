@@ -1,7 +1,9 @@
 """Format 2: a model as a JSON document. doc/format.md describes it."""
 
+from dataclasses import replace
 from typing import Any
 
+from ..costs import MAX_COST, MIN_COST
 from ..rules.record import RuleSet
 from ..schema import DTYPES, KINDS, Column, Schema
 from ..trees.record import FittedTree
@@ -30,6 +32,8 @@ def to_json(schema: Schema, fitted: RuleSet | FittedTree) -> str:
         kind, (predictor, record) = "rules", write_rule_set(fitted)
     else:
         kind, (predictor, record) = "tree", write_tree(fitted)
+    if fitted.costs is not None:
+        predictor["costs"] = fitted.costs
     columns = {"features": list(map(_write_column, schema.features))}
     return dumps(
         {"format": FORMAT, "version": FORMAT_VERSION, "kind": kind}
@@ -52,7 +56,12 @@ def from_json(text: str | bytes) -> tuple[Schema, Any]:
     is_valid = schema.target.values or schema.target.kind == "number"
     columns["target"].require(is_valid, "must have categories, or be a number")
     read = read_rule_set if document["kind"].choice(("rules", "tree")) == "rules" else read_tree
-    return schema, read(schema, document["predictor"], document["record"])
+    predictor = document["predictor"]
+    fitted = read(schema, predictor, document["record"])
+    if "costs" in predictor.value:
+        costs = predictor["costs"].array((len(schema.target.values),), MIN_COST, MAX_COST)
+        fitted = replace(fitted, costs=costs)
+    return schema, fitted
 
 
 def _write_column(column: Column) -> dict[str, Any]:

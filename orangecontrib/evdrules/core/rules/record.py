@@ -22,7 +22,7 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RuleSet:
-    """Only `predictor` predicts. The rest is for people to read."""
+    """Only `predictor` and `costs` predict. The rest is for people to read."""
 
     predictor: RulePredictor
     rules: tuple[Rule, ...]  #: the predictor's terms, with what the training rows said of them
@@ -32,6 +32,7 @@ class RuleSet:
     arguments: Mapping[str, Any] = field(default_factory=dict)  #: the learner's plain ones
     uncovered: np.ndarray | None = None  #: by "first": the classes of the rows that have no rule
     scale: Scale | None = None  #: None unless it is a scorecard
+    costs: np.ndarray | None = None  #: per class: what it costs to miss it
 
     @classmethod
     def of(

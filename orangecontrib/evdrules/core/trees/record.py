@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..correction import Correction
+from ..costs import decide
 from ..dataset import Features
 from ..model.conditions import Rule
 from ..model.tree import Tree, TreePredictor
@@ -37,7 +38,7 @@ class Pruning:
 
 @dataclass(frozen=True, eq=False)
 class FittedTree:
-    """Only `predictor` predicts. The rest is for people to read."""
+    """Only `predictor` and `costs` predict. The rest is for people to read."""
 
     predictor: TreePredictor
     grown: Tree
@@ -50,6 +51,11 @@ class FittedTree:
     p_value: float = math.nan  #: the test of the whole tree; NaN unless the pruning was "evd"
     arguments: Mapping[str, Any] = field(default_factory=dict)  #: the learner's plain ones
     evidence: Evidence | None = None  #: None unless the pruning was "evd"
+    costs: np.ndarray | None = None  #: per class: what it costs to miss it
+
+    @property
+    def class_counts(self) -> np.ndarray:
+        return self.grown.counts[0]
 
     @cached_property
     def remains(self) -> np.ndarray:
@@ -127,7 +133,7 @@ class FittedTree:
         prior, rules = tree.frequencies[0], []
         for leaf in tree.leaves.tolist():
             counts, probabilities = tree.counts[leaf], self.probabilities[leaf]
-            target = int(probabilities.argmax())
+            target = int(decide(probabilities, self.costs))
             stated = tuple(counts.tolist()), int(tree.rows[leaf]), tuple(probabilities.tolist())
             steps, base_rate = int(depths[leaf]), float(prior[target])
             rule = Rule(paths[leaf], target, *stated, steps=steps, base_rate=base_rate)
@@ -138,6 +144,8 @@ class FittedTree:
         if self.evidence is None:
             return rule
         low, high = self.evidence.intervals[leaf].tolist()
+        if rule.target != self.probabilities[leaf].argmax():  # the interval is another class's
+            low, high = (1 - high, 1 - low) if len(rule.counts) == 2 else (math.nan, math.nan)
         rule = replace(rule, corrected_low=low, corrected_high=high)
         if parent < 0:
             return replace(rule, sound=False, conditional_p=1.0) if self.tests_soundness else rule

@@ -5,19 +5,30 @@ from collections.abc import Sequence
 import numpy as np
 from sqlglot import exp
 
+from ...core.costs import decide, stakes
 from .steps import Steps
 from .syntax import Sql, call, case, chain, double, grouped, integer, number
 
 
-def from_odds(odds: Sequence[Sql], labels: Sequence[Sql], steps: Steps) -> list[Sql]:
+def from_odds(
+    odds: Sequence[Sql], costs: np.ndarray | None, labels: Sequence[Sql], steps: Steps
+) -> list[Sql]:
     odds = steps.bind({f"odds_{at + 1}": each for at, each in enumerate(odds)})
     (total,) = steps.bind({"total": chain(exp.Add, [each.copy() for each in odds])})
     shares = [exp.Div(this=each.copy(), expression=total.copy(), typed=True) for each in odds]
-    return [_best(odds, labels, steps.dialect.greatest), *shares]
+    merits = odds
+    if costs is not None:
+        pairs = zip(odds, stakes(costs).tolist(), strict=True)
+        merits = [exp.Mul(this=each.copy(), expression=number(stake)) for each, stake in pairs]
+    return [_best(merits, labels, steps.dialect.greatest), *shares]
 
 
 def from_leaf(
-    leaf: Sql, probabilities: np.ndarray, labels: Sequence[Sql], steps: Steps
+    leaf: Sql,
+    probabilities: np.ndarray,
+    costs: np.ndarray | None,
+    labels: Sequence[Sql],
+    steps: Steps,
 ) -> list[Sql]:
     """`probabilities` is leaves × classes."""
     (leaf,) = steps.bind({"leaf": leaf})
@@ -28,7 +39,7 @@ def from_leaf(
         usual = distinct[counts.argmax()]
         return [(integer(at + 1), values[at]) for at in np.flatnonzero(values != usual)], usual
 
-    listed, usual = by_leaf(probabilities.argmax(axis=1))
+    listed, usual = by_leaf(decide(probabilities, costs))
     named = [(at, labels[int(code)].copy()) for at, code in listed]
     columns = [case(named, labels[int(usual)].copy(), leaf.copy())]
     for listed, usual in map(by_leaf, probabilities.T):

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from ...core.arguments import check_choice
 from ...core.model.rules import RulePredictor
 from ...core.model.tree import TreePredictor
@@ -19,6 +21,7 @@ def query(
     predictor: RulePredictor | TreePredictor,
     schema: Schema,
     *,
+    costs: np.ndarray | None,
     used: Sequence[int],
     supporting: Sequence[bool],
     table: str,
@@ -42,10 +45,12 @@ def query(
     tests = _tests(schema, used, stated, steps)
     labels = [literal(value, steps.dialect) for value in schema.target.values]
     if isinstance(predictor, RulePredictor):
-        columns = outputs.from_odds(scores.class_odds(predictor, tests, supporting), labels, steps)
+        odds = scores.class_odds(predictor, tests, supporting)
+        columns = outputs.from_odds(odds, costs, labels, steps)
     else:
         leaf = scores.leaf_number(predictor, schema.n_values, tests, supporting)
-        columns = outputs.from_leaf(leaf, predictor.probabilities[predictor.leaves], labels, steps)
+        probabilities = predictor.probabilities[predictor.leaves]
+        columns = outputs.from_leaf(leaf, probabilities, costs, labels, steps)
     added = ["prediction", *names.probability_names(schema.target.values, steps.dialect)]
     select = steps.select(list(zip(added, columns, strict=True)))
     return select.sql(steps.dialect.name, copy=False, pretty=True, max_text_width=160)
