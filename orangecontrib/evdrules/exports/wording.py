@@ -9,9 +9,14 @@ from ..core.model.conditions import Condition, Rule
 from ..core.schema import Column, Schema
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_AMBIGUOUS = r'^$|^\s|\s$|[^\S ]|[{}"]|(?<!\S)(and|then)(?!\S)|(?<!\S)or missing|^missing$'
+_AMBIGUOUS = (
+    r'^$|^\s|\s$|[^\S ]|[{}"]|(?<!\S)(and|then)(?!\S)|(?<!\S)or +missing|^missing$'
+    r"|(?<!\S)for +each +(unit|day)(?!\S)"
+)
 _AMBIGUOUS_VALUE = re.compile(rf"{_AMBIGUOUS}|,", re.IGNORECASE)
-_AMBIGUOUS_NAME = re.compile(rf"{_AMBIGUOUS}|[=≠≤≥<>]|^\(|^if\s|\s(is|in|not)$", re.IGNORECASE)
+_AMBIGUOUS_NAME = re.compile(
+    rf"{_AMBIGUOUS}|[=≠≤≥<>]|^\(|^\d+\.(\s|$)|^if(\s|$)|\s(is|in|not)$", re.IGNORECASE
+)
 
 
 def name_text(column: Column) -> str:
@@ -130,22 +135,30 @@ def _interval_text(condition: Condition, variable: Column) -> str:
     name, low, high = name_text(variable), condition.low, condition.high
     if low == -math.inf and high == math.inf:
         return f"{name} is known"
-    if condition.is_point:
+    if condition.is_point and high < math.inf:
         return f"{name} = {threshold_text(high, variable)}"
-    if low == -math.inf:
-        return f"{name} ≤ {threshold_text(high, variable)}"
-    # Above the number just below 5 is the same as at least 5, which reads better.
-    least = math.nextafter(low, math.inf) + 0.0
-    closed = len(number_text(least)) < len(number_text(low))
-    bound = threshold_text(least if closed else low, variable)
+    (least, closed), (most, is_open) = bound_text(low, variable), bound_text(high, variable)
     if high == math.inf:
-        return f"{name} {'≥' if closed else '>'} {bound}"
-    return f"{bound} {'≤' if closed else '<'} {name} ≤ {threshold_text(high, variable)}"
+        return f"{name} {'≥' if closed else '>'} {least}"
+    text = f"{name} {'<' if is_open else '≤'} {most}"
+    return text if low == -math.inf else f"{least} {'≤' if closed else '<'} {text}"
+
+
+def bound_text(bound: float, variable: Column) -> tuple[str, bool]:
+    """One end of an interval, and whether it is given as the next number up.
+
+    Above the number just below 5 is the same as at least 5, which reads better.
+    """
+    above = math.nextafter(bound, math.inf) + 0.0
+    raised = math.isfinite(above) and len(number_text(above)) < len(number_text(bound))
+    return threshold_text(above if raised else bound, variable), raised
 
 
 def _run_text(variable: Column, first: int, last: int) -> str:
     """Neighbouring categories of an ordered column."""
     name = name_text(variable)
+    if 0 < first == last < len(variable.values) - 1:
+        return f"{name} = {value_text(variable, first)}"
     if first == 0:
         return f"{name} ≤ {value_text(variable, last)}"
     if last == len(variable.values) - 1:
