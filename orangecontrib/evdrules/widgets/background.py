@@ -56,9 +56,9 @@ class Background(ConcurrentWidgetMixin):
         self.start(_run, work)
 
     def open_wide(self) -> None:
-        """By itself, Qt opens no window larger than two thirds of the screen."""
+        """As large as leaves a lesson's notes in view on a projector of 1366 × 768."""
         room = self.screen().availableSize() - QSize(40, 70)
-        self.resize(QSize(1320, 670).boundedTo(room))
+        self.resize(QSize(950, 600).boundedTo(room))
 
     def on_done(self, outcome: tuple[Any, list[str]]) -> None:
         result, notices = outcome
