@@ -57,6 +57,9 @@ UNDERMINED = {
         "born", [f"{n % 28 + 1}/03/{1800 + n}" for n in range(150)]
     ),
     "'Yes ' and 'yes'": lambda: make_table({"x": range(30)}, ["yes", "no", "Yes "] * 10),
+    "'Paris' and 'paris ' in 'city'": lambda: make_table(
+        {"city": ["Paris", "Rome", "paris "] * 10}, "ab" * 15
+    ),
     "give their column as counts": lambda: mixed_table(0, weighted=True),
 }
 
@@ -100,6 +103,7 @@ SPELLINGS = [
     (["0", "1"], [0.0, 1.0]),
     ([0.0, 1.0], ["0", " 1"]),
     (["off", "on"], ["OFF", " On "]),
+    (["Bern", "Zürich"], ["Bern", "Zu\u0308rich"]),
     (["False", "True"], ["false", "TRUE"]),
     (["False", "True"], [0, 1]),
     ([0, 1], ["False", "True"]),
@@ -139,6 +143,13 @@ def test_what_is_ambiguous_or_unknown_counts_as_missing_with_one_warning():
         }
         (warning,) = notices(model.coverage, data)
         assert "'On' (75% of rows); 'x' is absent (100% of rows)" in warning
+
+
+def test_a_file_that_was_split_wrongly_shows_its_columns():
+    model = LEARNERS["tree"](make_table({"x": range(40), "z": range(40)}, "ab" * 20))
+    for data in pd.DataFrame({"x;z": ["1;2"]}), make_table({"x;z": ["1;2"]}, "a"):
+        with pytest.raises(Exception, match="such as 'x', 'z'. Its first columns: 'x;z'"):
+            model(data)
 
 
 def test_times_as_text_are_read_only_in_iso_form():

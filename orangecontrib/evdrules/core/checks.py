@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from .spelling import folded
 _DUPLICATE_ROWS, _SCREENED_ROWS, _TEXTS = 20_000, 500, 200
 _DUPLICATE_SHARE, _DUPLICATE_EXCESS, _DUPLICATE_COLUMNS = 0.1, 5, 40
 _FEWEST_SUBJECTS, _FEWEST_FOR_LEAK, _MANY_VALUES = 10, 200, 20
+_NAMED = 5
 _NUMBER = r"[-+−(]?\s*[$€£]?\s*\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?\s*[%$€£)]?"
 _DAY = r"\d{1,4}[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/., ]+\d{1,4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}"
 _QUANTITY = re.compile(rf"\s*({_NUMBER}|({_DAY})([ T,]+\d\d?:\d\d.*)?)\s*")
@@ -37,7 +38,7 @@ def _messages(
     schema: Schema, data: Dataset, unused: Mapping[str, pd.Series], weights: Any
 ) -> Iterator[str]:
     target, rows = data.target, slice(None) if data.features.rows is None else data.features.rows
-    yield from _alike_labels(schema.target, target.totals)
+    yield from _alike_values(schema, data)
     yield from _quantities_as_text(schema, unused)
     if np.count_nonzero(target.totals) < 2:
         return
@@ -67,15 +68,32 @@ def _messages(
         )
 
 
-def _alike_labels(target: Column, totals: np.ndarray) -> Iterator[str]:
-    labels = defaultdict(list)
-    for code in np.flatnonzero(totals):
-        labels[" ".join(folded(target.values[code]).split())].append(f"'{target.values[code]}'")
-    if alike := next((each for each in labels.values() if len(each) > 1), None):
+def _alike_values(schema: Schema, data: Dataset) -> Iterator[str]:
+    target = schema.target
+    if alike := _alike(target, np.flatnonzero(data.target.totals)):
         yield (
-            f"The class '{target.name}' has the labels {' and '.join(alike)}, which differ only in "
+            f"The class '{target.name}' has the labels {alike}, which differ only in "
             "case or spaces, and count as different classes. If they are one, spell them alike."
         )
+    found = []
+    for at, feature in enumerate(schema.features):
+        if 1 < len(feature.values) <= _TEXTS and _alike(feature, range(len(feature.values))):
+            codes = pd.Series(data.features.column(at)).dropna().unique().astype(int)
+            if alike := _alike(feature, sorted(codes)):
+                found.append(f"{alike} in '{feature.name}'")
+    if found:
+        yield (
+            "Categories that differ only in case or spaces count as different: "
+            f"{'; '.join(found[:_NAMED])}. If they are one, spell them alike."
+        )
+
+
+def _alike(column: Column, codes: Iterable[int]) -> str:
+    """The first of these values that are spelled almost alike, or an empty text."""
+    spellings = defaultdict(list)
+    for value in (column.values[code] for code in codes if column.values):
+        spellings[" ".join(folded(value).split())].append(f"'{value}'")
+    return " and ".join(next((each for each in spellings.values() if len(each) > 1), []))
 
 
 def _quantities_as_text(schema: Schema, unused: Mapping[str, pd.Series]) -> Iterator[str]:

@@ -45,7 +45,7 @@ def match_frame(
     """The matrix of `features`, by name. Only the `needed` ones' problems are told."""
     places = match_names([each.name for each in features], list(map(str, frame.columns)))
     if features and all(at is None for at in places):
-        raise ValueError("The data has none of the model's features.")
+        raise ValueError(no_match([each.name for each in features], frame.columns))
     matrix, problems = np.empty((len(frame), len(features)), order="F"), []
     for index, (feature, at) in enumerate(zip(features, places, strict=True)):
         series = None if at is None else frame.iloc[:, at]
@@ -53,6 +53,17 @@ def match_frame(
         if problem and index in needed:
             problems.append(problem)
     return matrix, problems
+
+
+def no_match(wanted: Sequence[str], present: Sequence[Any]) -> str:
+    """A few names of each side show a wrong delimiter, or a title taken for the header."""
+    ours, theirs = (
+        ", ".join(f"'{str(name)[:40]}'" for name in names[:_EXAMPLES]) or "none"
+        for names in (wanted, present)
+    )
+    return (
+        f"The data has none of the model's features, such as {ours}. Its first columns: {theirs}."
+    )
 
 
 def match_column(

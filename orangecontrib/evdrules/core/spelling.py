@@ -1,6 +1,7 @@
 """Finding a name or a value that another file spells differently."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal, InvalidOperation
@@ -14,8 +15,11 @@ _GAPS = {"", "?", ".", "~", "na", "n/a", "nan", "null", "none", "<na>", "nat"}
 
 
 def folded(text: str) -> str:
-    """Without case or surrounding spaces. A byte-order mark may cling to a file's first name."""
-    return text.strip("\ufeff").strip().casefold()
+    """Without case or surrounding spaces, and with accents composed, which macOS may not do.
+
+    A byte-order mark may cling to a file's first name.
+    """
+    return unicodedata.normalize("NFC", text.strip("\ufeff").strip().casefold())
 
 
 def is_gap(text: str) -> bool:

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, Table, Variable
 from Orange.data.table import DomainTransformationError
 
-from ..core.matching import Problem, find_column, match_column, match_frame, match_names
+from ..core.matching import Problem, find_column, match_column, match_frame, match_names, no_match
 from .encoding import column_of, series_of
 
 
@@ -26,7 +26,8 @@ def align(
     sources = _sources(data.domain, features)
     pairs = list(zip(features, sources, strict=True))
     if features and all(not source and not each.compute_value for each, source in pairs):
-        raise DomainTransformationError("The data has none of the model's features.")
+        names = ([each.name for each in own] for own in (features, list(data.domain)))
+        raise DomainTransformationError(no_match(*names))
     table, problems, is_own = _transformed(data, domain), [], False
     for at, (feature, source) in enumerate(pairs):
         if feature not in needed or _is_plain(feature, source):
