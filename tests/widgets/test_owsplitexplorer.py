@@ -111,3 +111,12 @@ class TestOWSplitExplorer(WidgetTest):
         self.widget.create_report_html()
         self.assertNotIn("a<b", self.widget.report_html)
         self.assertNotIn("<i>", self.widget.report_html)
+
+    def test_the_star_is_on_the_trees_choice_though_rows_were_held_out(self):
+        model = ImpurityTreeLearner(pruning="reduced-error")(self.heart)
+        for node in np.flatnonzero(model.fitted.grown.column >= 0)[:12].tolist():
+            splits = model.explore(self.heart, node)
+            self.assertTrue(any(each.is_chosen for each in splits.winners["entropy"]))
+        self.show(model, None)
+        self.assertIn("303 rows, less 101 held out for pruning", self.widget.summary.text())
+        self.assertEqual(model.explore(self.heart[:200]).n_held_out, 0)

@@ -64,7 +64,8 @@ def node_text(splits: NodeSplits, schema: Schema) -> str:
     classes = [f"{target.values[c]} in {count_text(splits.counts[c])}" for c in present[:8]]
     classes += ["…"] * (len(present) > 8)
     entropy, gini, minority = (impurity_of(splits.counts, name) for name in IMPURITIES)
+    held = f", less {splits.n_held_out:,} held out for pruning" * bool(splits.n_held_out)
     return (
-        f"{plural(len(splits.rows), 'row')}; {target.name} is {', '.join(classes)}. "
+        f"{plural(len(splits.rows), 'row')}{held}; {target.name} is {', '.join(classes)}. "
         f"Entropy {entropy:.3f}, Gini {gini:.3f}, minority {minority:.3f}."
     )

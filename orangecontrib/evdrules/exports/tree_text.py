@@ -30,9 +30,12 @@ IMPURITY_TITLES = {
 UNSOUND_MARK = "†"
 _MAX_NAMES = 8
 _COSTS: dict[str | None, str] = {
-    "reduced-error": "errors on the pruning rows",
-    "error-based": "pessimistic errors",
-    "cost-complexity": "errors plus the price of leaves",
+    "reduced-error": "on the rows that were held out, one leaf here has an error of {leaf} and "
+    "the branches of {subtree}",
+    "error-based": "on new rows we expect, cautiously, an error of {leaf} from one leaf here and "
+    "of {subtree} from the branches",
+    "cost-complexity": "counting the error and a price for each leaf, one leaf here costs {leaf} "
+    "and the branches {subtree}",
 }
 _GAINS = {
     "entropy": "information gain",
@@ -96,7 +99,7 @@ def tree_summary(fitted: FittedTree) -> str:
     """What was found, in a sentence."""
     leaves = plural(fitted.tree.n_leaves, "leaf", "leaves")
     if fitted.pruning.method is None:
-        return f"{leaves}, not pruned."
+        return f"{leaves}, {'grown by hand' if fitted.is_by_hand else 'not pruned'}."
     sizes = f"{leaves} after pruning, {fitted.grown.n_leaves:,} before"
     if math.isnan(fitted.p_value):
         return f"{sizes}."
@@ -161,6 +164,8 @@ def fate_text(fitted: FittedTree, node: int) -> str:
     if grown.column[node] < 0:
         if np.count_nonzero(grown.counts[node]) == 1:
             return "Not split: the node is pure."
+        if fitted.is_by_hand:
+            return ""
         if grown.depths()[node] >= settings.max_depth:
             return "Not split: the depth limit is reached."
         if grown.rows[node] < max(settings.min_samples_split, 2 * settings.min_samples_leaf):
@@ -169,35 +174,54 @@ def fate_text(fitted: FittedTree, node: int) -> str:
         weak = ", or too many weak splits lead to it" * settings.corrected
         return f"Not split: no feature parts its rows{limit}{weak}."
     assert fitted.verdict is not None
-    if (evidence := fitted.evidence) is not None:
-        if pruning.alpha is not None and fitted.p_value > pruning.alpha:
-            return f"Pruned: the whole tree fails its test (p {p_value_text(fitted.p_value)})."
-        if fitted.is_sound(node) is False:
-            adjusted = p_value_text(fitted.conditional_p(node))
-            return f"Pruned: not sound (p {adjusted}, allowing for its share of the rows)."
-        if fitted.verdict.stays[node]:
-            return (
-                f"Pruned: it adds too little. Each leaf must add an LRS of {evidence.price:.2g} "
-                "beyond chance, and no split below makes up."
-            )
-        test, level = fitted.grown_tests.get(node), evidence.levels[node]
-        found = f"p {p_value_text(test.p_value)}" if test else "too weak to be worth testing"
-        return f"Pruned: {found}, where p < {level:.2g} is needed, and no split below makes up."
+    if fitted.evidence is not None:
+        return f"Pruned: {_chance_text(fitted, node)}"
     costs = fitted.verdict.as_leaf[node], fitted.verdict.as_subtree[node]
-    as_leaf, as_subtree = (f"{cost:,.2f}".rstrip("0").rstrip(".") for cost in costs)
-    return f"Pruned: {_COSTS[pruning.method]} are {as_leaf} as a leaf, {as_subtree} as a subtree."
+    leaf, subtree = (f"{cost:,.2f}".rstrip("0").rstrip(".") for cost in costs)
+    compared = _COSTS[pruning.method].format(leaf=leaf, subtree=subtree)
+    return f"Pruned: the split does not help. {compared[0].upper()}{compared[1:]}."
+
+
+def _chance_text(fitted: FittedTree, node: int) -> str:
+    """Why EVD pruning cut a split."""
+    alpha, test = fitted.pruning.alpha, fitted.grown_tests.get(node)
+    assert fitted.evidence is not None and fitted.verdict is not None
+    if alpha is not None and fitted.p_value > alpha:
+        return (
+            f"the whole tree could be luck. Shuffled data gives one as good in "
+            f"{_tries(fitted.p_value)}, and only {_tries(alpha)} are allowed."
+        )
+    if test is None:
+        return "it could be luck. It gains about what the best split of shuffled rows would."
+    luck = f"Shuffle the target in this node, and some split is as good in {_tries(test.p_value)}"
+    if fitted.is_sound(node) is False:
+        return (
+            f"not sound, as it could be luck. {luck}: too often for one of the tree's many nodes."
+        )
+    if fitted.verdict.stays[node]:
+        return f"it adds too little to be worth another leaf. {luck}."
+    level = fitted.evidence.levels[node]
+    return f"it could be luck. {luck}; a node of this size is allowed {_tries(level)}."
+
+
+def _tries(share: float) -> str:
+    return f"{100 * share:.0f} of 100 tries" if share >= 0.01 else "under 1 of 100 tries"
 
 
 def choice_text(fitted: FittedTree, node: int, schema: Schema) -> str:
     """How the split of a node of the grown tree was chosen."""
     settings, name = fitted.settings, name_text(schema.features[fitted.grown.column[node]])
+    if fitted.is_by_hand:
+        return f"This node is split on {name}."
     if node in fitted.partners:
         partner = name_text(schema.features[fitted.partners[node]])
         return f"{name} was chosen by looking ahead: it splits well within a half of {partner}."
     if fitted.grown.column[node] in settings.feature_order:
         return f"{name} is in the fixed feature order, which comes before any gain."
     how = ", less what its number of possible splits gains by chance" * settings.corrected
-    return f"{name} was chosen by {_GAINS[str(settings.impurity)]}{how}."
+    c45 = " As in C4.5, a feature competes with its split of highest information gain."
+    c45 *= settings.impurity == "gain-ratio"
+    return f"{name} was chosen by {_GAINS[str(settings.impurity)]}{how}.{c45}"
 
 
 def _gap_branch(tree: Tree, node: int) -> int:

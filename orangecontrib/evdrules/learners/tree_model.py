@@ -14,10 +14,11 @@ from Orange.tree import Node, TreeModel
 from ..core.arguments import check_integer
 from ..core.formats.legacy import migrate_tree
 from ..core.model.conditions import Condition
+from ..core.ordering import in_fixed_order
 from ..core.tasks import Progress, no_progress
 from ..core.trees.candidates import NodeSplits, explore
 from ..core.trees.record import FittedTree
-from ..core.units import discounted, written_out
+from ..core.units import discounted
 from ..exports.readable import ReadableTree
 from ..exports.tree_candidates import candidates_frame
 from ..exports.tree_text import branch_texts
@@ -65,7 +66,7 @@ class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel):
         """What `candidates` tabulates, with the positions of the node's rows in `data`."""
         check_integer("node", node, 0, self.fitted.grown.n_nodes - 1)
         units = (name if name and name in data.domain else None for name in self._units)
-        rows = written_out(encode(self.data_to_model_domain(data), *units))
+        rows = in_fixed_order(self._schema, encode(self.data_to_model_domain(data), *units))
         splits = explore(self.fitted, replace(rows, target=discounted(rows.target)), node, progress)
         return replace(splits, rows=np.unique(splits.rows))
 

@@ -14,6 +14,7 @@ from ..thresholds import short_threshold
 from . import scan
 from .columns import sort_keys
 from .impurity import NAMES, impurity_of, information
+from .pruning import hold_out, reduced_error
 from .record import FittedTree
 from .scan_categories import MAX_EXHAUSTIVE, MAX_ORDERINGS
 from .significance import SplitTest, judge, shuffled_maxima
@@ -56,6 +57,7 @@ class NodeSplits:
     n_candidates: int
     is_thinned: bool  #: whether there were too many to list
     null: SplitTest | None  #: it serves every candidate; None if there is none
+    n_held_out: int = 0  #: how many of `rows` were kept for pruning, and so are in no count
 
     @cached_property
     def winners(self) -> dict[str, list[Candidate]]:
@@ -88,6 +90,8 @@ def explore(
     grown, features = fitted.grown, data.features
     above = grown.depths() < grown.depths()[node]  # pruning below a level renumbers nothing above
     rows = np.flatnonzero(grown.pruned(above).route(features, part(progress, 0, 0.1)) == node)
+    positions = rows if features.rows is None else features.rows[rows]
+    rows = rows[~_held_out(fitted, data)[rows]]
     counts = data.target.counts(rows)
     candidates, n_candidates, is_thinned = [], 0, False
     for column in range(features.n_columns if len(rows) > 1 else 0):
@@ -109,8 +113,19 @@ def explore(
         step = part(progress, 0.8, 1)
         [maxima] = shuffled_maxima(data, [rows], fitted.settings, shuffles, seed, 1, step)
         null = judge(0.0, 0.0, maxima, 1)
-    positions = rows if features.rows is None else features.rows[rows]
-    return NodeSplits(positions, counts, candidates, n_candidates, is_thinned, null)
+    n_held_out = len(positions) - len(rows)
+    return NodeSplits(positions, counts, candidates, n_candidates, is_thinned, null, n_held_out)
+
+
+def _held_out(fitted: FittedTree, data: Dataset) -> np.ndarray:
+    """The rows that growth never saw. No record names them, but only they repeat the verdict."""
+    options, verdict = fitted.pruning, fitted.verdict
+    if options.method == "reduced-error" and verdict is not None and data.n_rows > 1:
+        held = hold_out(data, options.holdout, options.seed)
+        again = reduced_error(fitted.grown.recount(data.take(~held)), data.take(held))
+        if np.allclose(again.as_leaf, verdict.as_leaf):
+            return held
+    return np.zeros(data.n_rows, dtype=bool)
 
 
 class _Feature:

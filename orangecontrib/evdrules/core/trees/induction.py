@@ -8,7 +8,6 @@ import numpy as np
 
 from ..arguments import plain_arguments, seed_of
 from ..dataset import Dataset
-from ..folds import stratified_holdout
 from ..model.tree import Tree
 from ..ordering import in_fixed_order
 from ..schema import Schema
@@ -64,9 +63,7 @@ def induce(
         verdict = significance.prune(tree, tests, options.split_alpha)
         partners = {node: at for node, at in enumerate(grown.partners.tolist()) if at >= 0}
     elif options.method == "reduced-error" and held_out is None:
-        held = stratified_holdout(
-            data.target.classes, options.holdout, options.seed, data.target.groups
-        )
+        held = pruning.hold_out(data, options.holdout, options.seed)
         tree = grow_tree(data.take(~held), part(progress, 0, 0.8))
         verdict = pruning.reduced_error(tree, data.take(held), part(progress, 0.8, 0.9))
         tree = tree.recount(data, part(progress, 0.9, 1))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from ..dataset import Dataset
-from ..folds import stratified_folds
+from ..folds import stratified_folds, stratified_holdout
 from ..model.tree import Tree
 from ..tasks import Progress, no_progress, part
 
@@ -30,6 +30,11 @@ def cheapest_subtree(tree: Tree, as_leaf: np.ndarray, per_split: np.ndarray | fl
     for level in tree.levels()[:0:-1]:
         np.add.at(as_subtree, parents[level], np.minimum(as_leaf[level], as_subtree[level]))
     return Verdict(as_subtree < as_leaf - _TOLERANCE, as_leaf, as_subtree)
+
+
+def hold_out(data: Dataset, share: float, seed: int) -> np.ndarray:
+    """Which rows reduced-error pruning keeps from growth, unless it is given others."""
+    return stratified_holdout(data.target.classes, share, seed, data.target.groups)
 
 
 def reduced_error(tree: Tree, held_out: Dataset, progress: Progress = no_progress) -> Verdict:

@@ -83,6 +83,11 @@ class FittedTree:
         return self.predictor.probabilities
 
     @property
+    def is_by_hand(self) -> bool:
+        """Whether a person chose its splits."""
+        return bool(self.arguments.get("by_hand"))
+
+    @property
     def tests_soundness(self) -> bool:
         """Whether splits and leaves are either sound or not."""
         return self.evidence is not None and self.evidence.conditional_p is not None
