@@ -1,3 +1,5 @@
+from operator import attrgetter
+
 from AnyQt.QtTest import QTest
 from Orange.widgets.tests.base import WidgetTest
 
@@ -37,5 +39,5 @@ class BackgroundTest(WidgetTest):
 
     def texts(self):
         """All the text in the widget's picture."""
-        items = self.widget.board.scene().items()
+        items = attrgetter(self.widget.graph_name)(self.widget).scene().items()
         return "\n".join(item.toPlainText() for item in items if hasattr(item, "toPlainText"))

@@ -1,6 +1,7 @@
 import numpy as np
 from Orange.data import Table
 
+from orangecontrib.evdrules import correct
 from orangecontrib.evdrules.experiments import artificial_data, artificial_experiment
 from orangecontrib.evdrules.widgets.owoptimismlab import OWOptimismLab
 from tests.widgets.base import BackgroundTest
@@ -8,7 +9,7 @@ from tests.widgets.base import BackgroundTest
 
 class TestOWOptimismLab(BackgroundTest):
     def setUp(self):
-        settings = {"n_sets": 3, "m_values": "2", "n_samples": 1}
+        settings = {"n_sets": 3, "m_values": "2", "n_samples": 1, "view": "experiment"}
         self.widget = self.create_widget(OWOptimismLab, stored_settings=settings)
 
     def test_it_runs_at_once_and_points_appear_as_they_come(self):
@@ -33,10 +34,45 @@ class TestOWOptimismLab(BackgroundTest):
         assert len(scores) == 4 and scores.get_column("auc").min() > 0.9
         assert len(self.output("sample")) == 75
         self.send(data=Table("housing"))
-        assert "regression" in str(self.widget.Error.failed) and self.output("results") is None
+        assert "needs classes" in str(self.widget.Error.failed) and self.output("results") is None
 
     def test_a_bad_m_is_named(self):
         self.type_into(self.widget.m_edit, "2, ten")
         assert "m must be" in str(self.widget.Error.failed)
         self.type_into(self.widget.m_edit, "5 50")
         assert len(self.output("scores")) == 4 and not self.widget.Error.active
+
+    def test_it_opens_at_the_papers_example_unless_saved_before_there_was_one(self):
+        self.widget = self.create_widget(OWOptimismLab, stored_settings={"n_sets": 1})
+        for step in "8 of 10 gives LRS = 7.71", "P = 0.0905", "starts at 2.86", "6.87 of 10":
+            assert step in self.texts() and step in self.report()
+        assert "0.687" in self.widget.worked.caption.text()
+        old = self.create_widget(OWOptimismLab, stored_settings={"n_sets": 1, "__version__": 1})
+        assert old.tabs.currentIndex() == 1
+        self.send(data=Table("iris")[::15])
+        assert self.widget.tabs.currentIndex() == 1 and self.widget.worked.controls.isHidden()
+
+    def test_the_sliders_give_what_a_script_does_and_are_saved(self):
+        self.widget.tabs.setCurrentIndex(0)
+        worked = self.widget.worked
+        numbers = {"total": 303, "total_positives": 139, "covered": 40, "positives": 37}
+        for name, value in numbers.items():
+            worked.sliders[name].slider.setValue(value)
+        worked.sliders["mu"].spin.setValue(12.25)
+        worked.sliders["beta"].slider.setValue(290)
+        expected = correct(37, 40, 139, 303, 12.25, 2.9)
+        assert f"gives {expected.corrected_positives:.2f} of 40" in self.texts()
+        assert self.reopened().worked.chain == expected and "6.95" not in worked.caption.text()
+        worked.reset_button.click()
+        assert "6.87 of 10" in self.texts() and worked.sliders["total"].spin.value() == 20
+
+    def test_no_position_of_the_sliders_is_an_impossible_table(self):
+        self.widget.tabs.setCurrentIndex(0)
+        worked, random = self.widget.worked, np.random.default_rng(0)
+        worked.sliders["positives"].slider.setValue(5)
+        assert "no luck to remove" in worked.caption.text() and "LRS" not in self.texts()
+        for name in random.choice(list(worked.sliders), 25):
+            slider = worked.sliders[name].slider
+            ends = slider.minimum(), slider.maximum()
+            slider.setValue(int(random.choice([*ends, sum(ends) // 2])))
+            assert worked.chain == correct(**{n: s.spin.value() for n, s in worked.sliders.items()})

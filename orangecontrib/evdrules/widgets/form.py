@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from AnyQt.QtCore import Qt
-from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QWidget
+from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QTabWidget, QWidget
 from Orange.widgets import gui
 
 
@@ -36,6 +36,26 @@ def choice_combo(
     widget.connect_control(name, show)
     show(getattr(widget, name))
     return combo
+
+
+def choice_tabs(
+    widget: Any, name: str, pages: Mapping[str, tuple[str, QWidget]], changed: Callable[[], None]
+) -> QTabWidget:
+    """Titled pages in the main area. The setting holds the key of the one in view."""
+
+    def choose(index: int) -> None:
+        if getattr(widget, name) != list(pages)[index]:
+            setattr(widget, name, list(pages)[index])
+        changed()
+
+    tabs = QTabWidget(documentMode=True)
+    for title, page in pages.values():
+        tabs.addTab(page, title)
+    tabs.setCurrentIndex(list(pages).index(getattr(widget, name)))
+    tabs.currentChanged.connect(choose)
+    widget.connect_control(name, lambda key: tabs.setCurrentIndex(list(pages).index(key)))
+    widget.mainArea.layout().addWidget(tabs, 1)
+    return tabs
 
 
 class NameCombo(QComboBox):

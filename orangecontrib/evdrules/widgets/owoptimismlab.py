@@ -18,10 +18,16 @@ from ..exports.wording import plural
 from ..learners.rules import MAX_BEAM_WIDTH
 from ..learners.tables import frame_table
 from .background import BackgroundWidget, Reporter
-from .form import Form, plain_label
+from .form import Form, choice_tabs, plain_label
+from .plots.board import Board
 from .plots.estimates import EstimatePlots
+from .worked_example import PAPER, PAPER_NULL, WorkedExample
 
 MAX_ESTIMATES = 7
+NEEDS_CLASSES = (
+    "Optimism Lab needs classes: data with one categorical target. "
+    "Discretize can cut a numeric target into classes."
+)
 SCORES = {
     "true": ("True probability", "The rules' mean true probability. Higher is better."),
     "spearman": ("Spearman", "How well the estimates rank the rules. Higher is better."),
@@ -45,7 +51,9 @@ class OWOptimismLab(BackgroundWidget):
         scores = Output("Scores", Table)
         sample = Output("Sample Data", Table)
 
-    settings_version = 1
+    settings_version = 2
+    view = Setting("example", schema_only=True)
+    example: dict[str, float] = Setting(PAPER | PAPER_NULL, schema_only=True)
     n_sets = Setting(40)
     informative = Setting(5)
     noise = Setting(5)
@@ -56,13 +64,15 @@ class OWOptimismLab(BackgroundWidget):
     m_values = Setting("2, 10, 20, 50, 100")
     seed = Setting(0)
 
-    graph_name = "board.ci"
+    graph_name = "in_view.ci"
 
     def __init__(self) -> None:
         super().__init__()
         self.data: Table | None = None
         self.methods: list[str] = []
-        form = self.made_up = Form(self.controlArea, self, "Artificial data", self._run)
+        self.worked = WorkedExample(self)
+        self.experiment_controls = area = gui.vBox(self.controlArea)
+        form = self.made_up = Form(area, self, "Artificial data", self._run)
         form.spin("n_sets", "Data sets:", 1, 10_000, "Each gives a point. The paper has 300.", 10)
         tip = "Binary attributes on which the class's probability depends."
         form.spin("informative", "Informative attributes:", 1, artificial.MAX_INFORMATIVE, tip)
@@ -71,10 +81,10 @@ class OWOptimismLab(BackgroundWidget):
         form.spin("rows", "Rows:", 2, artificial.MAX_ROWS, "The size of each data set.", 100)
         tip = "At 0, the class is a coin toss. At 1, it is as in the paper."
         form.spin("signal", "Strength of signal:", 0, 1, tip, step=0.1)
-        form = self.own = Form(self.controlArea, self, "Your data", self._run)
+        form = self.own = Form(area, self, "Your data", self._run)
         tip = "Rules are learned on this many bootstrap samples of one half. The paper has 10."
         form.spin("n_samples", "Bootstrap samples:", 1, 100, tip)
-        form = Form(self.controlArea, self, "Learning", self._run)
+        form = Form(area, self, "Learning", self._run)
         tip = "A wider search finds better rules, and more optimistic ones."
         form.spin("beam_width", "Beam width:", 1, MAX_BEAM_WIDTH, tip)
         self.m_edit = form.line(
@@ -83,17 +93,35 @@ class OWOptimismLab(BackgroundWidget):
         form.spin("seed", "Seed:", 0, 2**31 - 1, "Another seed draws other data.")
         gui.rubber(self.controlArea)
 
-        self.caption, self.board = plain_label(self.mainArea), EstimatePlots()
+        page = gui.vBox(None)
+        self.caption, self.board = plain_label(page), EstimatePlots()
         self.table = QTableWidget(editTriggers=QAbstractItemView.NoEditTriggers)
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.Stretch)
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().lineSpacing() + 8)
-        self.mainArea.layout().addWidget(self.board, 1)
-        self.mainArea.layout().addWidget(self.table)
+        page.layout().addWidget(self.board, 1)
+        page.layout().addWidget(self.table)
+        pages = {
+            "example": ("The paper's example", self.worked.page),
+            "experiment": ("The paper's experiment", page),
+        }
+        self.tabs = choice_tabs(self, "view", pages, self._show_controls)
+        self._show_controls()
         self._run()
+
+    @classmethod
+    def migrate_settings(cls, settings: dict[str, Any], version: int) -> None:
+        if version == 1:
+            settings["view"] = "experiment"
+
+    @property
+    def in_view(self) -> Board:
+        return self.worked.board if self.view == "example" else self.board
 
     @Inputs.data
     def set_data(self, data: Table | None) -> None:
         self.data = data
+        if data is not None:
+            self.view = "experiment"
         self._run()
 
     def show_nothing(self, message: str) -> None:
@@ -109,7 +137,7 @@ class OWOptimismLab(BackgroundWidget):
         scores = score_estimates(results).reindex(index=self.methods, columns=names)
         self.table.setRowCount(len(names))
         self.table.setColumnCount(len(self.methods))
-        self.table.setHorizontalHeaderLabels([each.replace("e f", "e\nf") for each in self.methods])
+        self.table.setHorizontalHeaderLabels([_two_lines(each) for each in self.methods])
         self.table.setVerticalHeaderLabels([SCORES[name][0] for name in names])
         for row, name in enumerate(names):
             self.table.verticalHeaderItem(row).setToolTip(SCORES[name][1])
@@ -122,6 +150,10 @@ class OWOptimismLab(BackgroundWidget):
         self.table.show()
 
     def send_report(self) -> None:
+        if self.view == "example":
+            self.report_plain(self.worked.report_items())
+            self.report_plot()
+            return
         if self.table.isHidden():
             return
         names = ["n_sets", "informative", "noise", "rows", "signal"]
@@ -135,6 +167,10 @@ class OWOptimismLab(BackgroundWidget):
             for row in range(table.rowCount())
         ]
         self.report_rows(["", *self.methods], rows, len(rows))
+
+    def _show_controls(self) -> None:
+        self.worked.controls.setVisible(self.view == "example")
+        self.experiment_controls.setVisible(self.view != "example")
 
     def _run(self) -> None:
         self.cancel()
@@ -151,6 +187,9 @@ class OWOptimismLab(BackgroundWidget):
             shape = self.informative, self.noise, self.rows, self.signal
             work = partial(_artificial, self.n_sets, shape, self.beam_width, m_values, self.seed)
             text = f"Each point is the best rule of one of {plural(self.n_sets, 'made-up table')}."
+        elif not self.data.domain.has_discrete_class:
+            self.on_exception(ValueError(NEEDS_CLASSES))
+            return
         else:
             learners = bootstrap.table_2_learners(m_values, beam_width=self.beam_width)
             self.methods = list(learners)
@@ -168,6 +207,10 @@ class OWOptimismLab(BackgroundWidget):
         self.Outputs.results.send(frame_table(results, "Results", ("method",)) or None)
         self.Outputs.scores.send(frame_table(scores, "Scores", ("method",)) or None)
         self.Outputs.sample.send(sample)
+
+
+def _two_lines(method: str) -> str:
+    return method if method.startswith("m =") else method.replace(" ", "\n", 1)
 
 
 def _numbers(text: str) -> list[float]:

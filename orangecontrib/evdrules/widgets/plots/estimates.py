@@ -7,10 +7,7 @@ from functools import partial
 import pandas as pd
 import pyqtgraph as pg
 
-from ...experiments.estimates import EVD, RELATIVE_FREQUENCY
 from .board import BLUE, ORANGE, TEAL, Board, faded
-
-_FIGURES = {RELATIVE_FREQUENCY: " (Figure 1)", EVD: " (Figure 5)"}
 
 
 class EstimatePlots(Board):
@@ -33,12 +30,13 @@ class EstimatePlots(Board):
             plot.setRange(xRange=(low, 1), yRange=(low, 1), padding=0.04)
 
     def _lay_out(self, methods: Sequence[str], is_artificial: bool) -> None:
-        truth = "true probability" if is_artificial else "share in the test half"
+        truth = "true probability" if is_artificial else "share in test half"
         across = len(methods) if len(methods) <= 4 else math.ceil(len(methods) / 2)
         self.dots: dict[str, pg.ScatterPlotItem] = {}
         for index, method in enumerate(methods):
-            title = method + _FIGURES.get(method, "") * is_artificial
-            plot = self.add_plot(title, truth, "estimated", *divmod(index, across))
+            row, column = divmod(index, across)
+            plot = self.add_plot(method, truth, "estimated" * (not column), row, column)
+            self.panel.layout.setColumnStretchFactor(column, 1)
             colour = ORANGE if not index else BLUE if method.startswith("m =") else TEAL
             self.dots[method] = pg.ScatterPlotItem(brush=faded(colour, 0.7), pen=None)
             plot.addItem(pg.InfiniteLine((0, 0), 45, self.dotted()))
