@@ -379,7 +379,7 @@ def test_comments_number_the_rules_and_mark_the_supporting_ones():
     sounds = zip(model.rules, (True, False, None), strict=True)
     rules = [replace(rule, sound=sound) for rule, sound in sounds]
     model.rule_set = RuleSet.of(rules, np.ones(2), np.zeros(2))
-    comments = re.findall(r"/\* (.*?) \*/", model.to_sql("t"))
+    comments = re.findall(r"/\* (.*?) \*/", model.to_sql("t", dialect="sqlite"))
     assert sorted(comments) == ["rule 1", "rule 2, supporting", "rule 3"]
 
 

@@ -55,7 +55,7 @@ class TestOWEVDCalibration(BackgroundTest):
         board, box = self.widget.board, self.widget.board.plots[-1].vb
         start, middle, end = (
             board.mapFromScene(box.mapViewToScene(QPointF(*point)))
-            for point in [(0.72, 1), (0.9, 0.9), (1, 0.73)]
+            for point in [(0.685, 1), (0.9, 0.9), (1, 0.705)]
         )
         QTest.mousePress(board.viewport(), Qt.LeftButton, pos=start)
         for point in middle, end:
@@ -66,7 +66,7 @@ class TestOWEVDCalibration(BackgroundTest):
             QApplication.sendEvent(board.viewport(), move)
         QTest.mouseRelease(board.viewport(), Qt.LeftButton, pos=end)
         QTest.qWait(30)
-        inside = ((assessed["corrected"] > 0.72) & (assessed["actual"] > 0.73)).to_numpy()
+        inside = ((assessed["corrected"] > 0.685) & (assessed["actual"] > 0.705)).to_numpy()
         rules = self.output("selected_rules").get_column("rule")
         assert list(rules) == list(assessed["rule"][inside])
         rows = self.model.coverage(self.test)[:, inside].any(axis=1)

@@ -125,7 +125,8 @@ class TestOWRuleInspector(BackgroundTest):
     def test_copy_and_save_in_each_form(self):
         self.send(model=self.model)
         self.type_into(self.widget.sql_edit, "patients")
-        texts = str(self.model) + "\n", self.model.to_markdown(), self.model.to_sql("patients")
+        query = self.model.to_sql("patients", dialect="sqlite")
+        texts = str(self.model) + "\n", self.model.to_markdown(), query
         copy, save = (self.widget.buttons[name].menu().actions() for name in ("Copy", "Save"))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "rules.csv")

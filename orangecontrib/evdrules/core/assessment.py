@@ -70,10 +70,10 @@ def searched_interval(observed: float, corrected: float, n_rows: float) -> tuple
 
 
 def stated_interval(rule: Rule) -> tuple[float, float]:
-    """The rule's own interval; or for one without, the binomial's around what it states."""
+    """A rule that states no interval admits no doubt, and is held to its probability."""
     if not math.isnan(rule.corrected_low):
         return rule.corrected_low, rule.corrected_high
-    return searched_interval(rule.probability, rule.probability, math.fsum(rule.judged_counts))
+    return rule.probability, rule.probability
 
 
 def disagree(first: np.ndarray, second: np.ndarray) -> np.ndarray:
