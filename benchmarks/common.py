@@ -42,12 +42,17 @@ def shuffled(learner: Any, folder: Path, empty: int) -> str:
     return markdown_table(frame, "Shuffled table", {title: ".1%"})
 
 
+def split(data: Table) -> list[Table]:
+    """70% of each class for training, and the rest for testing."""
+    parts = train_test_split(range(len(data)), test_size=0.3, stratify=data.Y, random_state=0)
+    return [data[part] for part in parts]
+
+
 def large_sets(learner: Any, folder: Path, size: str) -> str:
     """Scores on a stratified 70/30 split, beside a forest's."""
     rows = {}
     for name, data in load_sets(folder / "large").items():
-        parts = train_test_split(range(len(data)), test_size=0.3, stratify=data.Y, random_state=0)
-        train, test = (data[part] for part in parts)
+        train, test = split(data)
         forest = evaluate(RandomForestLearner(n_estimators=100, random_state=0), train, test)
         rows[name] = summary(evaluate(learner, train, test), size)
         rows[name] |= {"Forest AUC": forest["auc"], "Forest Brier": forest["brier"]}

@@ -18,20 +18,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib.externals.loky import ProcessPoolExecutor
-from Orange.classification import CN2Learner, CN2UnorderedLearner, SklTreeLearner
+from Orange.classification import CN2Learner, SklTreeLearner
 from Orange.data import Table
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
 from orangecontrib.evdrules.core.tasks import thread_map
 from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
-from orangecontrib.evdrules.experiments.protocol import load_sets
+from orangecontrib.evdrules.experiments.protocol import auc, evaluate, load_sets
 
+from .common import split
 from .synthetic import Concept, boxes, cells
 
 LEARNERS = {"Rules": CN2EVDLearner, "Tree": ImpurityTreeLearner}
 BIG = Concept(1_000_000, 20, 8, boxes)
+_ENOUGH_SECONDS = 4  # a job that has taken so long in all is not repeated
 FIRST_FIT = """
 import sys, time, Orange
 data = Orange.data.Table("heart_disease")
@@ -44,13 +47,14 @@ print(time.perf_counter() - start)
 
 def seconds(*jobs: Callable[[], Any], repeats: int = 5) -> list[float]:
     """Each job's least wall time. The jobs take turns, so a busy moment favours none."""
-    best = [math.inf] * len(jobs)
+    times: list[list[float]] = [[] for _ in jobs]
     for _ in range(repeats):
-        for index, job in enumerate(jobs):
-            start = time.perf_counter()
-            job()
-            best[index] = min(best[index], time.perf_counter() - start)
-    return best
+        for own, job in zip(times, jobs, strict=True):
+            if sum(own) < _ENOUGH_SECONDS:
+                start = time.perf_counter()
+                job()
+                own.append(time.perf_counter() - start)
+    return list(map(min, times))
 
 
 def _table(rows: dict[str, list[Any]], corner: str, formats: dict[str, str]) -> str:
@@ -59,40 +63,43 @@ def _table(rows: dict[str, list[Any]], corner: str, formats: dict[str, str]) -> 
 
 
 def against_cn2(folder: Path, page: Path | None) -> None:
-    cases = {
-        "First 5,000 rows of adult-full, against CN2Learner": (
-            CN2Learner(),
-            [load_sets(folder / "large")["adult-full"][:5000]],
-        ),
-        "The 25 sets in total, against CN2UnorderedLearner": (
-            CN2UnorderedLearner(),
-            list(load_sets(folder / "paper").values()),
-        ),
+    tables = {
+        "heart_disease, 303 rows": Table("heart_disease"),
+        "adult-full, the first 5,000 rows": load_sets(folder / "large")["adult-full"][:5000],
     }
     rows = {}
-    for name, (peer, tables) in cases.items():
-        ours = sum(seconds(*(partial(CN2EVDLearner(), data) for data in tables)))
-        theirs = sum(seconds(*(partial(peer, data) for data in tables), repeats=1))
+    for name, data in tables.items():
+        ours, theirs = seconds(partial(CN2EVDLearner(), data), partial(CN2Learner(), data))
         rows[name] = [ours, theirs, theirs / ours]
     formats = {"Ours, s": ".3f", "Orange, s": ".1f", "Times faster": ".0f"}
     publish(page, "cn2", _table(rows, "Rules", formats))
 
 
 def against_sklearn(folder: Path, page: Path | None) -> None:
-    learners = {
-        "rules": CN2EVDLearner(),
-        "default tree": ImpurityTreeLearner(),
-        "unpruned tree": ImpurityTreeLearner(pruning=None),
+    peers = {
+        "scikit-learn's tree": DecisionTreeClassifier(criterion="entropy", random_state=0),
+        "scikit-learn's forest": RandomForestClassifier(random_state=0),
     }
     rows = {}
     for name, data in load_sets(folder / "large").items():
-        encoded = SklTreeLearner().preprocess(data)  # imputed and one-hot, outside the timing
-        peer = DecisionTreeClassifier(criterion="entropy", random_state=0)
-        jobs = [partial(learner, data) for learner in learners.values()]
-        theirs, *ours = seconds(partial(peer.fit, encoded.X, encoded.Y), *jobs)
-        for title, own in zip(learners, ours, strict=True):
-            rows[f"{name}, {title}"] = [own, theirs, own / theirs]
-    formats = {"Ours, s": ".2f", "scikit-learn, s": ".2f", "Times its time": ".2f"}
+        train, test = split(data)
+        encoded = SklTreeLearner().preprocess(train)  # imputed and one-hot, outside the timing
+        jobs = [partial(peer.fit, encoded.X, encoded.Y) for peer in peers.values()]
+        tree, forest, *ours = seconds(*jobs, *(partial(k(), train) for k in LEARNERS.values()))
+        for (title, learner), own in zip(LEARNERS.items(), ours, strict=True):
+            scores = evaluate(learner(), train, test)
+            size = scores["conditions" if learner is CN2EVDLearner else "rules"]
+            rows[f"{name}, {title.lower()}"] = [own, own / tree, own / forest, scores["auc"], size]
+        for (title, peer), own in zip(peers.items(), (tree, forest), strict=True):
+            area = auc(test.Y, peer.predict_proba(test.transform(encoded.domain).X))
+            rows[f"{name}, {title}"] = [own, own / tree, own / forest, area, math.nan]
+    formats = {
+        "Time, s": ".2f",
+        "Times the tree's": ".2f",
+        "Times the forest's": ".2f",
+        "AUC": ".3f",
+        "Conditions or leaves": ".0f",
+    }
     publish(page, "sklearn", _table(rows, "Fit", formats))
 
 
@@ -158,7 +165,7 @@ def million(_folder: Path, page: Path | None) -> None:
 
 def growth(_folder: Path, page: Path | None) -> None:
     concepts = {f"{n:,} columns": Concept(5000, n, n * 2 // 5, boxes) for n in (10, 100, 1000)}
-    for n in 4, 12, 26, 50:
+    for n in 4, 12, 26, 50, 100:
         concepts[f"{n} classes"] = Concept(5000, 10, 4, partial(cells, n_classes=n))
     rows = {}
     for name, concept in concepts.items():
@@ -174,7 +181,7 @@ def start(_folder: Path, page: Path | None) -> None:
             command = [sys.executable, "-c", FIRST_FIT, learner.__name__]
             environment = os.environ | {"NUMBA_CACHE_DIR": cache}
             first, *later = (
-                float(subprocess.check_output(command, env=environment)) for _ in range(4)
+                float(subprocess.check_output(command, env=environment)) for _ in range(3)
             )
         rows[title] = [first, min(later)]
     formats = {"After installing, s": ".1f", "In a later process, s": ".2f"}
@@ -184,4 +191,6 @@ def start(_folder: Path, page: Path | None) -> None:
 if __name__ == "__main__":
     parts = (against_cn2, against_sklearn, threads, million, growth, start)
     with threadpool_limits(1):
+        for learner in LEARNERS.values():
+            learner()(BIG.draw(0, 10_000)[0])  # compiles, or loads the compiled code
         run_command(__doc__, {part.__name__: part for part in parts})
