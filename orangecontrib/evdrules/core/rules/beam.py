@@ -3,7 +3,8 @@
 A rule's rows are a bitset. One histogram over those rows scores every condition that could be
 added. What is summed is a *pair* of fixed-point numbers packed into one int64, so a sum is one
 addition, exact, and the same in any order. `stats` pairs are (positives, rows), or for RESIDUAL
-(residual, variance). `sizes` pairs are always (positives, rows), and may be `stats` itself.
+(residual, variance), or for MEAN (standardised values, rows). `sizes` pairs are (positives, rows),
+and may be `stats` itself.
 """
 
 import math
@@ -59,6 +60,14 @@ def _histogram(
             sums[row_bins[entry]] += pair
 
 
+@lean_kernel
+def histogram(
+    bins: Bins, pairs: np.ndarray, bitset: np.ndarray, rows: np.ndarray, sums: np.ndarray
+) -> None:
+    """`_histogram`, for Python to call."""
+    _histogram(bins, pairs, bitset, rows, sums)
+
+
 @lean_helper
 def _offer(scores: np.ndarray, candidates: np.ndarray, score: float, fields: Any) -> float:
     """Insert a candidate into the sorted shortlist, after its equals. Returns the new floor."""
@@ -77,6 +86,7 @@ def _offer(scores: np.ndarray, candidates: np.ndarray, score: float, fields: Any
 @lean_helper
 def _scan(
     bins: Bins,
+    banned: np.ndarray,
     stat_sums: np.ndarray,
     size_sums: np.ndarray,
     rule: Any,
@@ -109,6 +119,8 @@ def _scan(
         unequal = goal.allow_unequal and (gaps - first > 2 or has_gaps)
 
         for side in range(2):
+            if side == banned[column]:
+                continue
             best, best_bin, best_stat, best_size = floor, -1, 0, 0
             stat, size = 0, 0
             for bin_ in range(first, gaps if unequal or not (categorical and side) else first):
@@ -240,6 +252,7 @@ def _sharpen(
 @lean_kernel
 def beam_search(
     bins: Bins,
+    banned: np.ndarray,
     stats: np.ndarray,
     sizes: np.ndarray,
     goal: Goal,
@@ -256,6 +269,7 @@ def beam_search(
     `covers` [length, place] are the rules' bitsets, with the rows to search in [0, 0] and a spare
     one at the end. `sums` [parity of length, place, stats or sizes] is room for histograms.
     If those rows are a `part`, rules within them are still scored against all the rows.
+    `banned` has, per column, the kind of threshold that is not allowed, or -1.
     """
     shortlist_scores, candidates, totals, rows, spent, lines = scratch
     max_length, width = scores.shape
@@ -278,7 +292,7 @@ def beam_search(
             rule = (place, totals[length, place, 0], totals[length, place, 1], spent[length, place])
             stat_sums, size_sums = sums[now, place, 0], sums[now, place, last]
             _scan(
-                bins, stat_sums, size_sums, rule, goal, mu[length],
+                bins, banned, stat_sums, size_sums, rule, goal, mu[length],
                 shortlist_scores, candidates, lines,
             )  # fmt: skip
 

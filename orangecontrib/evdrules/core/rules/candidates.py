@@ -7,14 +7,14 @@ import numpy as np
 
 from ..tasks import Mapper
 from . import measures
-from .search import Found, Pairs, Search
+from .search import Found, Search, Sums
 from .steps import opposite
-from .weighting import Score
+from .scores import Score
 
 #: A rule, and roughly what it would gain if the other weights stayed as they are.
 Lead = tuple[Found, float]
 # Single conditions cost no histograms of their own, so more of them are looked at.
-_SINGLES, _VARIANTS = 8, 2
+_SINGLES, _VARIANTS, _TRENDS = 8, 2, 6
 _LEAST_LRS = 0.5
 
 
@@ -43,7 +43,7 @@ class Residuals:
 
         def search(target: int) -> list[Lead]:
             stem = Found(target, np.zeros((0, 4), dtype=np.int64), self._search.all_rows)
-            return refinements(self._search, stem, score.pairs(target), score.sample.rows, shape)
+            return refinements(self._search, stem, score.sums(target), score.rows, shape)
 
         return [lead for leads in self._apply(search, targets) for lead in leads]
 
@@ -54,9 +54,9 @@ class Residuals:
 
     def variants(self, score: Score, rule: Found, max_length: int) -> list[Lead]:
         """One condition is replaced, or one is added."""
-        stems = self.shortened(rule) + [rule] * (len(rule.steps) < max_length)
-        leads = self._refine(score, stems)
-        if len(rule.steps) == 1 < max_length:
+        can_grow = len(rule.steps) < max_length and not rule.is_trend
+        leads = self._refine(score, self.shortened(rule) + [rule] * can_grow)
+        if len(rule.steps) == 1 and can_grow:
             # With two classes, the rule also stands for its opposite.
             for other in self._targets:
                 if other != rule.target and score.holds(other):
@@ -67,10 +67,12 @@ class Residuals:
 
     def _refine(self, score: Score, stems: list[Found]) -> list[Lead]:
         """The best conditions to add to each of `stems`, which share a class."""
-        pairs = score.pairs(stems[0].target) if stems else ()
+        if not stems:
+            return []
+        sums = score.sums(stems[0].target)
 
         def refine(stem: Found) -> list[Lead]:
-            return refinements(self._search, stem, pairs, score.sample.rows)
+            return refinements(self._search, stem, sums, score.rows)
 
         return [lead for leads in self._apply(refine, stems) for lead in leads]
 
@@ -82,19 +84,17 @@ class Residuals:
 def refinements(
     search: Search,
     stem: Found,
-    pairs: Sequence[Pairs],
+    sums: Sums,
     rows: np.ndarray | None = None,
     shape: tuple[int, int] = (_VARIANTS, 1),
 ) -> list[Lead]:
-    """The best ways to add conditions to `stem`, as far as the bitset `rows` shows.
-
-    Two kinds of `pairs` are residuals and sizes. One is sizes alone, for a search by LRS.
-    """
+    """The best ways to add conditions to `stem`, as far as the bitset `rows` shows."""
     within = stem.cover if rows is None else stem.cover & rows
-    measure = measures.RESIDUAL if len(pairs) == 2 else measures.LRS
     start = None if within is search.all_rows else within
-    beams = search.run(measure, *pairs, within=start, shape=shape)
+    beams = search.run(*sums, target=stem.target, within=start, shape=shape)
     leads = []
+    if search.trends and not len(stem.steps):
+        leads = [(r, lrs / 2) for r, lrs in search.trends.best(sums.stats, stem.target, _TRENDS)]
     for index, place in np.argwhere(beams.scores > _LEAST_LRS).tolist():
         steps = np.concatenate([stem.steps, beams.steps[index, place, : index + 1]])
         cover = beams.covers[index, place].copy() if rows is None else search.cover(steps)

@@ -1,7 +1,7 @@
 """Which rules may join a model at all, whatever they gain."""
 
+from .scores import Score
 from .search import Found, count_rows
-from .weighting import Score
 
 _MAX_OVERLAP = 0.8  # Jaccard index above which two rules say the same
 
@@ -9,6 +9,10 @@ _MAX_OVERLAP = 0.8  # Jaccard index above which two rules say the same
 def restates(rule: Found, score: Score, n_rows: int) -> bool:
     """Whether `rule` says what one of the score's rules says already."""
     for other in score.rules:
+        if rule.is_trend or other.is_trend:
+            if rule.key == other.key:
+                return True
+            continue
         both = count_rows(rule.cover & other.cover)
         either = rule.size + other.size - both
         if rule.target == other.target:

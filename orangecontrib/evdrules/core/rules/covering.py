@@ -1,5 +1,6 @@
 """Separate and conquer: find a rule, remove or down-weight its rows, and repeat."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -32,7 +33,7 @@ def cover_by_removing(
         for index, place in beams.ranked():
             mask = search.mask(beams.covers[index, place])
             counts = data.target.counts(mask)
-            if is_richer(counts, totals, target) and search.is_large_enough(counts):
+            if is_richer(counts, totals, target) and search.is_large_enough(counts[target], math.fsum(counts)):
                 steps = beams.found(target, index, place).steps
                 yield Found(target, steps, search.cover(steps), (counts, totals))
                 left &= ~mask
@@ -58,7 +59,7 @@ def cover_by_weighting(
             mask = search.mask(beams.covers[index, place])
             counts = data.target.counts(mask)
             useful = is_richer(counts, totals, target) and (mask & positive & active).any()
-            if useful and search.is_large_enough(counts):
+            if useful and search.is_large_enough(counts[target], math.fsum(counts)):
                 if (key := beams.covers[index, place].tobytes()) not in seen:
                     seen.add(key)
                     yield beams.found(target, index, place)

@@ -1,10 +1,18 @@
 """Rules that the user brings: written in advance, or kept from another model."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
+from ..dataset import Features
 from ..model.conditions import Condition
+from ..schema import Column, Schema
 from .null import Null
+from .search import Found, Search
+from .steps import set_freedom
+from .trends import trend_step
 
 
 @dataclass(frozen=True)
@@ -18,3 +26,44 @@ class Given:
     steps: int = 0  #: its length in the search that found it; 0 if none did
     mu: float = math.nan  #: with which that search corrected it
     null: Null | None = None  #: of that search
+
+
+def adopt(given: Given, search: Search, schema: Schema, features: Features) -> Found:
+    """The rule as the selection holds one."""
+    if given.is_trend:
+        (span,) = given.conditions
+        steps = np.array([trend_step(span.column, span.low, span.high)])
+        return Found(given.target, steps, search.all_rows, given=given)
+    stated = [
+        search.stated(
+            each.column,
+            each.matches(features.column(each.column)),
+            _freedom(each, schema.features[each.column]) if given.steps else 0.0,
+        )
+        for each in given.conditions
+    ]
+    steps = np.array(stated, dtype=np.int64).reshape(-1, 4)
+    return Found(given.target, steps, search.cover(steps), given=given)
+
+
+def _freedom(condition: Condition, column: Column) -> float:
+    size, n_values = len(condition.categories or ()), len(column.values)
+    return set_freedom(n_values, size) if 1 < size < n_values - 1 and not column.ordered else 0.0
+
+
+def breaks_direction(given: Given, schema: Schema, rising: Mapping[int, int]) -> str | None:
+    """The name of a monotone column along which the rule goes the wrong way, if there is one."""
+    for each in given.conditions:
+        if each.column not in rising:
+            continue
+        column, should_rise = schema.features[each.column], rising[each.column] == given.target
+        if given.is_trend:
+            rises, falls = True, False
+        elif column.is_categorical:
+            changes = np.diff(each.matches(np.arange(len(column.values), dtype=float)).astype(int))
+            rises, falls = bool(np.any(changes > 0)), bool(np.any(changes < 0))
+        else:
+            rises, falls = each.low > -math.inf, each.high < math.inf
+        if falls if should_rise else rises:
+            return column.name
+    return None

@@ -9,7 +9,7 @@ import numpy as np
 from ..correction import PAPER_BETA, chi2_of_log_tail, log_gumbel_tail
 from ..jit import helper, lean_helper
 
-LRS, RESIDUAL, M_ESTIMATE, EVD = range(4)
+MEAN, LRS, RESIDUAL, M_ESTIMATE, EVD = range(5)
 LOW = (1 << 32) - 1
 
 # Steps 2 and 3 of the correction depend on (LRS - μ) / β alone, so they are tabulated.
@@ -29,6 +29,7 @@ class Goal(NamedTuple):
     prior: float  #: the first number's total over that
     spread: float  #: the variance that one unit of the second number stands for
     min_covered: float
+    min_positives: float
     m: float
     m_prior: float
     allow_unequal: bool
@@ -114,6 +115,8 @@ def _full_score(
     covered = (size & LOW) * goal.size_unit
     if covered < goal.min_covered or second <= 0 or rest <= 0:
         return -math.inf
+    if goal.min_positives > 0 and (size >> 32) * goal.size_unit < goal.min_positives:
+        return -math.inf
     if goal.measure == M_ESTIMATE:  # of equal rules, the more general wins
         return (first + goal.m * goal.m_prior) / (second + goal.m) + 1e-10 * second / total
     excess = first - second * prior
@@ -123,8 +126,8 @@ def _full_score(
         lrs = _lrs(excess, second, total, prior)
         excess = _corrected_excess(excess, second, total, prior, lrs, (lrs - mu) / PAPER_BETA)
         return prior + excess / second + 1e-10 * lrs / (1 + lrs)
-    if excess <= 0:  # no rule yet, but it may lead to one
-        return -excess * excess * total / _variance(second, goal)
+    if excess <= 0 or goal.measure == MEAN:  # without an excess, it may yet lead to a rule
+        return excess * abs(excess) * total / _variance(second, goal)
     if goal.measure == LRS:
         # A tighter bound: χ² with, on each side, the least variance between prior and share.
         others = rest * prior - excess

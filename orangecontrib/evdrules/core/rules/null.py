@@ -9,11 +9,11 @@ from itertools import groupby
 import numpy as np
 
 from ..correction import PAPER_BETA, fit_gumbel
-from ..dataset import Dataset
 from ..permuting import Shuffler
+from ..targets import UP, Classes, Numbers, Target
 from ..tasks import Progress, no_progress, run_tasks
 from . import measures
-from .search import Beams, Pairs, Search, pack
+from .search import Pairs, Search, Sums, pack
 
 # Stored cells searched in one task: enough to hide joblib's cost, few enough to cancel promptly.
 _CELLS_PER_TASK = 3_000_000
@@ -40,9 +40,18 @@ class Null:
         """`paper_mu` of one class, by length."""
         return self.paper_mu[self.classes.index(target)]
 
+    def luck(self, target: int, steps: int) -> float:
+        """`paper_mu` for a rule of class `target` that was found in `steps` steps."""
+        return float(self.paper_mu[self._cell(target, steps)])
+
+    def _cell(self, target: int, steps: int) -> tuple[int, int]:
+        """A rule from another search may lack one, and then gets the nearest."""
+        place = self.classes.index(target) if target in self.classes else 0
+        return place, min(steps, self.mu.shape[1]) - 1
+
     def parameters(self, target: int, steps: int) -> tuple[float, float]:
-        """The fitted μ and β for a rule of class `target` that was found in `steps` steps."""
-        cell = self.classes.index(target), steps - 1
+        """The fitted μ and β for such a rule."""
+        cell = self._cell(target, steps)
         return float(self.mu[cell]), float(self.beta[cell])
 
     def p_value(self, lrs: float, target: int, steps: int) -> float:
@@ -73,7 +82,7 @@ class Null:
 
 def fit_null(
     search: Search,
-    data: Dataset,
+    outcomes: Target,
     targets: Sequence[int],
     n_permutations: int,
     seed: int,
@@ -81,12 +90,12 @@ def fit_null(
     progress: Progress = no_progress,
     pooled: bool = False,
 ) -> Null:
-    """Search `n_permutations` shuffles of the class. All of `targets` share the shuffles.
+    """Search `n_permutations` shuffles of the outcomes. All of `targets` share the shuffles.
 
     With `pooled`, classes of about the same size share their maxima, and need fewer shuffles.
     That is too rough to judge a close case.
     """
-    groups = _alike(targets, data.target.totals) if pooled else [[each] for each in targets]
+    groups = _alike(targets, outcomes.totals) if pooled else [[each] for each in targets]
     shuffles = {
         target: min(n_permutations, math.ceil(_POOL * n_permutations / len(group)))
         for group in groups
@@ -95,7 +104,7 @@ def fit_null(
     searches = [(n, k) for n in range(n_permutations) for k in targets if n < shuffles[k]]
     cells = len(search.bins.order) + 50 * len(search.bins.value)
     size = min(max(2, _CELLS_PER_TASK // cells), 25 * len(targets))
-    shuffler = Shuffler(data.target)
+    shuffler = Shuffler(outcomes)
     tasks = [
         (search, shuffler, seed, searches[at : at + size]) for at in range(0, len(searches), size)
     ]
@@ -121,9 +130,12 @@ def _alike(targets: Sequence[int], totals: np.ndarray) -> list[list[int]]:
     return groups
 
 
-def search_by_lrs(search: Search, weights: Pairs, positive: np.ndarray) -> Beams:
-    """The null's search. `weights` holds each row's weight twice."""
-    return search.run(measures.LRS, weights.where(positive))
+def null_sums(outcomes: Classes | Numbers, target: int, weights: Pairs) -> Sums:
+    """What the null's search sums. `weights` holds each row's twice, and numbers are scores."""
+    if isinstance(outcomes, Classes):
+        return Sums(measures.LRS, weights.where(outcomes.classes == target))
+    signed = outcomes.weights * outcomes.values * (1 if target == UP else -1)
+    return Sums(measures.MEAN, pack(signed, outcomes.weights))
 
 
 def _search_shuffles(
@@ -135,5 +147,9 @@ def _search_shuffles(
         shuffled = shuffler(np.random.default_rng([seed, number]))  # whichever task has it
         if pairs is None or shuffled.weights is not weights:
             weights, pairs = shuffled.weights, pack(shuffled.weights, shuffled.weights)
-        scores += [search_by_lrs(search, pairs, shuffled.classes == k).scores for _, k in own]
-    return np.max(scores, axis=2)
+        for _, target in own:
+            sums = null_sums(shuffled, target, pairs)
+            scores.append(search.run(*sums, target=target).scores.max(axis=1))
+            for _, lrs in search.trends.best(sums.stats, target, 1) if search.trends else ():
+                scores[-1][0] = max(scores[-1][0], lrs)
+    return np.array(scores)

@@ -4,6 +4,8 @@ doc/method.md explains the terms. The constants sit on a plateau, found on real 
 """
 
 import math
+from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -11,7 +13,8 @@ from .binning import Bins
 from .search import Found
 from .soundness import Chance
 from .steps import COLUMN, NOT_IN, TEST, UNEQUAL
-from .weighting import MANY_CLASSES, Model
+from .scores import Model
+from .weighting import MANY_CLASSES
 
 _BASE_PRICE = 0.3
 _COLUMNS_PRICE = 0.25  # times ln(columns)
@@ -30,42 +33,51 @@ class Prices:
     """Enough to make it likely that a rule helps on new rows; with `chance`, to make it sound."""
 
     def __init__(self, bins: Bins, model: Model, chance: Chance | None = None) -> None:
-        self.chance, self._n_rows = chance, len(model.target.classes)
+        self.chance, self._model = chance, model
         n_tests, n_scores = np.maximum(np.diff(bins.first_bin) - 2, 1), len(model.owners)
         prices = _BASE_PRICE + _TESTS_PRICE * np.log(n_tests)
         prices += _COLUMNS_PRICE * math.log(len(n_tests))
         # A class among many needs more conditions to tell it apart, so they cost it less.
-        self._per_rule = _SHARE_PRICE * model.prior_loss / math.sqrt(n_scores)
+        self._per_rule = _SHARE_PRICE / math.sqrt(n_scores)
         self._per_step = self._per_rule * _FURTHER_STEPS / n_scores
-        self._per_freedom = _FREEDOM_PRICE + _LISTING * self._per_step
+        self._for_classes = 0.0
         if not chance:  # which allows for both of these in its own way
-            self._per_rule += _CLASSES_PRICE * math.log(max(n_scores / MANY_CLASSES, 1))
+            self._for_classes = _CLASSES_PRICE * math.log(max(n_scores / MANY_CLASSES, 1))
             # Where sound rules need few of the columns, most of the others are noise.
             is_new = np.ones(len(n_tests), dtype=bool)
             is_new[[column for rule in model.rules for column in rule.columns]] = False
             odds = is_new.sum() / (np.sum(~is_new) + 1)
             prices += _NEWCOMER_PRICE * math.log(max(odds / 4, 1)) * is_new
         self._of_column = prices.tolist()
-        self._known: dict[bytes, float] = {}
+        self._known: dict[bytes, tuple[float, float, float, float]] = {}
 
-    def conditions(self, rule: Found) -> list[float]:
-        """Per step: what it must add to the rule's gain."""
-        prices = [price + self._per_step for price in self._supporting(rule)]
-        if self.chance:
-            return list(map(max, prices, self.chance.needed_by_conditions(rule)))
-        return prices
+    def conditions(self, rule: Found, inflations: Sequence[float]) -> list[float]:
+        """Per step that has an inflation: what it must add to the rule's gain."""
+        per_step, pairs = self._per_step * self._model.prior_loss, zip(*self._steps(rule), strict=True)
+        needs = self.chance.needed_by_conditions(rule) if self.chance else repeat(0.0)
+        return [
+            max(luck * inflation + per_step * (1 + listing), needed * inflation)
+            for (luck, listing), needed, inflation in zip(pairs, needs, inflations, strict=False)
+        ]
 
-    def rule(self, rule: Found) -> float:
+    def rule(self, rule: Found, inflation: float = 1.0) -> float:
+        """The part that guards against luck goes with `inflation`; that for brevity does not."""
         key = rule.steps.tobytes() + rule.target.to_bytes(4)
         if key not in self._known:
-            prices, tests = self._supporting(rule), rule.steps[:, TEST].tolist()
-            price = sum(prices) * (_CONJUNCTION_FACTOR if len(prices) > 1 else 1)
-            price += self._per_rule + self._per_step * (len(prices) - 1)
-            price = max(price, self.chance.needed(rule)) if self.chance else price
+            (lucks, listings), tests = self._steps(rule), rule.steps[:, TEST].tolist()
+            factor = _CONJUNCTION_FACTOR if len(tests) > 1 else 1
             negations = tests.count(UNEQUAL) + tests.count(NOT_IN)
-            self._known[key] = price + _WORDING_PRICE * (rule.size / self._n_rows + negations / 2)
-        return self._known[key]
+            self._known[key] = (
+                factor * sum(lucks) + self._for_classes,
+                self._per_rule + self._per_step * (len(tests) - 1 + factor * sum(listings)),
+                self.chance.needed(rule) if self.chance else 0.0,
+                _WORDING_PRICE * (rule.size / len(self._model.target.weights) + negations / 2),
+            )
+        luck, share, needed, wording = self._known[key]
+        return max(luck * inflation + share * self._model.prior_loss, needed * inflation) + wording
 
-    def _supporting(self, rule: Found) -> list[float]:
+    def _steps(self, rule: Found) -> tuple[list[float], list[float]]:
+        """Per step: its price for luck, and how many further conditions its listing counts as."""
         steps = zip(rule.steps[:, COLUMN].tolist(), rule.freedoms, strict=True)
-        return [self._of_column[column] + self._per_freedom * freedom for column, freedom in steps]
+        lucks = [self._of_column[column] + _FREEDOM_PRICE * freedom for column, freedom in steps]
+        return lucks, [_LISTING * freedom for freedom in rule.freedoms]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -41,25 +42,32 @@ class Quality:
         self, search: Search, target: int, stats: Pairs, sizes: Pairs | None, rows: np.ndarray
     ) -> Beams:
         """Search for the rules with the highest estimate."""
+        run = partial(search.run, stats=stats, sizes=sizes, target=target, rows=rows)
         if self.null is None:
-            m_estimate = self.m_estimate(target)
-            return search.run(measures.M_ESTIMATE, stats, sizes, rows=rows, m_estimate=m_estimate)
-        return search.run(measures.EVD, stats, sizes, rows=rows, mu=self.null.paper_mus(target))
+            return run(measures.M_ESTIMATE, m_estimate=self.m_estimate(target))
+        return run(measures.EVD, mu=self.null.paper_mus(target))
 
     def estimate(
         self, counts: np.ndarray, totals: np.ndarray, rule: Found, is_sound: bool
     ) -> tuple[float, Correction | None]:
         """The probability of its class under a rule that covers `counts` of `totals`."""
         positives, covered = float(counts[rule.target]), math.fsum(counts)
-        if self.null is None:
+        if (mu := self.mu(rule, is_sound)) is None:
             m, prior = self.m_estimate(rule.target)
             return (positives + m * prior) / (covered + m), None
-        mu = float(self.null.paper_mus(rule.target)[len(rule.steps) - 1])
+        chain = correct(positives, covered, float(totals[rule.target]), math.fsum(totals), mu)
+        return chain.probability, chain
+
+    def mu(self, rule: Found, is_sound: bool) -> float | None:
+        """The luck that the correction allows for; None if there is no search to correct."""
+        if self.null is None or not rule.length:
+            return None
+        if rule.given and not math.isnan(rule.given.mu):
+            return rule.given.mu
+        mu = self.null.luck(rule.target, rule.length)
         if self.unexplained is not None:
-            mu += _MU_PER_CLASSES * math.log(max(np.count_nonzero(totals) / MANY_CLASSES, 1))
-            # The null takes all variation in the class for noise, which is too strict for rules
+            mu += _MU_PER_CLASSES * math.log(max(np.count_nonzero(self.prior) / MANY_CLASSES, 1))
+            # The null takes all variation in the target for noise, which is too strict for rules
             # found on residuals. The unexplained share is itself optimistic, so go halfway.
             mu *= (1 + self.unexplained) / 2 * (_SOUND_MU if is_sound else _SUPPORTING_MU)
-        table = float(totals[rule.target]), math.fsum(totals)
-        chain = correct(positives, covered, *table, mu + sum(rule.freedoms))
-        return chain.probability, chain
+        return mu + sum(rule.freedoms)

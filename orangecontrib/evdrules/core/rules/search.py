@@ -2,9 +2,10 @@
 
 import math
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,12 @@ from . import beam, measures
 from .binning import RUN_END, Bins
 from .measures import LOW
 from .steps import (
+    ABOVE,
     AT_MOST,
+    BIN,
+    COLUMN,
+    STATED,
+    TREND,
     EQUAL,
     IN,
     KNOWN,
@@ -30,6 +36,10 @@ from .steps import (
     halving,
     opposite,
 )
+
+if TYPE_CHECKING:
+    from .given import Given
+    from .trends import Trends
 
 _MAX_HALVED = 50
 _CACHED_WORDS = 2_000_000
@@ -71,6 +81,14 @@ def unpack(packed: Any, unit: float) -> tuple[Any, Any]:
     return (packed >> 32) * unit, (packed & LOW) * unit
 
 
+class Sums(NamedTuple):
+    """What a search sums, and the measure that it makes of that."""
+
+    measure: int
+    stats: Pairs
+    sizes: Pairs | None = None
+
+
 class Beams(NamedTuple):
     """The best rules of each length, indexed [length - 1, place]."""
 
@@ -99,6 +117,16 @@ class Found:
     cover: np.ndarray  #: the bitset of its rows
     #: Class counts of its rows, and of all rows, that were left at its turn; None without removal.
     turn: tuple[np.ndarray, np.ndarray] | None = None
+    given: "Given | None" = None  #: if the user brought it
+
+    @property
+    def is_trend(self) -> bool:
+        return len(self.steps) == 1 and self.steps[0, TEST] == TREND
+
+    @property
+    def length(self) -> int:
+        """The steps of the search that found it; 0 for a rule that was written in advance."""
+        return self.given.steps if self.given else len(self.steps)
 
     @cached_property
     def columns(self) -> set[int]:
@@ -117,7 +145,7 @@ class Found:
     @cached_property
     def key(self) -> tuple[int, int]:
         """The same for rules of one class and the same rows."""
-        return self.target, zlib.crc32(self.cover.data)
+        return self.target, zlib.crc32(self.steps.tobytes() if self.is_trend else self.cover.data)
 
 
 @dataclass(frozen=True)
@@ -130,7 +158,11 @@ class Search:
     min_covered: float
     allow_unequal: bool
     allow_sets: bool = False
+    min_positives: float = 0
+    rising: Mapping[int, int] = field(default_factory=dict)  #: by monotone column: its class
+    trends: "Trends | None" = None
     _passing: dict[bytes, np.ndarray] = field(default_factory=dict, repr=False)  #: by step
+    _stated: list[np.ndarray] = field(default_factory=list, repr=False)
 
     @property
     def n_rows(self) -> int:
@@ -142,6 +174,7 @@ class Search:
         stats: Pairs,
         sizes: Pairs | None = None,
         *,
+        target: int = 0,
         rows: np.ndarray | None = None,
         within: np.ndarray | None = None,
         shape: tuple[int, int] | None = None,
@@ -150,6 +183,7 @@ class Search:
     ) -> Beams:
         """Search among `rows` (a mask; the others' pairs must be zero).
 
+        `target` is the rules' class, which matters only to monotone columns.
         `within` is the bitset of a rule to refine, and `shape` another width and length.
         `m_estimate` is m and its prior, and `mu` is the null's μ by length, for those measures.
         """
@@ -157,11 +191,11 @@ class Search:
         width, length = shape or (self.beam_width, self.max_length)
         first, total = unpack(stats.total, stats.unit)
         prior = first / total if total else 0.0
-        spread = 1.0 if measure == measures.RESIDUAL else prior * (1 - prior)
+        spread = 1.0 if measure in (measures.MEAN, measures.RESIDUAL) else prior * (1 - prior)
         goal = measures.Goal(
             measure, stats.unit, sizes.unit, stats.total, sizes.total, total, prior, spread,
-            float(self.min_covered), float(m_estimate[0]), float(m_estimate[1]), self.allow_unequal,
-            self.allow_sets,
+            float(self.min_covered), float(self.min_positives), float(m_estimate[0]),
+            float(m_estimate[1]), self.allow_unequal, self.allow_sets,
         )  # fmt: skip
         mu = np.zeros(length) if mu is None else mu
         covers = np.empty((length + 1, width + 1, (self.n_rows + 63) // 64), dtype=np.uint64)
@@ -180,14 +214,21 @@ class Search:
         steps = np.empty((length, width, length, 4), dtype=np.int64)
         scores = np.full((length, width), -math.inf)
         beam.beam_search(
-            self.bins, stats.packed, sizes.packed, goal, mu, within is not None,
-            covers, sums, scratch, steps, scores,
+            self.bins, self._banned(target), stats.packed, sizes.packed, goal, mu,
+            within is not None, covers, sums, scratch, steps, scores,
         )  # fmt: skip
         return Beams(scores, steps, covers[1:], scratch[2][1:])
 
-    def is_large_enough(self, counts: np.ndarray) -> bool:
-        """The exact test of `min_covered`; the kernel's sums of weights are rounded."""
-        return math.fsum(counts) >= self.min_covered
+    def _banned(self, target: int) -> np.ndarray:
+        """A class's score may only rise with its own monotone columns, and fall with the others."""
+        banned = np.full(len(self.bins.categorical), -1, dtype=np.int8)
+        for column, rising in self.rising.items():
+            banned[column] = AT_MOST if rising == target else ABOVE
+        return banned
+
+    def is_large_enough(self, positives: float, covered: float) -> bool:
+        """The exact test of the limits; the kernel's sums of weights are rounded."""
+        return covered >= self.min_covered and positives >= self.min_positives - 1e-9
 
     def mask(self, bitset: np.ndarray) -> np.ndarray:
         """A bitset of rows as a mask."""
@@ -197,6 +238,9 @@ class Search:
         """The bitset of all the rows that pass `steps`."""
         bitset = self.all_rows
         for step in steps:
+            if step[TEST] == STATED:
+                bitset = bitset & self._stated[step[BIN]]
+                continue
             passing = self._passing.get(key := step.tobytes())
             if passing is None:
                 if len(self._passing) * len(bitset) > _CACHED_WORDS:
@@ -209,9 +253,16 @@ class Search:
     def found(self, target: int, steps: Any) -> Found:
         return Found(target, np.asarray(steps), self.cover(steps))
 
+    def stated(self, column: int, mask: np.ndarray, freedom: float) -> list[int]:
+        """A step for a condition that passes the rows of `mask`."""
+        self._stated.append(bitset_of(mask))
+        return [column, STATED, len(self._stated) - 1, round(1000 * freedom)]
+
     def halves(self, target: int) -> list[Found]:
         """Both halves of each column, as rules. The work grows with the square of the columns."""
-        return [replace(half, target=target) for half in self._halves]
+        banned = self._banned(target)
+        allowed = (h for h in self._halves if h.steps[0, TEST] != banned[h.steps[0, COLUMN]])
+        return [replace(half, target=target) for half in allowed]
 
     @cached_property
     def _halves(self) -> list[Found]:

@@ -4,15 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import solver
 from .candidates import Lead, Source
 from .constraints import restates
 from .pricing import Prices
 from .search import Found, Search
-from .weighting import Model, Score
+from .scores import Fit, Model, Score, worths
 
-# Of the leads, so many are screened, and of those so many get a full refit.
-_SCREENED, _REFITTED = 8, 2
+_SCREENED = 8  # of the leads
 # A rough gain may be this far below the true one.
 _DOUBT = 0.6
 _LOOKS_BACK = 2
@@ -25,7 +23,7 @@ _IMPROVEMENT = 0.05
 class _Choice(NamedTuple):
     profit: float
     rule: Found
-    trial: solver.Solution
+    trial: Fit
 
 
 class Selection:
@@ -64,7 +62,7 @@ class Selection:
             score = self.model.score(owner)
             leads = self._source.leads(score, targets, self._length)
             for rule, _ in sorted(leads, key=lambda lead: self._prices.rule(lead[0]) - lead[1]):
-                if score.screen(rule)[2] >= self._search.min_covered:
+                if self._search.is_large_enough(*score.screen(rule)[1:]):
                     return self.model.keep(score.with_rule(rule, score.trial(rule)))
 
     def _add_all(self) -> list[int]:
@@ -103,29 +101,28 @@ class Selection:
             if len(rule.steps) == len(self.model.owners) == 1:  # its opposite says the same
                 other = sum(self.model.present) - rule.target
                 seen.add(Found(other, rule.steps, rule.cover ^ self._search.all_rows).key)
-            gain, _, covered = score.screen(rule)
-            if covered >= self._search.min_covered:
+            gain, positives, covered = score.screen(rule)
+            if self._search.is_large_enough(positives, covered):
                 screened.append((round(price(rule) - gain, 3), gain, rule))
             if len(screened) == _SCREENED:
                 break
         best = None
-        for _, gain, rule in sorted(screened, key=lambda each: each[0])[
-            : 1 if self.model.is_thinned else _REFITTED
-        ]:
+        for _, gain, rule in sorted(screened, key=lambda each: each[0])[: self.model.refits]:
             is_hopeful = gain > (_DOUBT if best is None else 1) * (price(rule) + floor)
             if is_hopeful and (choice := self._settle(score, rule, floor)):
                 best, floor = choice, choice.profit + 1e-3
         return best
 
     def _settle(
-        self, score: Score, rule: Found, floor: float, trial: solver.Solution | None = None
+        self, score: Score, rule: Found, floor: float, trial: Fit | None = None
     ) -> _Choice | None:
         """`rule` less the conditions that do not pay, if its profit is then above `floor`."""
         trial = trial or score.trial(rule)
         while (gain := score.loss - trial.loss) > floor:
             shorter, least = self._source.shortened(rule) if len(rule.steps) > 1 else [], 0.0
             weakest = None
-            for other, price in zip(shorter, self._prices.conditions(rule), strict=False):
+            inflations = [score.inflation(rule, other) for other in shorter]
+            for other, price in zip(shorter, self._prices.conditions(rule, inflations), strict=True):
                 if score.screen(other)[0] >= (1 if self.model.is_thinned else _DOUBT) * (
                     gain - price
                 ):
@@ -133,7 +130,8 @@ class Selection:
                     if (margin := refit.loss - trial.loss - price) <= least:
                         least, weakest = margin, (other, refit)
             if weakest is None:
-                profit = gain - self._prices.rule(rule)
+                if (profit := gain - self._prices.rule(rule)) > floor:
+                    profit = gain - self._prices.rule(rule, score.inflation(rule))
                 return _Choice(profit, rule, trial) if profit > floor else None
             rule, trial = weakest
             if rule.key in self._gone or restates(rule, score, self._search.n_rows):
@@ -145,7 +143,7 @@ class Selection:
         while True:
             margins = [
                 (worth - self._prices.rule(rule), rule)
-                for rule, worth in zip(score.rules[:-1], score.worths().tolist(), strict=False)
+                for rule, worth in zip(score.rules[:-1], worths(score).tolist(), strict=False)
                 if rule not in self.frozen
             ]
             margin, rule = min(margins, key=lambda each: each[0], default=(1.0, None))

@@ -7,8 +7,7 @@ from ..correction import log_gumbel_tail
 from .candidates import Source
 from .null import Null
 from .search import Found
-from .solver import Solution
-from .weighting import Model, Score
+from .scores import Fit, Model, Score
 
 # The shares of `alpha` for rules of one condition, of two, and of more; and for conditions.
 _SHARES, _CONDITIONS_SHARE = (0.6, 0.2, 0.1), 0.1
@@ -17,51 +16,62 @@ _SHARES, _CONDITIONS_SHARE = (0.6, 0.2, 0.1), 0.1
 class Chance:
     """Gains as p-values that allow for the whole search, and the gains that `alpha` asks for."""
 
-    def __init__(self, null: Null, alpha: float, n_classes: int) -> None:
-        self._null, self.alpha = null, alpha
-        n_lengths = null.mu.shape[1]
+    def __init__(self, null: Null | None, alpha: float, n_classes: int, n_written: int = 0) -> None:
+        """`n_written` rules were written in advance. Only they can be tested without a `null`."""
+        self._null, self.alpha, self._n_written = null, alpha, n_written
+        n_searched, n_lengths = null.mu.shape if null else (1, 1)
         # Longer rules grow from one another, so their lengths count as fewer tests than they are.
-        longer = [_SHARES[2] / math.sqrt(max(n_lengths - 2, 1))] * n_lengths
-        self._shares = [*_SHARES[:2], *longer]
+        self._shares = [*_SHARES[:2], _SHARES[2] / math.sqrt(max(n_lengths - 2, 1))]
         # Each class has its chance, except that of two, a condition's opposite is the other's.
-        self._shifts = [math.log(len(null.classes))] * n_lengths
-        self._shifts[0] *= n_classes > 2
+        self._shifts = [math.log(n_searched) * (n_classes > 2), math.log(n_searched)]
 
-    def p_value(self, gain: float, target: int, steps: int, share: float) -> float:
-        mu, beta = self._null.parameters(target, steps)
-        standardised = (2 * gain - mu) / beta - self._shifts[steps - 1]
-        return min(math.exp(log_gumbel_tail(standardised)) / share, 1.0)
+    def p_value(self, gain: float, rule: Found, of_condition: bool = False) -> float:
+        """Of what `rule` gains, or one of its conditions."""
+        if not rule.length:
+            return min(self._n_written * unsearched_p_value(2 * gain), 1.0)
+        mu, beta, shift, share = self._terms(rule, of_condition)
+        return min(math.exp(log_gumbel_tail((2 * gain - mu) / beta - shift)) / share, 1.0)
 
     def needed(self, rule: Found) -> float:
-        steps = len(rule.steps)
-        return self._gain(rule.target, steps, self._shares[steps - 1]) + sum(rule.freedoms) / 2
+        return self._gain(rule, False) + sum(rule.freedoms) / 2
 
     def needed_by_conditions(self, rule: Found) -> list[float]:
-        gain = self._gain(rule.target, 1, _CONDITIONS_SHARE)
+        gain = self._gain(rule, True)
         return [gain + freedom / 2 for freedom in rule.freedoms]
 
-    def test(self, score: Score, rule: Found, source: Source) -> tuple[float, Solution]:
+    def test(self, score: Score, rule: Found, source: Source) -> tuple[float, Fit]:
         """The largest p-value of `rule` and its conditions given `score`; and the fit with it."""
-        trial, steps = score.trial(rule), len(rule.steps)
-        gain = score.loss - trial.loss - sum(rule.freedoms) / 2
-        p_value = self.p_value(gain, rule.target, steps, self._shares[steps - 1])
-        if steps > 1:
+        trial = score.trial(rule)
+        gain = (score.loss - trial.loss) / score.inflation(rule)
+        p_value = self.p_value(gain - sum(rule.freedoms) / 2, rule)
+        if len(rule.steps) > 1:
             pairs = zip(source.shortened(rule), rule.freedoms, strict=True)
             weakest = sorted(pairs, key=lambda pair: -score.screen(pair[0])[0] - pair[1] / 2)
-            for shorter, freedom in weakest[: None if score.sample.rows is None else 1]:  # thinned
-                gain = (alone := score.trial(shorter)).loss - trial.loss - freedom / 2
-                own = self.p_value(gain, rule.target, 1, _CONDITIONS_SHARE)
+            for shorter, freedom in weakest[: None if score.rows is None else 1]:  # thinned
+                alone, inflation = score.trial(shorter), score.inflation(rule, shorter)
+                own = self.p_value((alone.loss - trial.loss) / inflation - freedom / 2, rule, True)
                 if own > self.alpha >= p_value:  # the rest may be the better rule, and both real
                     both = score.with_rule(shorter, alone)
-                    gain = both.loss - both.trial(rule).loss - freedom / 2
-                    own = self.p_value(gain, rule.target, 1, _CONDITIONS_SHARE)
+                    gain = (both.loss - both.trial(rule).loss) / inflation
+                    own = self.p_value(gain - freedom / 2, rule, True)
                 p_value = max(p_value, own)
         return p_value, trial
 
-    def _gain(self, target: int, steps: int, share: float) -> float:
-        mu, beta = self._null.parameters(target, steps)
-        standardised = -math.log(-math.log1p(-self.alpha * share)) + self._shifts[steps - 1]
-        return (mu + beta * standardised) / 2
+    def _gain(self, rule: Found, of_condition: bool) -> float:
+        mu, beta, shift, share = self._terms(rule, of_condition)
+        return (mu + beta * (shift - math.log(-math.log1p(-self.alpha * share)))) / 2
+
+    def _terms(self, rule: Found, of_condition: bool) -> tuple[float, float, float, float]:
+        """The null's μ and β, what the other classes add, and the share of `alpha`."""
+        assert self._null is not None
+        steps = 1 if of_condition else rule.length
+        share = _CONDITIONS_SHARE if of_condition else self._shares[min(steps, 3) - 1]
+        return *self._null.parameters(rule.target, steps), self._shifts[steps > 1], share
+
+
+def unsearched_p_value(lrs: float) -> float:
+    """One tail of χ²(1): for a rule whose class was named in advance."""
+    return math.erfc(math.sqrt(lrs / 2)) / 2 if lrs > 1e-9 else 1.0
 
 
 def judge(

@@ -3,6 +3,9 @@
 A step is (column, test, bin, cut). For a threshold, `bin` is the last bin with rows at or below
 it, and `cut` the first position in `Bins.order` above it. For a set, `cut` has a bit for each of
 the column's bins in it, and `bin` is the number of categories that it was chosen from.
+
+Two kinds never reach the beam. For a `STATED` condition, which is the user's, `bin` is its place
+among those and `cut` its freedom in thousandths. A `TREND` holds the bits of its range's ends.
 """
 
 import math
@@ -15,6 +18,7 @@ from .binning import RUN_END, Bins
 
 # Each test is followed by its opposite.
 AT_MOST, ABOVE, EQUAL, UNEQUAL, MISSING, KNOWN, IN, NOT_IN = range(8)
+STATED, TREND = -1, -2
 COLUMN, TEST, BIN, CUT = range(4)
 #: Sets are made of a column's commonest categories. The rest go with its gaps.
 MAX_IN_SETS = 62
@@ -35,6 +39,8 @@ def set_freedom(n_categories: int, size: int) -> float:
 @lean_kernel
 def freedom(step: np.ndarray) -> float:
     """`set_freedom` for a set, and 0 for any other step."""
+    if step[TEST] == STATED:
+        return step[CUT] / 1000
     return set_freedom(step[BIN], popcount(step[CUT])) if step[TEST] >= IN else 0.0
 
 

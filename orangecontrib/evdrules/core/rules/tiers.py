@@ -3,21 +3,21 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..correction import PAPER_BETA, correct_lrs
-from ..targets import Classes
 from .candidates import Source
 from .null import Null
-from .options import RuleOptions, tests_soundness
+from .options import SearchOptions, tests_soundness
 from .pricing import Prices
 from .search import Found, Search
 from .selection import Selection
 from .soundness import Chance, judge
 from .steps import CUT
-from .weighting import MANY_CLASSES, Model
+from .scores import Model, worths
+from .weighting import MANY_CLASSES
 
 # Sound rules are tested under a weak ridge, or two would gain by sharing one rule's weight.
 # The stronger one keeps supporting rules of a few rows out.
@@ -28,52 +28,56 @@ _OPTIMISM_PENALTY = 0.8  # per unit of weight: times optimism, times the unexpla
 _MARGIN = 3
 # Without `alpha`, nothing is called sound, but the rules are still chosen in two tiers.
 _NOMINAL_ALPHA = 0.05
+_LEAST_LRS = 1  # for a given rule to count: its weight is then one standard error above zero
 
 
 class Weighted(NamedTuple):
-    weights: dict[Found, float]  #: in the order for reading
+    model: Any  #: the final one
+    weights: dict[Found, float]  #: in the order for reading; 0 only for a given rule
     p_values: dict[Found, float]  #: given the rules before; empty if soundness is not tested
-    intercepts: np.ndarray
-    unexplained: float  #: the share of the prior's log-loss that the first tier leaves
-    probabilities: dict[int, np.ndarray]  #: by class: each row's, after the first tier
+    unexplained: float  #: the share of the prior's loss that the first tier leaves
+    predictions: dict[int, np.ndarray]  #: after the first tier, if the rows are in groups
 
 
 @dataclass
 class Tiers:
     """What the steps share."""
 
-    target: Classes
-    present: Sequence[int]
-    targets: Sequence[int]
+    empty_model: Callable[[float], Model]  #: for a ridge
+    targets: Sequence[int]  #: the classes to search for, if any
     search: Search
     source: Source
     null: Null | None
-    options: RuleOptions
+    options: SearchOptions
     tick: Callable[[], None]
 
-    def run(self, anchor: Found | None = None) -> Weighted:
-        """`anchor` is a rule to start from and never drop."""
+    def run(self, anchors: Sequence[Found] = ()) -> Weighted:
+        """`anchors` are rules to start from, which the selection never changes or drops."""
         options, chance = self.options, None
-        selection = self._start(anchor)
-        if self.null and options.covering == "keep":
-            chance = Chance(self.null, options.alpha or _NOMINAL_ALPHA, len(self.present))
-            selection = self._sound_tier(selection, chance, anchor)
+        selection, given = self._start(anchors), [rule for rule in anchors if rule.given]
+        if options.quality == "evd" and options.covering == "keep":
+            counts = len(selection.model.present), sum(not rule.length for rule in given)
+            chance = Chance(self.null, options.alpha or _NOMINAL_ALPHA, *counts)
+            if self.targets:
+                selection = self._sound_tier(selection, chance, anchors)
         model = selection.model
         unexplained = model.unexplained()
-        probabilities = {} if self.target.groups is None else model.probabilities()
+        predictions = {} if model.target.groups is None else model.predictions()
         selection.frozen.update(model.rules)
         model.set_ridge(_RIDGE)
         selection.run(Prices(self.search.bins, model), self._lengths(model))
         if not model.rules:  # whether to have rules at all is for `alpha` to say
             selection.add_free_rule()
 
-        evidence = self._evidence(model)
-        rules = _reading_order({rule: lrs for rule, (lrs, _) in evidence.items() if lrs > 0})
-        p_values = {}
+        evidence = self._drop_unsupported(model)
+        found = {rule: lrs for rule, (lrs, _) in evidence.items() if lrs > 0 and not rule.given}
+        rules, p_values = [r for r in given if r in evidence] + _reading_order(found), {}
         if chance and tests_soundness(options):
-            empty = self._start(None).model
+            empty = self._start(()).model
             p_values = judge(rules, selection.frozen, empty, chance, self.source, self.tick)
-            rules = [r for r, p in p_values.items() if p <= chance.alpha or not options.sound_only]
+            rules = [
+                r for r, p in p_values.items() if p <= chance.alpha or r.given or not options.sound_only
+            ]
         for rule in model.rules:
             if rule not in rules:
                 model.keep(model.score(model.owner(rule.target)).without_rule(rule))
@@ -83,16 +87,17 @@ class Tiers:
         model.refit(1e-4 * model.prior_loss, self.tick)
         weights = model.weights
         weights = {rule: weights[rule] for rule in rules if weights[rule] > 1e-6}
-        return Weighted(weights, p_values, model.intercepts, unexplained, probabilities)
+        weights |= {rule: 0.0 for rule in given if rule not in weights}
+        return Weighted(model, weights, p_values, unexplained, predictions)
 
-    def _start(self, anchor: Found | None) -> Selection:
-        model = Model(self.target, self.present, _SOUND_RIDGE)
-        limit = self.options.max_rules
+    def _start(self, anchors: Sequence[Found]) -> Selection:
+        model, limit = self.empty_model(_SOUND_RIDGE), self.options.max_rules
         selection = Selection(model, self.source, self.search, self.targets, limit, self.tick)
-        if anchor:
-            score = model.score(model.owner(anchor.target))
-            model.keep(score.with_rule(anchor, score.trial(anchor)))
-            selection.frozen.add(anchor)
+        for anchor in anchors:
+            if anchor.target in model.present and anchor.size:
+                score = model.score(model.owner(anchor.target))
+                model.keep(score.with_rule(anchor, score.trial(anchor)))
+        selection.frozen.update(anchors)
         return selection
 
     def _lengths(self, model: Model) -> list[int]:
@@ -102,7 +107,7 @@ class Tiers:
             return [longest]
         return sorted({1, min(2, longest), longest})
 
-    def _sound_tier(self, simple: Selection, chance: Chance, anchor: Found | None) -> Selection:
+    def _sound_tier(self, simple: Selection, chance: Chance, anchors: Sequence[Found]) -> Selection:
         """Building up from simple rules can end in a patchwork, so whole ones get a try too."""
         prices, lengths = (
             Prices(self.search.bins, simple.model, chance),
@@ -113,22 +118,33 @@ class Tiers:
         is_additive = len(rules) > 8 * (1 + sum(len(rule.steps) > 1 for rule in rules))
         if len(lengths) == 1 or is_additive:
             return simple
-        whole = self._start(anchor)
-        whole.run(prices, lengths[-1:])
+        whole = self._start(anchors)
+        whole.run(Prices(self.search.bins, whole.model, chance), lengths[-1:])
 
         def cost(model: Model) -> float:
             ridge = model.ridge * sum(weight**2 for weight in model.weights.values()) / 2
-            price = sum(_MARGIN + sum(prices.conditions(rule)) for rule in model.rules)
+            found = (rule for rule in model.rules if not rule.given)
+            price = sum(_MARGIN + sum(prices.conditions(r, [1] * len(r.steps))) for r in found)
             return model.log_loss() + ridge + price
 
         return whole if cost(whole.model) < cost(simple.model) - _MARGIN else simple
+
+    def _drop_unsupported(self, model: Model) -> dict[Found, tuple[float, float]]:
+        """Take out the given rules that add next to nothing, and return the others' evidence."""
+        while True:
+            evidence = self._evidence(model)
+            given = [rule for rule in reversed(evidence) if rule.given]
+            weakest = min(given, key=lambda rule: round(evidence[rule][0], 3), default=None)
+            if weakest is None or evidence[weakest][0] >= _LEAST_LRS:
+                return evidence
+            model.keep(model.score(model.owner(weakest.target)).without_rule(weakest))
 
     def _evidence(self, model: Model) -> dict[Found, tuple[float, float]]:
         """Per rule, given all the others: roughly its LRS, and the variance of its weight."""
         evidence = {}
         for score in map(model.score, model.owners):
             for rule, worth, variance in zip(
-                score.rules, score.worths(), score.variances(), strict=True
+                score.rules, worths(score), score.variances(), strict=True
             ):
                 evidence[rule] = 2 * float(worth), float(variance)
         return evidence
@@ -152,5 +168,7 @@ def _reading_order(strengths: dict[Found, float]) -> list[Found]:
 
 def _optimism(rule: Found, lrs: float, variance: float, null: Null) -> float:
     """The positives that the search's luck accounts for, by the paper's steps on this LRS."""
-    mu = null.paper_mus(rule.target)[len(rule.steps) - 1] + sum(rule.freedoms)
+    if not rule.length:
+        return 0.0
+    mu = null.luck(rule.target, rule.length) + sum(rule.freedoms)
     return (math.sqrt(lrs) - math.sqrt(correct_lrs(lrs, mu, PAPER_BETA))) / math.sqrt(variance)

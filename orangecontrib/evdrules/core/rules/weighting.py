@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from ..targets import Classes
-from . import solver
-from .search import Found, Pairs, bitset_of, pack
+from . import measures, solver
+from .search import Found, Pairs, Sums, bitset_of, pack
 
 MANY_CLASSES = 4  #: more than this are many
 _MAX_SWEEPS = 100
@@ -56,18 +56,19 @@ def _spread(n_rows: int) -> np.ndarray:
     return np.arange(n_rows) * 0.6180339887498949 % 1
 
 
-class Score:
-    """One class's log-odds against the rest, fitted. Changes return a new object."""
+class LogOdds:
+    """One class's log-odds against the rest, fitted: its `Score`."""
 
     def __init__(
         self,
-        model: "Model",
+        model: "Softmax",
         target: int,
         rules: Sequence[Found],
         start: np.ndarray,
         sample: "Sample",
     ) -> None:
         self.target, self.rules, self._model, self.sample = target, list(rules), model, sample
+        self.rows = sample.rows
         cell = np.zeros(len(sample.weights), dtype=np.int32)
         self._rows = solver.Rows(sample.used, cell, sample.hits, sample.weights)
         self._cells = solver.gather(self._rows, sample.offsets, *self._covers())
@@ -89,20 +90,18 @@ class Score:
         )
 
     def screen(self, rule: Found) -> tuple[float, float, float]:
-        """Roughly what `rule` would gain; and the weight of its positives and of its rows."""
         own = rule.cover, self._sign(rule), self._model.ridge
         return solver.screen(self._rows, self._cells, self.fit, *own)
 
     def trial(self, rule: Found) -> solver.Solution:
-        """The fit with one more rule."""
         own = rule.cover, self._sign(rule)
         return self._solve(*solver.split(self._rows, self._cells, self.fit, *own))
 
-    def with_rule(self, rule: Found, trial: solver.Solution) -> "Score":
+    def with_rule(self, rule: Found, trial: solver.Solution) -> "LogOdds":
         rules = [*self.rules, rule]
-        return Score(self._model, self.target, rules, trial.parameters, self.sample)
+        return LogOdds(self._model, self.target, rules, trial.parameters, self.sample)
 
-    def without_rule(self, rule: Found) -> "Score":
+    def without_rule(self, rule: Found) -> "LogOdds":
         index, new = self.rules.index(rule), copy.copy(self)
         new.rules = self.rules[:index] + self.rules[index + 1 :]
         kept = np.arange(len(self.rules) + 1) != index + 1
@@ -111,27 +110,23 @@ class Score:
         return new
 
     def variances(self) -> np.ndarray:
-        """Of each rule's weight, with the others refitted."""
         return (np.linalg.inv(np.tril(self.fit.factor)) ** 2).sum(axis=0)[1:]
 
-    def worths(self) -> np.ndarray:
-        """Roughly how much the loss would rise if each rule were dropped."""
-        return self.weights**2 / self.variances() / 2
+    def inflation(self, rule: Found, beside: Found | None = None) -> float:
+        return 1.0
 
     def is_flawless(self) -> bool:
         """Whether every training row is on its own class's side."""
         hits, misses = self._cells.hits, self._cells.weights - self._cells.hits
         return not np.any(np.where(self.fit.means > 0.5, misses, hits) > 1e-9)
 
-    def pairs(self, target: int) -> tuple[Pairs, Pairs]:
-        """What the search for a rule of `target` sums: residuals, and sizes."""
+    def sums(self, target: int) -> Sums:
         sizes, packed = self.sample.sizes(target), np.empty(len(self._rows.cell), dtype=np.int64)
         sign = 1.0 if target == self.target else -1.0
         total = solver.pack_residuals(self._rows, self.fit, sign, sizes.unit, packed)
-        return Pairs(packed, sizes.unit, total), sizes
+        return Sums(measures.RESIDUAL, Pairs(packed, sizes.unit, total), sizes)
 
     def holds(self, target: int) -> bool:
-        """Whether the rules of `target` belong to this score."""
         return self._model.owner(target) == self.target
 
     def _covers(self) -> tuple[np.ndarray, np.ndarray]:
@@ -149,8 +144,8 @@ class Score:
         return solver.solve(cells, start, linear, model.ridge, model.tolerance)
 
 
-class Model:
-    """All classes' rules and weights. `score` opens a class for changes, and `keep` takes them."""
+class Softmax:
+    """All classes' rules and weights: the `Model` of a categorical target."""
 
     def __init__(self, target: Classes, present: Sequence[int], ridge: float) -> None:
         """`present` lists the classes that occur."""
@@ -159,8 +154,9 @@ class Model:
         shares = target.totals[self.present] / target.totals.sum()
         self.prior_loss = float(-target.totals[self.present] @ np.log(shares))
         self.is_thinned = is_large(len(target.classes), len(present))
+        self.refits = 1 if self.is_thinned else 2
         self.tolerance = 0.005 + (5e-6 if self.is_thinned else 1e-6) * self.prior_loss
-        self._open: Score | None = None
+        self._open: LogOdds | None = None
         if len(present) == 2:
             shares = np.array([shares[0] / shares[1], 1.0])
         self.owners = self.present[: 1 if len(present) == 2 else None]
@@ -187,11 +183,10 @@ class Model:
         return intercepts
 
     def unexplained(self) -> float:
-        """The share of the prior's log-loss that the rules leave."""
         return min(1.0, self.log_loss() / self.prior_loss)
 
-    def probabilities(self) -> dict[int, np.ndarray]:
-        """By class: each row's."""
+    def predictions(self) -> dict[int, np.ndarray]:
+        """By class: each row's probability."""
         return {each: odds / self._total for each, odds in self._odds.items()}
 
     def log_loss(self) -> float:
@@ -201,10 +196,9 @@ class Model:
         return float(np.sum(self.target.weights * np.log(self._total / own)))
 
     def owner(self, target: int) -> int:
-        """The class whose score holds the rules of `target`."""
         return target if target in self._rules else self.owners[0]
 
-    def score(self, owner: int) -> Score:
+    def score(self, owner: int) -> LogOdds:
         if self._open is None or self._open.target != owner:
             offsets, chances = np.zeros(0), None
             self._others = np.maximum(self._total - self._odds[owner], 1e-12 * self._total)
@@ -213,15 +207,14 @@ class Model:
             if self.is_thinned:
                 chances = (self._odds[owner] / self._total / _SURELY_NOT).clip(_LEAST_CHANCE, 1)
             sample = Sample(self.target, owner, offsets, chances)
-            self.keep(Score(self, owner, self._rules[owner], self._parameters[owner], sample))
+            self.keep(LogOdds(self, owner, self._rules[owner], self._parameters[owner], sample))
         assert self._open is not None
         return self._open
 
     def set_ridge(self, ridge: float) -> None:
         self.ridge, self._open = ridge, None
 
-    def keep(self, score: Score) -> None:
-        """`score` must derive from the one that was opened last."""
+    def keep(self, score: LogOdds) -> None:
         if score is not self._open:
             owner, odds = score.target, np.exp(score.row_scores())
             self._open, self._odds[owner], self._total = score, odds, odds + self._others
