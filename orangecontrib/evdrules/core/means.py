@@ -27,8 +27,8 @@ def contrast_lrs(contrast: np.ndarray, residuals: np.ndarray, target: Numbers) -
 
 
 def mean_lrs(target: Numbers, mask: np.ndarray) -> float:
-    """Step 1 for the rows of `mask` against the rest."""
-    share = target.counts(mask)[0] / target.totals[0]
+    """Step 1 for the rows of `mask` against the rest; or along a column of numbers."""
+    share = np.sum(target.weights * mask) / target.totals[0]
     return contrast_lrs(mask - share, target.values - target.mean, target)
 
 

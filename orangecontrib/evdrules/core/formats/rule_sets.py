@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 
 from ..correction import Correction
-from ..model.conditions import Condition, Rule
+from ..model.conditions import ORIGINS, Condition, Rule
 from ..model.rules import RulePredictor, Term
 from ..rules.null import Null
 from ..rules.options import COMBINATIONS
 from ..rules.record import RuleSet, Scale
 from ..schema import Schema
 from .cursor import Cursor
+from .spreads import read_spread, write_spread
 
 # By `combine`: the names of the predictor's start, and of a rule's value.
-_NAMES = {"weights": ("intercepts", "weight"), "first": ("prior", "probability")}
-_RECORDED = ("counts", "rows", "probabilities", "steps", "turn_counts", "sound")
+_NAMES = {"weights": ("intercepts", "weight"), "first": ("prior", "probability"), "sum": ("intercepts", "weight")}
+_RECORDED = ("counts", "rows", "probabilities", "steps", "turn_counts", "sound", "origin")
 # A rule's numbers that may be missing.
-_MEASURES = ("p_value", "weight", "conditional_p", "corrected_low", "corrected_high", "base_rate")
+_MEASURES = ("p_value", "weight", "conditional_p", "corrected_low", "corrected_high", "base_rate", "mean", "error")
 
 
 def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -29,6 +30,7 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
     terms = [
         {"if": list(map(_write_condition, term.conditions)), "class": term.target}
         | {value: term.value}
+        | ({} if term.gap is None else {"trend": {"gap": term.gap}})
         for term in predictor.terms
     ]
     rules = [
@@ -43,13 +45,15 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
         "rules": rules,
         "uncovered": rule_set.uncovered,
         "null": null and asdict(null),
-    } | _write_scale(rule_set)
+    } | _write_scale(rule_set) | ({"mean": rule_set.mean, "spread": write_spread(rule_set.spread)} if rule_set.spread else {})
 
 
 def read_rule_set(schema: Schema, stored: Cursor, record: Cursor) -> RuleSet:
     """What `write_rule_set` wrote."""
-    predictor, n_classes = _read_predictor(schema, stored), len(schema.target.values)
-    null = None if record["null"].is_null else _read_null(record["null"], n_classes)
+    predictor, n_classes = _read_predictor(schema, stored), len(schema.target.values) or 1
+    null = None
+    if not record["null"].is_null:
+        null = _read_null(record["null"], len(schema.target.values) or 2)  # up and down
     pairs = zip(predictor.terms, record["rules"].items(len(predictor.terms)), strict=True)
     rules = tuple(_read_rule(term, rule, n_classes) for term, rule in pairs)
     arguments = record["arguments"].arguments()
@@ -58,7 +62,10 @@ def read_rule_set(schema: Schema, stored: Cursor, record: Cursor) -> RuleSet:
     counts = np.array(_read_counts(record["class_counts"], n_classes))
     p_value = record["p_value"].number(0, 1, odd=True)
     left = None if record["uncovered"].is_null else record["uncovered"].array((n_classes,), 0)
-    return _with_scale(RuleSet(predictor, rules, counts, null, p_value, arguments, left), record)
+    rule_set = RuleSet(predictor, rules, counts, null, p_value, arguments, left)
+    if schema.is_numeric:
+        return replace(rule_set, mean=record["mean"].number(), spread=read_spread(record["spread"]))
+    return _with_scale(rule_set, record)
 
 
 def _write_scale(rule_set: RuleSet) -> dict[str, Any]:
@@ -106,22 +113,24 @@ def _read_condition(condition: Cursor, schema: Schema) -> Condition:
 
 
 def _read_predictor(schema: Schema, stored: Cursor) -> RulePredictor:
-    combine, n_classes = stored["combine"].choice(COMBINATIONS), len(schema.target.values)
+    combine = stored["combine"].choice(["sum"] if schema.is_numeric else COMBINATIONS)
+    n_classes = len(schema.target.values) or 1
     starts, value = stored[_NAMES[combine][0]], _NAMES[combine][1]
-    if combine == "weights":
+    if combine == "sum":
+        start, limits = starts.array((1,)), (-math.inf, math.inf)
+    elif combine == "weights":
         start, limits = starts.array((n_classes,), odd=True), (-1e6, 1e6)
         starts.require(np.isfinite(start.max()), "must be numbers, and not all -Infinity")
     else:
         start, limits = np.array(_read_counts(starts, n_classes)), (1e-300, 1 + 1e-9)
-    terms = tuple(
-        Term(
-            tuple(_read_condition(each, schema) for each in rule["if"].items()),
-            rule["class"].index(n_classes),
-            rule[value].number(*limits),
-        )
-        for rule in stored["rules"].items()
-    )
-    predictor = RulePredictor(combine, terms, start)
+    terms = []
+    for rule in stored["rules"].items():
+        conditions = tuple(_read_condition(each, schema) for each in rule["if"].items())
+        gap = rule["trend"]["gap"].number() if "trend" in rule.value else None
+        is_range = len(conditions) == 1 and 0 < conditions[0].high - conditions[0].low < math.inf
+        rule.require(gap is None or (is_range and combine == "sum"), "is no valid trend")
+        terms.append(Term(conditions, rule["class"].index(n_classes), rule[value].number(*limits), gap))
+    predictor = RulePredictor(combine, tuple(terms), start)
     possible = np.isfinite(predictor.baseline[[term.target for term in terms]]).all()
     stored["rules"].require(possible, "speak for a class that never occurs")
     return predictor
@@ -135,14 +144,22 @@ def _read_counts(counts: Cursor, n_classes: int) -> tuple[float, ...]:
 
 def _read_rule(term: Term, rule: Cursor, n_classes: int) -> Rule:
     chain, turn = rule["correction"], rule["turn_counts"]
-    links = (chain[each.name].number(odd=each.name == "p_value") for each in fields(Correction))
+    odd = "p_value", "corrected_positives"
+    links = (chain[each.name].number(odd=each.name in odd) for each in fields(Correction))
     measures: dict[str, Any] = {name: rule[name].number(odd=True) for name in _MEASURES}
     return Rule(
         conditions=term.conditions,
         target=term.target,
-        counts=_read_counts(rule["counts"], n_classes),
+        counts=tuple(rule["counts"].array((n_classes,), 0, 1e300).tolist()),
         rows=rule["rows"].integer(),
-        probabilities=_read_counts(rule["probabilities"], n_classes),
+        probabilities=(
+            _read_counts(rule["probabilities"], n_classes)
+            if rule["error"].is_null
+            else tuple(rule["probabilities"].array((1,), odd=True).tolist())
+        ),
+        is_trend=term.gap is not None,
+        gap=math.nan if term.gap is None else term.gap,
+        origin=rule["origin"].choice(ORIGINS),
         steps=rule["steps"].integer(),
         correction=None if chain.is_null else Correction(*links),
         turn_counts=None if turn.is_null else _read_counts(turn, n_classes),

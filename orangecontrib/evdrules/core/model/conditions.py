@@ -11,7 +11,9 @@ import numpy as np
 from ..correction import Correction
 from ..dataset import Features
 from ..schema import Schema
+from ..targets import DOWN, UP
 
+ORIGINS = ("found", "given", "edited")
 _TESTED = ("p_value", "conditional_p", "corrected_low", "corrected_high")
 
 
@@ -85,7 +87,8 @@ class Rule:
     mean: float = math.nan  #: of a numeric target, in its training rows
     error: float = math.nan  #: the standard error of a numeric rule's weight
     is_trend: bool = False  #: then `weight` is a slope, within the range of its one condition
-    origin: str = "found"  #: or "given", or "edited"
+    gap: float = math.nan  #: what a trend takes a missing value for
+    origin: str = "found"
     #: What lets `given` take it to another table.
     source: "Source | None" = field(default=None, compare=False, repr=False)
 
@@ -93,6 +96,14 @@ class Rule:
     def is_numeric(self) -> bool:
         """Whether its target is a number."""
         return not math.isnan(self.error) or not math.isnan(self.mean)
+
+    @property
+    def side(self) -> int:
+        """Its class; for a numeric target, `UP` or `DOWN`."""
+        if not self.is_numeric:
+            return self.target
+        amount = self.probability - self.base_rate if math.isnan(self.weight) else self.weight
+        return DOWN if math.copysign(1, amount) < 0 else UP
 
     @property
     def is_unsupported(self) -> bool:

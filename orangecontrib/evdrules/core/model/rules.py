@@ -1,4 +1,4 @@
-"""How rules combine into probabilities."""
+"""How rules combine into probabilities, or into a number."""
 
 import math
 from dataclasses import dataclass
@@ -17,15 +17,17 @@ class Term(NamedTuple):
     conditions: tuple[Condition, ...]
     target: int
     value: float  #: its weight or, where the first rule counts, its probability
+    gap: float | None = None  #: only for a trend, whose `value` is a slope
 
 
 @dataclass(frozen=True, eq=False)
 class RulePredictor:
-    """Rules that combine in one of two ways.
+    """Rules that combine in one of three ways.
 
     By "weights", each rule that fires adds its weight to its class's intercept, and a softmax
     gives the probabilities. By "first", each class takes the probability of its first rule that
-    fires, or else its prior, and these are normalised, as in the paper.
+    fires, or else its prior, and these are normalised, as in the paper. By "sum", there is one
+    score, and it is the prediction of a numeric target.
     """
 
     combine: str
@@ -36,11 +38,11 @@ class RulePredictor:
     def baseline(self) -> np.ndarray:
         """Each class's score before any rule fires."""
         with np.errstate(divide="ignore"):
-            return self.start if self.combine == "weights" else np.log(self.start)
+            return np.log(self.start) if self.combine == "first" else self.start
 
     def strength(self, term: Term) -> float:
         """What a rule adds to its class's score where it counts."""
-        if self.combine == "weights":
+        if self.combine != "first":
             return term.value
         # A softmax of logarithms is the paper's normalisation.
         return math.log(term.value / self.start[term.target])
@@ -51,6 +53,12 @@ class RulePredictor:
         decided = np.zeros((len(self.start), features.n_rows), dtype=bool)
         result = []
         for term, mask in zip(self.terms, covered, strict=True):
+            if term.gap is not None:
+                (span,) = term.conditions
+                values = np.nan_to_num(features.column(span.column), nan=term.gap)
+                added = term.value * (values.clip(span.low, span.high) - span.low)
+                result.append((np.arange(features.n_rows), added))
+                continue
             rows = np.flatnonzero(mask)
             added = np.full(len(rows), self.strength(term))
             if self.combine == "first":
@@ -60,10 +68,12 @@ class RulePredictor:
         return result
 
     def predict(self, features: Features) -> np.ndarray:
-        """Class probabilities: rows × classes."""
+        """Class probabilities: rows × classes. A number is one class."""
         scores = np.repeat(self.baseline[:, None], features.n_rows, axis=1)
         for term, (rows, added) in zip(self.terms, self.contributions(features), strict=True):
             scores[term.target, rows] += added
+        if self.combine == "sum":
+            return scores.T
         if self.combine == "first":  # logarithms must not break a tie between equal rules
             top = scores.max(axis=0)
             scores = np.where(scores > top - 1e-12, top, scores)

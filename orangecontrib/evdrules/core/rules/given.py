@@ -51,8 +51,8 @@ def _freedom(condition: Condition, column: Column) -> float:
     return set_freedom(n_values, size) if 1 < size < n_values - 1 and not column.ordered else 0.0
 
 
-def breaks_direction(given: Given, schema: Schema, rising: Mapping[int, int]) -> str | None:
-    """The name of a monotone column along which the rule goes the wrong way, if there is one."""
+def check_direction(given: Given, schema: Schema, rising: Mapping[int, int]) -> None:
+    """Refuse a rule that goes the wrong way along a monotone column."""
     for each in given.conditions:
         if each.column not in rising:
             continue
@@ -65,5 +65,6 @@ def breaks_direction(given: Given, schema: Schema, rising: Mapping[int, int]) ->
         else:
             rises, falls = each.low > -math.inf, each.high < math.inf
         if falls if should_rise else rises:
-            return column.name
-    return None
+            raise ValueError(
+                f"A given rule goes against monotone['{column.name}']. Change one or the other."
+            )

@@ -3,66 +3,111 @@
 import math
 from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
-from itertools import chain, count, islice
+from functools import partial
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
 from ..arguments import plain_arguments, seed_of
+from ..constraints import as_numbers, directions
 from ..dataset import Dataset
 from ..model.conditions import Rule, masks
+from ..model.spread import Spread
+from ..notices import warn
 from ..ordering import in_fixed_order
 from ..schema import Schema
+from ..targets import DOWN, UP
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from ..units import discounted
 from .binning import bin_features
-from .candidates import Pool, Residuals, Source, refinements
+from .candidates import Pool, Residuals, Source
 from .covering import cover_by_removing, cover_by_weighting, is_richer
-from .describing import describe, p_value
-from .null import Null, fit_null, search_by_lrs
-from .options import RuleOptions, target_index
+from .describing import Describer
+from .gate import BEYOND_DOUBT, Gate
+from .given import Given, adopt, check_direction
+from .null import Null, fit_null
+from .options import (
+    RuleOptions,
+    RuleRegressionOptions,
+    SearchOptions,
+    method_of,
+    target_index,
+    tests_soundness,
+)
 from .quality import Quality
 from .record import RuleSet
-from .search import Found, Search, pack
+from .scores import Model
+from .search import Found, Search
+from .squares import LeastSquares
 from .tiers import Tiers, Weighted
-from .weighting import is_large
+from .trends import Trends
+from .weighting import Softmax, is_large
 
 # Below this many rows, a step is over before another thread would have started on it.
 _ROWS_FOR_THREADS = 5_000
-_BEYOND_DOUBT = 1e-6  # a p-value that needs no closer look
 
 
 def induce(
-    schema: Schema, data: Dataset, options: RuleOptions, progress: Progress = no_progress
+    schema: Schema,
+    data: Dataset,
+    options: SearchOptions,
+    progress: Progress = no_progress,
+    given: Sequence[Given] = (),
 ) -> RuleSet:
-    """Learn a rule set."""
-    data = in_fixed_order(schema, data)
-    totals, target = data.target.totals, None
+    """Learn a rule set. `given` is the argument of that name, in the terms of `schema`."""
+    data, rising = in_fixed_order(schema, data), directions(schema, options.monotone)
+    for rule in given:
+        check_direction(rule, schema, rising)
+    data = replace(data, features=as_numbers(schema, data.features))
+    with thread_map(options.n_jobs if data.n_rows >= _ROWS_FOR_THREADS else 1) as apply:
+        fit = partial(_Induction, schema, options, given, rising, apply, progress)
+        if isinstance(options, RuleOptions):
+            return _of_classes(fit, schema, data, options)
+        return _of_numbers(fit, data, options)
+
+
+def _of_classes(fit: Any, schema: Schema, data: Dataset, options: RuleOptions) -> RuleSet:
+    totals = data.target.totals
+    # Rarest first, then by name. Ties between rules go that way.
+    present = sorted((k for k in schema.target.by_name.tolist() if totals[k]), key=totals.__getitem__)
+    targets = present
     if options.target_class is not None:
-        target = target_index(options.target_class, schema.target)
-        if not totals[target]:
-            name = schema.target.values[target]
+        targets = [target_index(options.target_class, schema.target)]
+        if not totals[targets[0]]:
+            name = schema.target.values[targets[0]]
             raise ValueError(f"target_class is '{name}', but no training row has that class.")
     with np.errstate(divide="ignore"):
         intercepts = np.log(totals / totals.sum()) if options.combine == "weights" else None
     empty = RuleSet.of((), totals, intercepts, arguments=plain_arguments(options, RuleOptions))
-    present = _ranked_classes(schema, data)
-    if len(present) < 2 or not data.features.n_columns:
-        return empty
-    targets = present if target is None else [target]
-    with thread_map(options.n_jobs if data.n_rows >= _ROWS_FOR_THREADS else 1) as apply:
-        return _Induction(data, options, present, targets, apply, progress).run(empty)
+    return fit(data, data, present, targets).run(empty)
 
 
-def _with_rules(empty: RuleSet, rules: Sequence[Rule], intercepts: np.ndarray | None) -> RuleSet:
-    filled = RuleSet.of(rules, empty.class_counts, intercepts)
-    return replace(empty, predictor=filled.predictor, rules=filled.rules)
+def _of_numbers(fit: Any, data: Dataset, options: SearchOptions) -> RuleSet:
+    arguments, values = plain_arguments(options, RuleRegressionOptions), data.target.values
 
+    def run(target: Any) -> RuleSet:
+        record = {"arguments": arguments, "mean": target.mean}
+        empty = RuleSet.of((), target.totals, np.array([target.mean]), **record)
+        sides = [UP, DOWN] if np.ptp(target.values) else []
+        return fit(replace(data, target=target), data, sides, sides).run(empty)
 
-def _ranked_classes(schema: Schema, data: Dataset) -> list[int]:
-    """The classes that occur: rarest first, then by name. Ties between rules go that way."""
-    totals = data.target.totals
-    return sorted((k for k in schema.target.by_name.tolist() if totals[k]), key=totals.__getitem__)
+    rule_set = run(tamed := data.target.tamed())
+    if (wild := tamed.values != values).any():
+        plain = [rule.conditions for rule in rule_set.rules if not rule.is_trend]
+        explained = [m for m in masks(plain, data.features) if 2 * wild[m].sum() > m.sum() > 1]
+        if explained:  # a value is not wild if it is usual under some rule
+            wild &= ~np.any(explained, axis=0)
+            rule_set = run(replace(tamed, values=np.where(wild, tamed.values, values)))
+    if wild.any():
+        warn(
+            f"Values of the target that lie far beyond all the others: {wild.sum():,}. The fit "
+            f"holds them within {tamed.values.min():.4g} and {tamed.values.max():.4g}."
+        )
+    # A rule that was searched for has fitted the noise by about half its μ, besides its weight.
+    fitted = sum(1 + (rule.correction.mu / 2 if rule.correction else 0) for rule in rule_set.rules)
+    predictions = rule_set.predict(data.features)[:, 0]
+    return replace(rule_set, spread=Spread.of(predictions, discounted(data.target), 1 + fitted))
 
 
 class _Induction:
@@ -70,101 +115,153 @@ class _Induction:
 
     def __init__(
         self,
-        data: Dataset,
-        options: RuleOptions,
-        present: Sequence[int],
-        targets: Sequence[int],
+        schema: Schema,
+        options: SearchOptions,
+        given: Sequence[Given],
+        rising: dict[int, int],
         apply: Mapper,
         progress: Progress,
+        data: Dataset,
+        observed: Dataset,
+        present: Sequence[int],
+        targets: Sequence[int],
     ) -> None:
+        """`observed` differs from `data` only by its wild values."""
+        self.schema, self.options, self.method = schema, options, method_of(options)
+        self.given, self.rising, self.apply = given, rising, apply
         self.counted, self.data = data, replace(data, target=discounted(data.target))
-        self.options, self.targets, self.apply = options, targets, apply
-        self.present, self._progress, self._done = present, progress, 0.0
-        self.search = Search(
-            bin_features(data.features, apply, self._stage(0.05)),
-            options.beam_width,
-            options.max_rule_length,
-            options.min_covered * self._worth(),
-            not options.restrict_equality,
-            not options.restrict_equality and options.covering == "keep",
-        )
-
-    def _worth(self) -> float:
-        """What is left of a row's weight within its group, at most."""
-        return float(np.max(self.data.weights / self.counted.weights))
+        self.observed, self.present, self.targets = observed.target, present, targets
+        self._progress, self._done = progress, 0.0
 
     def run(self, empty: RuleSet) -> RuleSet:
         """Fill in `empty`."""
-        options, null, strongest = self.options, None, None
-        if options.quality == "evd":
+        options, method, varies = self.options, self.method, len(self.present) > 1
+        if not self.data.features.n_columns or not (varies or self.given):
+            return empty
+        self.search = self._search()
+        anchors = [adopt(each, self.search, self.schema, self.data.features) for each in self.given]
+        if not varies:
+            quality = Quality(method.quality, method.m, empty.prior)
+            rules = self._describe(anchors, quality)
+            return empty.with_rules([replace(rule, weight=0.0) for rule in rules], empty.intercepts)
+
+        null, strongest = next((each.null for each in self.given if each.null), None), None
+        is_unmeasured = null is None and any(each.steps for each in self.given)
+        if method.quality != "evd":
+            null = None
+        elif options.search or is_unmeasured:
             null, best_p, strongest = self._test()
-            empty = replace(empty, null=null, p_value=best_p)
-            if options.alpha is not None and best_p > options.alpha:
+            empty = replace(empty, p_value=best_p if options.search else math.nan)
+        empty = replace(empty, null=null)
+        if not options.search or empty.p_value > (options.alpha or 1):
+            if not anchors:
                 return empty
-        quality = Quality(options.quality, options.m, empty.prior, null)
-        if options.covering == "keep":
+            self.targets, strongest = [], None
+
+        quality = Quality(method.quality, method.m, empty.prior, null)
+        if method.covering == "keep":
             source: Source = Residuals(self.search, self.targets, self.apply)
-        elif options.combine == "first":
+        elif method.combine == "first":
             return self._first_rules(empty, self._describe(self._cover(quality), quality))
         else:
             pool, totals = self._cover(quality), self.data.target.totals
             source = Pool([r for r in pool if is_richer(self._counts(r), totals, r.target)])
+        return self._finish(empty, self._weigh(source, quality, anchors, strongest), quality)
 
-        weights, p_values, intercepts, unexplained, _ = self._weigh(source, null, strongest)
-        if options.covering == "keep":
-            quality = replace(quality, unexplained=unexplained)
-        sound = {rule for rule, p in p_values.items() if p <= (options.alpha or 0)}
-        rules = self._describe(list(weights), quality, sound)
-        for index, (found, weight) in enumerate(weights.items()):
-            if options.combine == "weights":
-                rules[index] = replace(rules[index], weight=weight)
-            if p_values:
-                test: dict[str, Any] = {"conditional_p": p_values[found], "sound": found in sound}
-                rules[index] = replace(rules[index], **test)
-        if options.combine == "first":
-            return self._first_rules(empty, rules)
-        return _with_rules(empty, rules, intercepts)
+    def _search(self) -> Search:
+        options, features = self.options, self.data.features
+        bins, trends = bin_features(features, self.apply, self._stage(0.05)), None
+        if isinstance(options, RuleRegressionOptions):
+            columns = enumerate(self.schema.features)
+            skipped = {at for at, each in columns if each.ordered or not options.trends}
+            trends = Trends(bins, features, skipped, self.rising)
+        # What is left of a row's weight within its group, at most.
+        worth = float(np.max(self.data.weights / self.counted.weights))
+        return Search(
+            bins,
+            options.beam_width,
+            options.max_rule_length,
+            options.min_covered * worth,
+            not options.restrict_equality,
+            not options.restrict_equality and self.method.covering == "keep",
+            self.method.min_positives * worth,
+            self.rising,
+            trends,
+        )
 
     def _test(self) -> tuple[Null, float, Found | None]:
         """The null, the model's p-value, and the rule that has it."""
         options, seed = self.options, seed_of(self.options.random_state)
+        outcomes = self.data.target.scores() if self.schema.is_numeric else self.data.target
         pooled = is_large(self.data.n_rows, len(self.targets))
         while True:
             null = fit_null(
-                self._null_search(), self.data, self.targets, options.n_permutations, seed,
+                self._null_search(), outcomes, self.targets, options.n_permutations, seed,
                 options.n_jobs, self._stage(0.2 if pooled else 0.4), pooled,
             )  # fmt: skip
-            best_p, strongest = self._strongest_rule(null)
-            if not pooled or best_p < _BEYOND_DOUBT:
+            best_p, strongest = Gate(self.search, outcomes, null).strongest(
+                self.targets, self.method.covering == "keep", self.apply, lambda: self._stage(0.02)
+            )
+            if not pooled or best_p < BEYOND_DOUBT:
                 return null, best_p, strongest
             pooled = False
 
     def _null_search(self) -> Search:
         """In the null, a copy that stands for many rows counts as one."""
-        target = self.data.target
+        target, search = self.data.target, self.search
         if target.repeats is None or target.groups is not None:
-            return self.search
-        return replace(self.search, min_covered=self.search.min_covered / target.repeats.mean())
+            return search
+        many = target.repeats.mean()
+        return replace(
+            search, min_covered=search.min_covered / many, min_positives=search.min_positives / many
+        )
 
-    def _weigh(self, source: Source, null: Null | None, strongest: Found | None) -> Weighted:
-        target, alpha, tick = self.data.target, self.options.alpha, self._ticker(0.9)
-        shared = self.present, self.targets, self.search, source, null, self.options
-        tiers = Tiers(target, *shared, tick)
-        weighted = tiers.run()
-        if target.groups is not None:
+    def _empty_model(self, ridge: float) -> Model:
+        if self.search.trends:
+            return LeastSquares(self.data.target, self.search.trends)
+        return Softmax(self.data.target, self.present, ridge)
+
+    def _weigh(
+        self, source: Source, quality: Quality, anchors: Sequence[Found], strongest: Found | None
+    ) -> Weighted:
+        shared = self.targets, self.search, source, quality.null, self.options
+        tiers, alpha = Tiers(self._empty_model, *shared, self._ticker(0.9)), self.options.alpha
+        weighted = tiers.run(anchors)
+        if self.data.target.groups is not None:
             # Strong rules can hide how much a group's rows share, so measure that again.
-            left = self.counted.target.residual_correlation(weighted.probabilities)
-            if (
-                again := discounted(self.counted.target, left)
-            ).totals.sum() < 0.9 * target.totals.sum():
-                self.data, tiers = replace(self.data, target=again), replace(tiers, target=again)
-                weighted, target = tiers.run(), again
-        if strongest is None or alpha is None:
+            counted = self.counted.target
+            again = discounted(counted, counted.residual_correlation(weighted.predictions))
+            if again.totals.sum() < 0.9 * self.data.target.totals.sum():
+                self.data = replace(self.data, target=again)
+                weighted = tiers.run(anchors)
+        if strongest is None or alpha is None or anchors:
             return weighted
-        for rule in weighted.weights:
-            if p_value(rule, self._counts(rule), target.totals, null) <= alpha:
-                return weighted
-        return tiers.run(strongest)  # a model that passed the test should show a rule that does
+        describer = self._describer(quality)
+        if any(describer.p_value(rule) <= alpha for rule in weighted.weights):
+            return weighted
+        return tiers.run([strongest])  # a model that passed the test should show a rule that does
+
+    def _finish(self, empty: RuleSet, weighted: Weighted, quality: Quality) -> RuleSet:
+        """The rules with their weights and tests."""
+        model, weights, p_values = weighted.model, weighted.weights, weighted.p_values
+        if self.method.covering == "keep":
+            quality = replace(quality, unexplained=weighted.unexplained)
+        sound = {r for r, p in p_values.items() if p <= (self.options.alpha or 0) and weights.get(r)}
+        rules = self._describe(list(weights), quality, sound)
+        amounts = model.amounts() if self.schema.is_numeric else {}
+        for index, (found, weight) in enumerate(weights.items()):
+            own: dict[str, Any] = {"weight": weight} if self.method.combine == "weights" else {}
+            if self.schema.is_numeric:
+                amount, error = amounts[found] if weight else (-0.0 if found.target else 0.0, 0.0)
+                span = rules[index].conditions[0] if found.is_trend else None
+                units = span.high - span.low if span else 1
+                own = {"weight": amount / units, "error": error / units}
+            if tests_soundness(self.options):
+                own |= {"conditional_p": p_values.get(found, 1.0), "sound": found in sound}
+            rules[index] = replace(rules[index], **own)
+        if self.method.combine == "first":
+            return self._first_rules(empty, rules)
+        return empty.with_rules(rules, model.intercepts)
 
     def _counts(self, rule: Found) -> np.ndarray:
         return self.data.target.counts(self.search.mask(rule.cover))
@@ -172,52 +269,18 @@ class _Induction:
     def _ticker(self, share: float) -> Callable[[], None]:
         """Progress for a stage whose number of steps is not known in advance."""
         progress, ticks = self._stage(share), count()
-        return lambda: progress(1 - 0.5 ** (next(ticks) / (40 * len(self.targets))))
+        return lambda: progress(1 - 0.5 ** (next(ticks) / (40 * max(len(self.targets), 1))))
 
     def _stage(self, share: float) -> Progress:
         """Progress for the next stage, which takes `share` of what is left."""
         start, self._done = self._done, self._done + share * (1 - self._done)
         return part(self._progress, start, self._done)
 
-    def _strongest_rule(self, null: Null) -> tuple[float, Found | None]:
-        """The null's own search on the real classes: its p-value is a permutation test."""
-        weights = pack(self.data.weights, self.data.weights)
-
-        def search_class(target: int) -> list[tuple[float, Found]]:
-            beams = search_by_lrs(self.search, weights, self.data.target.classes == target)
-            return [
-                (null.p_value(lrs, target, index + 1), beams.found(target, index, place))
-                for index, place in enumerate(beams.scores.argmax(axis=1))
-                if (lrs := beams.scores[index, place]) > 0
-            ]
-
-        def search_pairs(target: int) -> list[tuple[float, Found]]:
-            """The null never tries the halves, so they pay for their number as well."""
-            halves = self.search.halves(target)
-            extra = 4 * math.log(max(len(halves), 1))
-            pairs = [weights.where(self.data.target.classes == target)]
-            return [
-                (null.p_value(2 * gain - sum(rule.freedoms) - extra, target, 2), rule)
-                for half in halves
-                for rule, gain in refinements(self.search, half, pairs)
-            ]
-
-        best: tuple[float, Found | None] = 1.0, None
-        for search in search_class, search_pairs:
-            if best[0] > _BEYOND_DOUBT and (
-                search is search_class or self.options.covering == "keep"
-            ):
-                found = collect(
-                    self.apply(search, self.targets), len(self.targets), self._stage(0.02)
-                )
-                best = min([best, *chain(*found)], key=lambda pair: pair[0])
-        return best
-
     def _cover(self, quality: Quality) -> list[Found]:
         """Each class's rules in the order found. Under `max_rules`, the classes take turns."""
-        options, targets, progress = self.options, self.targets, self._stage(0.6)
-        cover = cover_by_removing if options.covering == "remove" else cover_by_weighting
-        limit = options.max_rules if options.combine == "first" else None
+        method, targets, progress = self.method, self.targets, self._stage(0.6)
+        cover = cover_by_removing if method.covering == "remove" else cover_by_weighting
+        limit = self.options.max_rules if method.combine == "first" else None
         turns: list[tuple[int, Found]] = []
         for done, target in enumerate(targets):
             step = part(progress, done / len(targets), (done + 1) / len(targets))
@@ -225,24 +288,21 @@ class _Induction:
         kept = sorted(turns, key=lambda turn: turn[0])[:limit]
         return sorted((found for _, found in kept), key=lambda found: targets.index(found.target))
 
+    def _describer(self, quality: Quality) -> Describer:
+        return Describer(self.schema, self.search, self.data, self.observed, quality)
+
     def _describe(
         self, found: Sequence[Found], quality: Quality, sound: Container[Found] = ()
     ) -> list[Rule]:
-        def one(rule: Found) -> Rule:
-            return describe(
-                rule, self.search, self.data, self.counted.target, quality, rule in sound
-            )
-
-        rules = self.apply(one, found)
+        describer = self._describer(quality)
+        rules = self.apply(lambda rule: describer.describe(rule, rule in sound), found)
         return collect(rules, len(found), self._stage(1.0))
 
     def _first_rules(self, empty: RuleSet, rules: list[Rule]) -> RuleSet:
         """Where no rows were removed there are no turns to keep, so the surest rule is first."""
-        if self.options.covering != "remove":
+        if self.method.covering != "remove":
             rules.sort(key=lambda rule: (not rule.sound, -rule.probability))
         covered = np.zeros(self.data.n_rows, dtype=bool)
         for mask in masks([rule.conditions for rule in rules], self.data.features):
             covered |= mask
-        return replace(
-            _with_rules(empty, rules, None), uncovered=self.counted.target.counts(~covered)
-        )
+        return replace(empty.with_rules(rules, None), uncovered=self.observed.counts(~covered))

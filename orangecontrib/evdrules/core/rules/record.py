@@ -10,6 +10,7 @@ import numpy as np
 from ..dataset import Features
 from ..model.conditions import Rule
 from ..model.rules import RulePredictor, Term
+from ..model.spread import Spread
 from .null import Null
 
 
@@ -33,6 +34,8 @@ class RuleSet:
     uncovered: np.ndarray | None = None  #: by "first": the classes of the rows that have no rule
     scale: Scale | None = None  #: None unless it is a scorecard
     costs: np.ndarray | None = None  #: per class: what it costs to miss it
+    mean: float = math.nan  #: of a numeric target
+    spread: Spread | None = None  #: of its residuals
 
     @classmethod
     def of(
@@ -43,15 +46,28 @@ class RuleSet:
         **record: Any,
     ) -> "RuleSet":
         """With `intercepts`, the rules combine by weights; without, each class's first counts."""
-        shares = (class_counts / class_counts.sum()).tolist()
-        rules = [replace(rule, base_rate=shares[rule.target]) for rule in rules]
+        prior, mean = class_counts / class_counts.sum(), record.get("mean", math.nan)
+        bases = prior.tolist() if math.isnan(mean) else [mean]
+        rules = [replace(rule, base_rate=bases[rule.target]) for rule in rules]
         if intercepts is None:
             terms = tuple(Term(rule.conditions, rule.target, rule.probability) for rule in rules)
-            predictor = RulePredictor("first", terms, class_counts / class_counts.sum())
+            predictor = RulePredictor("first", terms, prior)
         else:
-            terms = tuple(Term(rule.conditions, rule.target, rule.weight) for rule in rules)
-            predictor = RulePredictor("weights", terms, intercepts)
+            terms = tuple(
+                Term(rule.conditions, rule.target, rule.weight, rule.gap if rule.is_trend else None)
+                for rule in rules
+            )
+            predictor = RulePredictor("weights" if math.isnan(mean) else "sum", terms, intercepts)
         return cls(predictor, tuple(rules), class_counts, **record)
+
+    def with_rules(self, rules: Sequence[Rule], intercepts: np.ndarray | None) -> "RuleSet":
+        """The same record, with other rules."""
+        filled = RuleSet.of(rules, self.class_counts, intercepts, mean=self.mean)
+        return replace(self, predictor=filled.predictor, rules=filled.rules)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.predictor.combine == "sum"
 
     @property
     def alpha(self) -> float | None:
@@ -63,7 +79,7 @@ class RuleSet:
 
     @property
     def intercepts(self) -> np.ndarray | None:
-        return self.predictor.start if self.predictor.combine == "weights" else None
+        return None if self.predictor.combine == "first" else self.predictor.start
 
     @property
     def baseline(self) -> np.ndarray:
@@ -85,6 +101,9 @@ class RuleSet:
         for rule, term in zip(self.rules, self.predictor.terms, strict=True):
             share = min(rule.covered / self.class_counts.sum(), 1)
             spread = abs(self.predictor.strength(term)) * math.sqrt(share * (1 - share))
+            if rule.is_trend:  # as if the values filled its range evenly
+                span = rule.conditions[0]
+                spread = abs(term.value) * (span.high - span.low) / math.sqrt(12)
             for condition in rule.conditions:
                 importances[condition.column] += spread / len(rule.conditions)
         return importances

@@ -234,6 +234,12 @@ class Search:
         """A bitset of rows as a mask."""
         return np.unpackbits(bitset.view(np.uint8), count=self.n_rows, bitorder="little").view(bool)
 
+    def column(self, rule: Found) -> np.ndarray:
+        """Per row: whether the rule covers it, or how far along its range a trend is."""
+        if self.trends and rule.is_trend:
+            return self.trends.column(rule.steps.tobytes())
+        return self.mask(rule.cover)
+
     def cover(self, steps: np.ndarray) -> np.ndarray:
         """The bitset of all the rows that pass `steps`."""
         bitset = self.all_rows

@@ -14,14 +14,13 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtrs
 from scipy.optimize import nnls
 
-from ..dataset import Features
 from ..jit import kernel
 from ..means import contrast_lrs
 from ..targets import DOWN, UP, Numbers
 from . import measures, solver
 from .search import Found, Sums, count_rows, pack
 from .steps import list_rows
-from .trends import gap_value, ramp, trend_range
+from .trends import Trends
 
 # Errors below this share of the variance are rounding, and no rule gains by mending them.
 _LEAST_ERROR = 1e-10
@@ -43,8 +42,8 @@ class LeastSquares:
 
     is_thinned, refits, ridge = False, 6, 0.0
 
-    def __init__(self, target: Numbers, features: Features) -> None:
-        self.present, self.owners, self.features = [UP, DOWN], [UP], features
+    def __init__(self, target: Numbers, trends: Trends) -> None:
+        self.present, self.owners, self._trends = [UP, DOWN], [UP], trends
         self.target, self.total = target.standardised(), float(target.totals[0])
         self.penalties: Mapping[Found, float] = {}
         self._mean, self._weighted = target.mean, target.weights * self.target.values
@@ -72,6 +71,15 @@ class LeastSquares:
         """In the target's units."""
         means = [sign(rule) * self.sums(rule)[0] / self.total for rule in self.rules]
         return np.array([self._mean - self.scale * math.fsum(self._open.weights * means)])
+
+    def amounts(self) -> dict[Found, tuple[float, float]]:
+        """Per rule, in the target's units: what it adds, and the standard error of that."""
+        score = self._open
+        triples = zip(score.rules, score.weights, np.sqrt(score.variances()), strict=True)
+        return {
+            rule: (float(sign(rule) * weight * self.scale), float(error * self.scale))
+            for rule, weight, error in triples
+        }
 
     def unexplained(self) -> float:
         return min(self._open.fit.error / self.total, 1.0)
@@ -157,11 +165,7 @@ class LeastSquares:
 
     def _ramp(self, key: bytes) -> tuple[np.ndarray, np.ndarray]:
         """A trend's column, and that times the weights."""
-        span = trend_range(np.frombuffer(key, dtype=np.int64))
-        values = self.features.column(span.column)
-        if (gaps := np.isnan(values)).any():
-            values[gaps] = gap_value(values, span)
-        column = ramp(values, span.low, span.high)
+        column = self._trends.column(key)
         return column, column if self._is_plain else column * self.target.weights
 
 

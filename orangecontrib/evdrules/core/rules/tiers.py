@@ -10,7 +10,7 @@ import numpy as np
 from ..correction import PAPER_BETA, correct_lrs
 from .candidates import Source
 from .null import Null
-from .options import SearchOptions, tests_soundness
+from .options import SearchOptions, method_of, tests_soundness
 from .pricing import Prices
 from .search import Found, Search
 from .selection import Selection
@@ -55,7 +55,7 @@ class Tiers:
         """`anchors` are rules to start from, which the selection never changes or drops."""
         options, chance = self.options, None
         selection, given = self._start(anchors), [rule for rule in anchors if rule.given]
-        if options.quality == "evd" and options.covering == "keep":
+        if (method := method_of(options)).quality == "evd" and method.covering == "keep":
             counts = len(selection.model.present), sum(not rule.length for rule in given)
             chance = Chance(self.null, options.alpha or _NOMINAL_ALPHA, *counts)
             if self.targets:
@@ -103,7 +103,7 @@ class Tiers:
     def _lengths(self, model: Model) -> list[int]:
         """Simple rules come first; except that one class among many is seldom simple."""
         longest = self.search.max_length
-        if len(model.owners) > MANY_CLASSES or self.options.covering != "keep":
+        if len(model.owners) > MANY_CLASSES or method_of(self.options).covering != "keep":
             return [longest]
         return sorted({1, min(2, longest), longest})
 

@@ -5,6 +5,7 @@ The search sees a column's bins in place of its values, so that one histogram sc
 
 import math
 from collections.abc import Container, Mapping
+from functools import lru_cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -30,6 +31,7 @@ class Trends:
     def __init__(
         self, bins: Bins, features: Features, skipped: Container[int], rising: Mapping[int, int]
     ) -> None:
+        self.column = lru_cache(maxsize=32)(partial(_column, features))  #: by a step's bytes
         self._bins, self._all_rows = bins, bitset_of(np.ones(features.n_rows, dtype=bool))
         ones = np.ones(features.n_rows)
         sizes = self._sums(pack(ones, ones))[1]
@@ -92,6 +94,14 @@ def trend_range(step: np.ndarray) -> Condition:
 def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
     """0 up to `low`, and 1 from `high` on."""
     return (values.clip(low, high) - low) / (high - low)
+
+
+def _column(features: Features, step: bytes) -> np.ndarray:
+    span = trend_range(np.frombuffer(step, dtype=np.int64))
+    values = features.column(span.column)
+    if (gaps := np.isnan(values)).any():
+        values[gaps] = gap_value(values, span)
+    return ramp(values, span.low, span.high)
 
 
 def gap_value(values: np.ndarray, span: Condition) -> float:
