@@ -19,7 +19,12 @@ if TYPE_CHECKING:
         PolynomialKernel,
     )
     from .learners.loading import from_json
-    from .learners.rules import CN2EVDLearner, CN2EVDModel
+    from .learners.rules import (
+        CN2EVDLearner,
+        CN2EVDModel,
+        CN2EVDRegressionLearner,
+        CN2EVDRegressionModel,
+    )
     from .learners.stock_rules import as_readable
     from .learners.svm import KernelSVMLearner, KernelSVMModel
     from .learners.tree import ImpurityTreeLearner, ImpurityTreeModel
@@ -28,6 +33,8 @@ if TYPE_CHECKING:
 __all__ = [
     "CN2EVDLearner",
     "CN2EVDModel",
+    "CN2EVDRegressionLearner",
+    "CN2EVDRegressionModel",
     "Correction",
     "FunctionKernel",
     "GaussianKernel",
@@ -48,7 +55,7 @@ __all__ = [
 
 # Where to look for a public name; first those that need no Orange.
 _HOMES = (
-    "core.correction", "core.kernels.functions", "learners.loading", "learners.stock_rules",
+    "core.correction", "core.kernels.functions", "learners.rules", "learners.loading", "learners.stock_rules",
     "learners.svm", "learners.tuning",
 )  # fmt: skip
 

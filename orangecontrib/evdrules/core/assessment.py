@@ -2,40 +2,55 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
 
-from .means import CONFIDENCE
+from .means import CONFIDENCE, mean_interval
 from .model.conditions import Rule
-from .targets import Classes
+from .targets import Classes, Numbers
 from .tasks import Progress, no_progress
+from .units import discounted
 
 
 def tally_rules(
     rules: Sequence[Rule],
     masks: Iterable[np.ndarray],
-    known: Classes,
+    known: Any,
     turns: Sequence[int] | None = None,
     progress: Progress = no_progress,
 ) -> np.ndarray:
     """Rules × 4: the rows covered, and their weight, weight of positives, and squared weights.
 
+    For a numeric target, × 5: the rows, their weight, their mean, and its 95% limits.
     Rows without a class have the weight 0. Rules with the same number in `turns` take their
     rows one after another, each leaving none of its own to the next.
     """
-    tallies = np.zeros((len(rules), 4))
-    taken = {turn: np.zeros(len(known.classes), dtype=bool) for turn in set(turns or ())}
+    is_numeric = isinstance(known, Numbers)
+    tallies = np.zeros((len(rules), 4 + is_numeric))
+    taken = {turn: np.zeros(len(known.weights), dtype=bool) for turn in set(turns or ())}
     for index, (rule, mask) in enumerate(zip(rules, masks, strict=True)):
         rows = np.flatnonzero(mask if turns is None else mask & ~taken[turns[index]])
         if turns is not None:
             taken[turns[index]] |= mask
         n_rows = len(rows) if known.repeats is None else known.repeats[rows].sum()
         own = known.take(rows[known.weights[rows] > 0])
-        positives = own.weights[own.classes == rule.target].sum()
-        tallies[index] = n_rows, own.weights.sum(), positives, _squares(own, known)
+        if is_numeric:
+            tallies[index] = n_rows, own.weights.sum(), *_mean(own, known, rule)
+        else:
+            positives = own.weights[own.classes == rule.target].sum()
+            tallies[index] = n_rows, own.weights.sum(), positives, _squares(own, known)
         progress((index + 1) / len(rules))
     return tallies
+
+
+def _mean(own: Numbers, known: Numbers, rule: Rule) -> tuple[float, float, float]:
+    if rule.is_trend or not len(own.values):
+        return math.nan, math.nan, math.nan
+    units = own if own.groups is None else discounted(own, known.correlation)
+    low, high = mean_interval(units, units.mean, known.variance)
+    return own.mean, min(low, own.mean), max(high, own.mean)
 
 
 def _squares(own: Classes, known: Classes) -> float:
@@ -73,6 +88,8 @@ def stated_interval(rule: Rule) -> tuple[float, float]:
     """A rule that states no interval admits no doubt, and is held to its probability."""
     if not math.isnan(rule.corrected_low):
         return rule.corrected_low, rule.corrected_high
+    if rule.is_numeric or not rule.covered:
+        return rule.probability, rule.probability
     return rule.probability, rule.probability
 
 

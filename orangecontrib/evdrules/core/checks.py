@@ -50,9 +50,13 @@ def _messages(
         )
     suspects = {schema.features[at].name: at for at in _suspects(data)}
     for name, at in suspects.items():
-        if _gives_away(data.features.column(at), schema.features[at], data):
+        values = data.features.column(at)
+        if _gives_away(values, schema.features[at], data) and (
+            not schema.is_numeric
+            or abs(pd.Series(values).corr(pd.Series(outcomes), "spearman")) > 1 - 1e-9
+        ):
             yield (
-                f"'{name}' gives the class away in every row. If it is not known until the class "
+                f"'{name}' gives the {noun} away in every row. If it is not known until the {noun} "
                 "is, leave it out."
             )
     if is_plain and _has_copies(schema, data):
@@ -61,9 +65,9 @@ def _messages(
             "signal, so rules, p-values and probabilities flatter. If they come from oversampling, "
             "fit on the original rows, with weights; or give each row's source as groups."
         )
-    elif target.groups is None and (key := _subject(data, unused, suspects, rows)):
+    elif target.groups is None and (key := _subject(data, outcomes, unused, suspects, rows)):
         yield (
-            f"'{key}' looks like the id of a subject: the class is the same in all its rows. "
+            f"'{key}' looks like the id of a subject: the {noun} is the same in all its rows. "
             f"Such rows are not independent, so chance looks like signal. Give '{key}' as groups."
         )
 
@@ -166,7 +170,11 @@ def _gives_away(values: np.ndarray, column: Column, data: Dataset) -> bool:
 
 
 def _subject(
-    data: Dataset, unused: Mapping[str, pd.Series], suspects: Mapping[str, int], rows: Any
+    data: Dataset,
+    outcomes: np.ndarray,
+    unused: Mapping[str, pd.Series],
+    suspects: Mapping[str, int],
+    rows: Any,
 ) -> str | None:
     """The likeliest id: no measurement or feature if possible, then the one with most values."""
     classes, found = data.target.classes, []
@@ -174,7 +182,7 @@ def _subject(
     columns = [(False, name, series.iloc[rows]) for name, series in unused.items()]
     columns += [(True, name, data.features.column(at)) for name, at in suspects.items()]
     for is_feature, name, values in columns:
-        sizes, is_pure = _purity(values, classes)
+        sizes, is_pure = _purity(values, outcomes)
         sizes, is_pure = sizes[sizes > 1], is_pure[sizes > 1]
         if len(sizes) < max(_FEWEST_SUBJECTS, 2 * len(prior)) or sizes.sum() < len(classes) / 2:
             continue

@@ -10,7 +10,6 @@ from . import frames
 from .notices import warn
 from .schema import Column, judged_classes
 from .spelling import Spellings, is_gap, number_of
-from .targets import Classes
 
 _EXAMPLES = 3
 _NAMED_IN_WARNING = 10
@@ -100,8 +99,8 @@ def match_classes(
     weights: Any = None,
     groups: Any = None,
     counts: Any = None,
-) -> Classes:
-    """The classes on which to judge a model. Labels that it never saw get a warning."""
+) -> Any:
+    """The classes or values on which to judge a model. Labels that it never saw get a warning."""
     codes, problem = match_column(target, series, n_rows)
     has_class = np.zeros(n_rows, dtype=bool)
     if series is not None:
@@ -109,7 +108,9 @@ def match_classes(
         is_label = np.array([*(not is_gap(str(each)) for each in labels), False])
         has_class = is_label[places] | ~np.isnan(codes)
         if problem:
-            warn(f"The class '{target.name}' {problem.problem}. They count against every rule.")
+            fate = "count against every rule" if target.is_categorical else "are left out"
+            noun = "class" if target.is_categorical else "target"
+            warn(f"The {noun} '{target.name}' {problem.problem}. They {fate}.")
     return judged_classes(target, codes, has_class, weights, groups, counts)
 
 

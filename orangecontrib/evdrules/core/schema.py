@@ -19,6 +19,9 @@ DTYPES = ("text", "boolean", "integer", "float")
 MAX_CELLS = 1_000_000_000
 MAX_CLASSES = 1_000
 MAX_TARGET = 1e100  # its cube is still a number
+TIME_TARGET = (
+    "The target '{}' is a time. Predict a duration instead, such as the days since a start."
+)
 
 
 @dataclass(frozen=True)

@@ -130,6 +130,10 @@ class Numbers(Target):
     def mean(self) -> float:
         return self.mean_of(slice(None))
 
+    @cached_property
+    def variance(self) -> float:
+        return float(np.average((self.values - self.mean) ** 2, weights=self.weights))
+
     def mean_of(self, rows: Rows) -> float:
         """The weighted mean of `rows`; NaN if they weigh nothing."""
         values, weights = self.values[rows], self.weights[rows]

@@ -1,5 +1,7 @@
 """Rules and trees for scikit-learn and pandas. Importing this loads neither Orange nor Qt."""
 
-from .classifiers import RuleClassifier, TreeClassifier, from_json
+from .classifiers import RuleClassifier, TreeClassifier
+from .loading import from_json
+from .regressors import RuleRegressor
 
-__all__ = ["RuleClassifier", "TreeClassifier", "from_json"]
+__all__ = ["RuleClassifier", "RuleRegressor", "TreeClassifier", "from_json"]

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.checks import check_table
@@ -21,12 +21,12 @@ from ..core.matching import (
     problems_frame,
     report,
 )
-from ..core.schema import Schema
-from ..exports.readable import Known, Storable
+from ..core.schema import Column, Schema
+from ..exports.readable import Intervals, Known, Storable
 from . import encoding
 
 
-class Classifier(Storable, ClassifierMixin, BaseEstimator):
+class Estimator(Storable, BaseEstimator):
     """Subclasses take their arguments from an options class, and define `_induce`."""
 
     random_state: Any
@@ -44,7 +44,7 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
             options.random_state = int(self.random_state.randint(2**31 - 1))
         X, groups, counts = encoding.set_aside(encoding.as_table(X, self, fewest=1), groups, counts)
         y, features = encoding.label_series(y, X.shape[0]), encoding.describe_features(X)
-        target, labels = encoding.describe_target(y, features)
+        target, labels = self._target(y, features)
         if isinstance(options.ordered, str) and options.ordered == "auto":
             options.ordered = encoding.ordered_names(X, features)
         options._check_constraints()
@@ -59,15 +59,6 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Rows × classes, in the order of `classes_`."""
-        return self._fitted.predict(self._features(X))[:, self._order]
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Each row's likeliest class or, with `costs`, the one of least expected cost."""
-        probabilities, costs = self.predict_proba(X), self._fitted.costs
-        return self.classes_[decide(probabilities, None if costs is None else costs[self._order])]
-
     def assess(
         self,
         X: Any,
@@ -78,7 +69,7 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
         groups: Any = None,
         counts: Any = None,
     ) -> pd.DataFrame:
-        """How each rule fares on these rows, with a 95% interval for its class's share."""
+        """How each rule fares on these rows, with a 95% interval for its share or mean."""
         X, groups, counts = encoding.set_aside(encoding.as_table(X, self, fewest=0), groups, counts)
         n_rows = X.shape[0]
         labels = encoding.label_series(y, n_rows)
@@ -89,19 +80,6 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
         """What in `X` does not match the model, and so would count as missing."""
         return problems_frame(self._matched(X)[1])
 
-    def segments(self, X: Any, target_class: Any, y: Any = None) -> pd.DataFrame:
-        """Whom to call first: rules by falling risk of the class, then the rest.
-
-        The classes come from `y`, or else from the column of `X` that is named as in training.
-        """
-        return self._segments(X, target_class, self._known(X, y))
-
-    def reliability(
-        self, X: Any, target_class: Any, y: Any = None, n_bins: int = 10
-    ) -> pd.DataFrame:
-        """The model's probability of a class against its share in these rows, with intervals."""
-        return self._reliability(X, target_class, self._known(X, y), n_bins)
-
     def _known(self, X: Any, y: Any) -> Known:
         target, n_rows = self._schema.target, encoding.as_table(X, self, fewest=0).shape[0]
         if y is None and isinstance(X, pd.DataFrame):
@@ -109,9 +87,6 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
         return match_classes(
             target, None if y is None else encoding.label_series(y, n_rows), n_rows
         )
-
-    def _labels(self) -> np.ndarray:
-        return self.classes_[np.argsort(self._order)]
 
     def _with_fitted(self, fitted: Any) -> Self:
         twin = copy.copy(self)
@@ -128,10 +103,12 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
         """Check the arguments, and fit. It is called on a copy, which it may change."""
         raise NotImplementedError
 
-    def _take(self, schema: Schema, fitted: Any, labels: np.ndarray) -> None:
-        self._model = schema, fitted
-        self._order = np.argsort(labels, kind="stable")  # scorers count on sorted classes
-        self.classes_, self.n_features_in_ = labels[self._order], len(schema.features)
+    def _target(self, y: pd.Series, features: tuple[Column, ...]) -> tuple[Column, Any]:
+        """The target's description, and the labels of its classes."""
+        raise NotImplementedError
+
+    def _take(self, schema: Schema, fitted: Any, labels: Any) -> None:
+        self._model, self.n_features_in_ = (schema, fitted), len(schema.features)
 
     @property
     def _schema(self) -> Schema:
@@ -211,3 +188,51 @@ class Classifier(Storable, ClassifierMixin, BaseEstimator):
         self.__dict__.update(state)
         if "_model" in state:
             self._model = document.from_json(state["_model"])
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """For a categorical target."""
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows × classes, in the order of `classes_`."""
+        return self._fitted.predict(self._features(X))[:, self._order]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's likeliest class or, with `costs`, the one of least expected cost."""
+        probabilities, costs = self.predict_proba(X), self._fitted.costs
+        return self.classes_[decide(probabilities, None if costs is None else costs[self._order])]
+
+    def segments(self, X: Any, target_class: Any, y: Any = None) -> pd.DataFrame:
+        """Whom to call first: rules by falling risk of the class, then the rest.
+
+        The classes come from `y`, or else from the column of `X` that is named as in training.
+        """
+        return self._segments(X, target_class, self._known(X, y))
+
+    def reliability(
+        self, X: Any, target_class: Any, y: Any = None, n_bins: int = 10
+    ) -> pd.DataFrame:
+        """The model's probability of a class against its share in these rows, with intervals."""
+        return self._reliability(X, target_class, self._known(X, y), n_bins)
+
+    def _labels(self) -> np.ndarray:
+        return self.classes_[np.argsort(self._order)]
+
+    def _target(self, y: pd.Series, features: tuple[Column, ...]) -> tuple[Column, Any]:
+        return encoding.describe_classes(y, features, type(self).__name__)
+
+    def _take(self, schema: Schema, fitted: Any, labels: Any) -> None:
+        super()._take(schema, fitted, labels)
+        self._order = np.argsort(labels, kind="stable")  # scorers count on sorted classes
+        self.classes_ = labels[self._order]
+
+
+class Regressor(RegressorMixin, Estimator, Intervals):
+    """For a numeric target."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's expected value."""
+        return self._fitted.predict(self._features(X))[:, 0]
+
+    def _target(self, y: pd.Series, features: tuple[Column, ...]) -> tuple[Column, Any]:
+        return encoding.describe_numbers(y, features, type(self).__name__), None

@@ -1,12 +1,9 @@
 """The rule learner and the tree as scikit-learn classifiers."""
 
-from dataclasses import dataclass, fields
-
-import numpy as np
+from dataclasses import dataclass
 
 from ..core.costs import CostOptions, with_costs
 from ..core.dataset import Dataset
-from ..core.formats import document
 from ..core.rules import induction as rules
 from ..core.rules.options import RuleOptions
 from ..core.rules.record import RuleSet
@@ -15,6 +12,7 @@ from ..core.spelling import Spellings
 from ..core.trees import induction as trees
 from ..core.trees.options import TreeOptions
 from ..core.trees.record import FittedTree
+from ..exports.given import resolve
 from ..exports.readable import ReadableRules, ReadableTree
 from . import encoding
 from .base import Classifier
@@ -35,7 +33,8 @@ class RuleClassifier(CostOptions, RuleOptions, Classifier, ReadableRules):
             found = Spellings(values).find(label)
             self.target_class = label if found is None else values[found]
         self._check_arguments()
-        return with_costs(rules.induce(schema, data, self), self.costs, schema.target)
+        given = resolve(self.given, schema, data.weights.sum())
+        return with_costs(rules.induce(schema, data, self, given=given), self.costs, schema.target)
 
 
 @dataclass(repr=False, eq=False)
@@ -53,19 +52,3 @@ class TreeClassifier(CostOptions, TreeOptions, Classifier, ReadableTree):
             y = encoding.label_series(self.pruning_data[1], X.shape[0])
             held_out = self._dataset(schema, X, y)
         return with_costs(trees.induce(schema, data, self, held_out), self.costs, schema.target)
-
-
-def from_json(text: str | bytes) -> RuleClassifier | TreeClassifier:
-    """The fitted estimator that `to_json()` wrote, here or in Orange. It runs no code."""
-    schema, fitted = document.from_json(text)
-    kind = RuleClassifier if isinstance(fitted, RuleSet) else TreeClassifier
-    known = {each.name for each in fields(kind)}
-    estimator = kind(**{name: each for name, each in fitted.arguments.items() if name in known})
-    labels = encoding.labels_of(schema.target)
-    if fitted.costs is not None and estimator.costs is None:
-        estimator.costs = dict(zip(labels.tolist(), fitted.costs.tolist(), strict=True))
-    estimator._take(schema, fitted, labels)
-    names = [each.name for each in schema.features]
-    if names != encoding.default_names(len(names)):
-        estimator.feature_names_in_ = np.array(names, dtype=object)
-    return estimator

@@ -8,7 +8,8 @@ import scipy.sparse as sp
 from sklearn.utils import check_array, column_or_1d
 
 from ..core import frames
-from ..core.schema import Column
+from ..core.matching import match_column
+from ..core.schema import TIME_TARGET, Column
 
 _LABELS = {"boolean": "True".__eq__, "integer": int, "float": float, "text": str}
 
@@ -73,20 +74,43 @@ def label_series(y: Any, n_rows: int) -> pd.Series:
     return series
 
 
-def describe_target(y: pd.Series, features: tuple[Column, ...]) -> tuple[Column, np.ndarray]:
-    """The class, under a name that no feature has; and its labels, sorted."""
+def describe_classes(
+    y: pd.Series, features: tuple[Column, ...], asker: str
+) -> tuple[Column, np.ndarray]:
+    """The class, and its labels, sorted. `asker` is the estimator's name."""
     known = y.dropna()
     labels = np.asarray(known.drop_duplicates().tolist(), dtype=object)
     if len({isinstance(label, str) for label in labels}) > 1:
         raise ValueError("The labels in y mix text with numbers; give them one type.")
     labels = np.array(sorted(labels))
     if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
-        raise ValueError("Unknown label type: y is continuous, and a classifier needs classes.")
+        raise ValueError(
+            "Unknown label type: y is continuous, and a classifier needs classes. "
+            f"Use {asker.replace('Classifier', 'Regressor')}."
+        )
+    column = frames.categories(_target_name(y, features), labels)
+    return column, labels.astype(object) if labels.dtype.kind == "U" else labels
+
+
+def describe_numbers(y: pd.Series, features: tuple[Column, ...], asker: str) -> Column:
+    """A numeric target. `asker` is the estimator's name."""
+    name = _target_name(y, features)
+    if frames.kind_of(y) == "time":
+        raise ValueError(TIME_TARGET.format(name))
+    if problem := match_column(Column(name), y, len(y))[1]:
+        raise ValueError(
+            f"The target '{name}' {problem.problem}. "
+            f"For classes, use {asker.replace('Regressor', 'Classifier')}."
+        )
+    return Column(name)
+
+
+def _target_name(y: pd.Series, features: tuple[Column, ...]) -> str:
+    """One that no feature has."""
     name, taken = "y" if y.name is None else str(y.name), {each.name for each in features}
     while name in taken:
         name += "_"
-    column = frames.categories(name, labels)
-    return column, labels.astype(object) if labels.dtype.kind == "U" else labels
+    return name
 
 
 def labels_of(target: Column) -> np.ndarray:

@@ -3,11 +3,14 @@
 import math
 
 from ..core.model.conditions import Rule
+from .amounts import mean_text
 from .wording import count_text, p_value_text, sound_text
 
 
 def chain_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
     """Each link's name and value. A leaf's statistics are those of the split above it."""
+    if rule.is_numeric:
+        return _mean_steps(rule, is_leaf)
     positives, covered = rule.judged_counts[rule.target], math.fsum(rule.judged_counts)
     counts = f"{count_text(positives)} of {count_text(covered)} rows = {rule.observed:.3f}"
     steps = [("Counts" if rule.turn_counts is None else "Counts at its turn", counts)]
@@ -27,10 +30,28 @@ def chain_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
     ]
 
 
+def _mean_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
+    if rule.is_trend:
+        return [("Trend", "It applies to all rows, and so has no mean of its own to correct.")]
+    seen = f"{mean_text(rule.mean, rule)} in {count_text(rule.covered)} rows"
+    steps, stated = [("Observed mean", seen)], mean_text(rule.probability, rule)
+    if (chain := rule.correction) is None:
+        return [*steps, ("Mean", f"{stated}, with no EVD correction")]
+    towards = "its parent" if is_leaf else f"the overall {mean_text(rule.base_rate, rule)}"
+    return [
+        *steps,
+        ("LRS of its split" if is_leaf else "LRS", f"{chain.lrs:,.2f}"),
+        ("The paper's P", f"{tail_text(chain.p_value)} (μ = {chain.mu:.2f}, β = {chain.beta:.2f})"),
+        ("Corrected LRS", f"{chain.corrected_lrs:,.2f} (the χ² value with the same tail)"),
+        ("Corrected mean", f"{stated}, drawn towards {towards}"),
+    ]
+
+
 def search_text(rule: Rule) -> str:
     """The other p-values, which are not links of the chain; empty if there are none."""
     p_value, given = p_value_text(rule.p_value), p_value_text(rule.conditional_p)
-    text = p_value and f"A separate test, against the whole search, gives p {p_value}."
+    against = "against the whole search" if rule.steps else "of a rule written in advance"
+    text = p_value and f"A separate test, {against}, gives p {p_value}."
     if given:
         text += f" Given the lines before it, p {given}: it is {sound_text(rule)}."
     return text

@@ -9,24 +9,22 @@ import pandas as pd
 from ..core.assessment import disagree, share_interval, stated_interval
 from ..core.model.conditions import Rule
 from ..core.schema import Schema
-from .wording import condition_text, conditions_text
+from .amounts import unit_of
+from .wording import condition_text, premise_text
 
 
 def rules_frame(rules: Sequence[Rule], schema: Schema) -> pd.DataFrame:
     """One row per rule. doc/scripting.md describes the columns."""
-    frame = pd.DataFrame(
-        {
-            "rule": pd.Series([conditions_text(r.conditions, schema) for r in rules], dtype=object),
-            "class": pd.Series([schema.target.values[r.target] for r in rules], dtype=object),
-            "covered": _counts([rule.covered for rule in rules]),
-            "positives": _counts([rule.positives for rule in rules]),
-        }
-    )
-    frame["observed"] = frame["positives"] / frame["covered"]
+    frame = _named(rules, schema).assign(covered=_counts([rule.covered for rule in rules]))
+    if schema.is_numeric:
+        frame["observed"] = np.array([rule.mean for rule in rules], dtype=float)
+    else:
+        frame["positives"] = _counts([rule.positives for rule in rules])
+        frame["observed"] = frame["positives"] / frame["covered"]
     frame["corrected"] = [rule.probability for rule in rules]
     frame["p_value"] = [rule.p_value for rule in rules]
     frame["paper_p"] = [rule.correction.p_value if rule.correction else math.nan for rule in rules]
-    frame["weight"] = [rule.weight for rule in rules]
+    frame["weight"] = [rule.weight * unit_of(rule, schema) + 0.0 for rule in rules]
     frame["length"] = _counts([len(rule.conditions) for rule in rules])
     frame["rows"] = _counts([rule.rows for rule in rules])
     turns = [(rule.turn_counts, rule.target) for rule in rules if rule.turn_counts is not None]
@@ -36,14 +34,20 @@ def rules_frame(rules: Sequence[Rule], schema: Schema) -> pd.DataFrame:
     frame["sound"] = pd.array([rule.sound for rule in rules], dtype="boolean")
     for name in "conditional_p", "corrected_low", "corrected_high", "base_rate":
         frame[name] = np.array([getattr(rule, name) for rule in rules], dtype=float)
-    frame["lift"] = (frame["corrected"] / frame["base_rate"]).astype(float)
+    if not schema.is_numeric:
+        frame["lift"] = (frame["corrected"] / frame["base_rate"]).astype(float)
+    frame["origin"] = pd.Series([rule.origin for rule in rules], dtype=object)
     return frame
 
 
 def assessment_frame(rules: Sequence[Rule], tallies: np.ndarray, schema: Schema) -> pd.DataFrame:
     """One row per rule, from the result of `tally_rules`."""
-    frame = rules_frame(rules, schema)[["rule", "class", "corrected"]].join(_shares(tallies))
-    frame["low"], frame["high"] = share_interval(tallies[:, 2], tallies[:, 1], tallies[:, 3])
+    frame = _named(rules, schema).assign(corrected=[rule.probability for rule in rules])
+    frame = frame.join(_actual(tallies, schema))
+    if schema.is_numeric:
+        frame["low"], frame["high"] = tallies[:, 3:].T
+    else:
+        frame["low"], frame["high"] = share_interval(tallies[:, 2], tallies[:, 1], tallies[:, 3])
     stated = np.array([(rule.probability, *stated_interval(rule)) for rule in rules]).reshape(-1, 3)
     frame["outside"] = disagree(stated.T, frame[["actual", "low", "high"]].to_numpy(float).T)
     return frame
@@ -51,12 +55,12 @@ def assessment_frame(rules: Sequence[Rule], tallies: np.ndarray, schema: Schema)
 
 def leave_out_frame(rule: Rule, tallies: np.ndarray, schema: Schema) -> pd.DataFrame:
     """The whole rule, then a row for each condition that is left out."""
-    texts = ["", *(condition_text(each, schema) for each in rule.conditions)]
-    return pd.DataFrame({"left_out": texts}).join(_shares(tallies))
+    texts = ["", *(condition_text(each, schema) for each in rule.tests)]
+    return pd.DataFrame({"left_out": texts}).join(_actual(tallies, schema))
 
 
 def squared_errors(rules: Sequence[Rule], assessment: pd.DataFrame) -> tuple[float, float]:
-    """The mean squared errors of the observed and the stated probabilities against the actual."""
+    """The mean squared errors of the observed and the stated estimates against the actual."""
     observed, actual = np.array([rule.observed for rule in rules]), assessment["actual"]
     return ((observed - actual) ** 2).mean(), ((assessment["corrected"] - actual) ** 2).mean()
 
@@ -66,17 +70,21 @@ def explanation_frame(
 ) -> pd.DataFrame:
     """One line per row and rule that fires; `fired` comes from `RuleSet.contributions`."""
     indices = np.repeat(np.arange(len(rules)), [len(rows) for rows, _ in fired])
-    worded = rules_frame(rules, schema)
-    frame = pd.DataFrame(
-        {
-            "row": np.concatenate([np.empty(0, int), *(rows for rows, _ in fired)]),
-            "rule_index": indices,
-            "rule": worded["rule"].to_numpy()[indices],
-            "class": worded["class"].to_numpy()[indices],
-            "contribution": np.concatenate([np.empty(0), *(added for _, added in fired)]),
-        }
-    )
+    frame = _named(rules, schema).iloc[indices]
+    frame.insert(0, "row", np.concatenate([np.empty(0, int), *(rows for rows, _ in fired)]))
+    frame.insert(1, "rule_index", indices)
+    frame = frame.assign(contribution=np.concatenate([np.empty(0), *(added for _, added in fired)]))
     return frame.sort_values("row", kind="stable", ignore_index=True)
+
+
+def _named(rules: Sequence[Rule], schema: Schema) -> pd.DataFrame:
+    """Each rule's text, with its class or its kind."""
+    texts = {"rule": [premise_text(rule, schema) for rule in rules]}
+    if schema.is_numeric:
+        texts = {"kind": ["trend" if rule.is_trend else "rule" for rule in rules]} | texts
+    else:
+        texts["class"] = [schema.target.values[rule.target] for rule in rules]
+    return pd.DataFrame(texts, dtype=object)
 
 
 def _counts(values: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -85,7 +93,9 @@ def _counts(values: Sequence[float] | np.ndarray) -> np.ndarray:
     return array.astype(int) if np.all(array == np.round(array)) else array
 
 
-def _shares(tallies: np.ndarray) -> pd.DataFrame:
-    columns = zip(("rows", "covered", "positives"), tallies.T, strict=False)
-    frame = pd.DataFrame({name: _counts(values) for name, values in columns})
+def _actual(tallies: np.ndarray, schema: Schema) -> pd.DataFrame:
+    frame = pd.DataFrame({"rows": _counts(tallies[:, 0]), "covered": _counts(tallies[:, 1])})
+    if schema.is_numeric:
+        return frame.assign(actual=tallies[:, 2])
+    frame["positives"] = _counts(tallies[:, 2])
     return frame.assign(actual=frame["positives"] / frame["covered"])

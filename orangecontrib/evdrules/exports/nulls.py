@@ -17,7 +17,7 @@ from .wording import plural
 class NullCell:
     """The best LRS that chance gives in one search, and the rules that are judged against it."""
 
-    group: str  #: the class; empty for a split
+    group: str  #: the class or direction; empty for a split
     label: str
     length: int  #: for a split, that of the rules that end below it
     maxima: np.ndarray
@@ -40,9 +40,12 @@ def rule_set_cells(rule_set: RuleSet, schema: Schema) -> list[NullCell]:
             found = {
                 number: rule.correction.lrs
                 for number, rule in enumerate(rule_set.rules)
-                if rule.correction and (rule.target, rule.steps) == (target, index + 1)
+                if rule.correction and (rule.side, rule.steps) == (target, index + 1)
             }
-            name, label = schema.target.values[target], plural(index + 1, "condition")
+            name, label = (
+                (schema.target.values or ("up", "down"))[target],
+                plural(index + 1, "condition"),
+            )
             maxima, (mu, beta) = null.maxima[:, place, index], null.parameters(target, index + 1)
             extras = {"paper_mu": float(null.paper_mu[place, index])}
             cells.append(NullCell(name, label, index + 1, maxima, mu, beta, 1, found, extras))

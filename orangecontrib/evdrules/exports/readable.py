@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -12,15 +13,24 @@ from ..core.assessment import tally_rules
 from ..core.costs import decide
 from ..core.dataset import Features
 from ..core.decisions import scorecard
-from ..core.decisions.reasons import Evidence, listed_evidence, rule_set_evidence, tree_evidence
+from ..core.decisions.reasons import (
+    Evidence,
+    listed_evidence,
+    rule_set_evidence,
+    sum_evidence,
+    tree_evidence,
+)
 from ..core.decisions.segments import Segmentation, leaf_segments, rule_segments
 from ..core.formats import document
-from ..core.model.conditions import Rule, coverage, masks
+from ..core.model.conditions import Rule, coverage, masks, sourced
+from ..core.rules.record import RuleSet
 from ..core.schema import Schema
 from ..core.spelling import Spellings
+from ..core.targets import DOWN, UP
 from ..core.tasks import Progress, no_progress
 from .decisions import Known, reasons_frame, reliability_frame, segments_frame
 from .frames import assessment_frame, explanation_frame, leave_out_frame, rules_frame
+from .given import edited
 from .html import card_html, rules_html, tree_html
 from .markdown import card_markdown, rules_markdown
 from .nulls import NullCell, null_frame, rule_set_cells, tree_cells
@@ -69,13 +79,13 @@ class Readable:
 
     def coverage(self, data: Any) -> np.ndarray:
         """Which rows each rule covers: bool, rows × rules, in `to_frame()`'s order."""
-        return coverage([rule.conditions for rule in self.rules], self._features(data))
+        return coverage([rule.tests for rule in self.rules], self._features(data))
 
     def covered_by(self, indices: Iterable[int], data: Any) -> np.ndarray:
         """Which rows any of the rules at `indices` covers."""
         features = self._features(data)
         covered = np.zeros(features.n_rows, dtype=bool)
-        for mask in masks([self.rules[at].conditions for at in indices], features):
+        for mask in masks([self.rules[at].tests for at in indices], features):
             covered |= mask
         return covered
 
@@ -84,18 +94,23 @@ class Readable:
 
         A reason holds for the row and speaks for the predicted class. The strongest comes first,
         and where there are too few, the text is empty. With `target_class`, the reasons speak for
-        that class, whatever is predicted.
+        that class, whatever is predicted. For a numeric target there is no `probability`, and the
+        reasons say why the prediction is above the mean, or below it.
         """
         check_integer("top", top, 1, MAX_REASONS)
         features = self._features(data)
         probabilities = self._probabilities(features)
-        predicted = self._decide(probabilities)
-        argued = predicted
+        if self._schema.is_numeric:
+            argued = np.where(probabilities[:, 0] < self._mean(), DOWN, UP)
+            stated = {"prediction": probabilities[:, 0]}
+        else:
+            argued = self._decide(probabilities)
+            stated = {"prediction": self._labels()[argued]}
+            stated["probability"] = probabilities[np.arange(len(argued)), argued]
         if target_class is not None:
-            argued = np.full_like(predicted, self._class_code(target_class))
+            argued = np.full_like(argued, self._class_code(target_class))
         frame = reasons_frame(self._evidence, features, argued, top, self._schema)
-        frame.insert(0, "prediction", self._labels()[predicted])
-        frame.insert(1, "probability", probabilities[np.arange(len(predicted)), predicted])
+        frame = pd.DataFrame(stated).join(frame)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
     def segment_of(self, data: Any, target_class: Any) -> np.ndarray:
@@ -165,7 +180,16 @@ class Readable:
         target, features = self._class_code(target_class), self._features(data)
         return target, features, self._probabilities(features)[:, target]
 
+    def _mean(self) -> float:
+        """Of a numeric target, in training."""
+        return next((rule.base_rate for rule in self.rules), 0.0)
+
+    def _require_classes(self) -> None:
+        if self._schema.is_numeric:
+            raise ValueError(f"This needs classes, and '{self._schema.target.name}' is numeric.")
+
     def _class_code(self, target_class: Any) -> int:
+        self._require_classes()
         target = self._schema.target
         if (code := Spellings(target.values).find(str(target_class))) is None:
             raise ValueError(
@@ -182,6 +206,7 @@ class Readable:
     @property
     def rarest_class(self) -> str:
         """The class with the fewest training rows, which is usually the one to look for."""
+        self._require_classes()
         counts = self._class_counts()[::-1]  # of two equal classes, the second
         return self._schema.target.values[-1 - int(np.where(counts > 0, counts, np.inf).argmin())]
 
@@ -196,7 +221,7 @@ class Readable:
         rule = self.rules[index]
         shorter = [
             replace(rule, conditions=tuple(other for other in rule.conditions if other is not each))
-            for each in rule.conditions
+            for each in rule.tests
         ]
         return leave_out_frame(rule, self._tally([rule, *shorter], data, known), self._schema)
 
@@ -208,7 +233,7 @@ class Readable:
         turns: Sequence[int] | None = None,
         progress: Progress = no_progress,
     ) -> np.ndarray:
-        covered = masks([rule.conditions for rule in rules], self._features(data))
+        covered = masks([rule.tests for rule in rules], self._features(data))
         return tally_rules(rules, covered, known, turns, progress)
 
     def _used_columns(self) -> list[int]:
@@ -272,22 +297,46 @@ class Storable(Readable):
         )
 
 
+@lru_cache(maxsize=4)
+def _sourced(fitted: Any, schema: Schema) -> tuple[Rule, ...]:
+    """A model's rules, each of which knows enough to be `given` on another table."""
+    if isinstance(fitted, RuleSet):
+        return sourced(fitted.rules, schema, fitted.null, fitted.class_counts.sum())
+    return sourced(fitted.to_rules(schema.n_values), schema, None, fitted.class_counts.sum())
+
+
+class Intervals(Storable):
+    """A model of a numeric target. Its `_fitted` has a `spread`."""
+
+    def interval(self, data: Any, level: float = 0.9) -> np.ndarray:
+        """Rows × 2: limits around each prediction that hold a share `level` of the true values."""
+        return self._fitted.spread.interval(self._probabilities(self._features(data))[:, 0], level)
+
+
 class ReadableRules(Storable):
     """A rule set."""
 
     @property
     def rules(self) -> Sequence[Rule]:
-        return self._fitted.rules
+        return _sourced(self._fitted, self._schema)
+
+    def edit_rule(self, index: int, text: str) -> Rule:
+        """One of `rules`, changed to say `text`. As `given`, it stays corrected for its search."""
+        check_integer("index", index, 0, len(self.rules) - 1)
+        return edited(self.rules[index], text, self._schema)
 
     @property
-    def intercept(self) -> pd.Series:
-        """Each class's score before any rule fires."""
+    def intercept(self) -> Any:
+        """Each class's score before any rule fires, as a series; for a numeric target, a number."""
+        if self._schema.is_numeric:
+            return self._fitted.baseline[0]
         return pd.Series(self._fitted.baseline, index=self._schema.target.values)
 
     def explain(self, data: Any) -> pd.DataFrame:
         """One line for each row of `data` and each rule that fires on it, with what it added.
 
         The softmax of `intercept` plus a row's `contribution`s, by `class`, is its prediction.
+        For a numeric target, that sum itself is.
         """
         fired = self._fitted.contributions(self._features(data))
         return explanation_frame(self.rules, fired, self._schema)
@@ -324,7 +373,8 @@ class ReadableRules(Storable):
         return self._fitted.class_counts
 
     def _evidence(self, features: Features, predicted: np.ndarray) -> Evidence:
-        return rule_set_evidence(self._fitted, features, predicted)
+        weigh = sum_evidence if self._schema.is_numeric else rule_set_evidence
+        return weigh(self._fitted, features, predicted)
 
     def to_frame(self) -> pd.DataFrame:
         frame = super().to_frame()
@@ -362,7 +412,7 @@ class ReadableTree(Storable):
 
     @property
     def rules(self) -> Sequence[Rule]:
-        return self._fitted.to_rules(self._schema.n_values)
+        return _sourced(self._fitted, self._schema)
 
     def coverage(self, data: Any) -> np.ndarray:
         """Which leaf each row reaches: bool, rows × leaves, in `to_frame()`'s order."""

@@ -5,34 +5,42 @@ from collections.abc import Sequence
 
 from ..core.model.conditions import Rule
 from ..core.schema import Schema
-from .rule_set_text import ONLY_GIVEN_OTHERS
+from .amounts import added_text
+from .rule_set_text import notes
 from .scorecard import points_text
-from .wording import (
-    conditions_text,
-    count_text,
-    interval_text,
-    percent_text,
-    sound_text,
-)
+from .wording import count_text, estimate_text, interval_text, premise_text, sound_text
 
 
 def rule_columns(rules: Sequence[Rule], schema: Schema) -> dict[str, list[str]]:
     """Each column's cells, by its title. Columns of numbers that no rule fills are left out."""
-    target = schema.target
+    target, stated = schema.target, [estimate_text(rule.probability, rule) for rule in rules]
     numbers = {
-        "Probability": [percent_text(rule.probability) for rule in rules],
+        "Mean" if schema.is_numeric else "Probability": stated,
         "95% interval": list(map(interval_text, rules)),
-        "Overall": ["" if math.isnan(r.base_rate) else percent_text(r.base_rate) for r in rules],
-        "Observed": [f"{count_text(r.positives)} of {count_text(r.covered)}" for r in rules],
-        "Weight": ["" if math.isnan(rule.weight) else f"{rule.weight:.2f}" for rule in rules],
+        "Overall": ["" if r.is_trend else estimate_text(r.base_rate, r) for r in rules],
+        "Observed": list(map(_observed, rules)),
+        "Weight": [
+            "" if math.isnan(r.weight) or r.is_numeric else f"{r.weight:.2f}" for r in rules
+        ],
         "Points": [points_text(rule.points) for rule in rules],
         "Evidence": list(map(sound_text, rules)),
-        "Note": [ONLY_GIVEN_OTHERS * rule.needs_others for rule in rules],
+        "Note": ["; ".join(notes(rule)) for rule in rules],
     }
-    return {
-        "If": [conditions_text(rule.conditions, schema) for rule in rules],
-        f"Then {target.name} is": [target.values[rule.target] for rule in rules],
-    } | {title: cells for title, cells in numbers.items() if any(cells)}
+    if not schema.is_numeric:
+        then = {f"Then {target.name} is": [target.values[rule.target] for rule in rules]}
+    elif any(math.isnan(rule.weight) for rule in rules):  # leaves
+        then = {f"Then {target.name} is": numbers.pop("Mean")}
+    else:
+        then = {f"Then {target.name}": [added_text(rule, schema) for rule in rules]}
+    filled = {title: cells for title, cells in numbers.items() if any(cells)}
+    return {"If": [premise_text(rule, schema) for rule in rules]} | then | filled
+
+
+def _observed(rule: Rule) -> str:
+    if not rule.is_numeric:
+        return f"{count_text(rule.positives)} of {count_text(rule.covered)}"
+    mean = estimate_text(rule.mean, rule)
+    return mean and f"{mean} in {count_text(rule.covered)}"
 
 
 def evidence_note(rules: Sequence[Rule]) -> str:

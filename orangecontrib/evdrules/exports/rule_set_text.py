@@ -11,9 +11,11 @@ from scipy.special import softmax
 from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
 from ..core.schema import Schema
+from .amounts import amount_text
 from .costs import cost_lines
 from .wording import (
     count_text,
+    estimate_text,
     interval_text,
     name_text,
     p_value_text,
@@ -21,6 +23,7 @@ from .wording import (
     plural,
     rule_text,
     sound_text,
+    threshold_text,
 )
 
 HEADINGS = {
@@ -28,21 +31,35 @@ HEADINGS = {
     "supporting": "Supporting rules. They help to predict, and could be chance.",
 }
 ONLY_GIVEN_OTHERS = "favours its class only given the other rules"
+AGAINST_ITS_ROWS = "has this sign only given the other rules"
+UNSUPPORTED = "the data does not support it, given the other rules"
 
 
 def rule_set_summary(rule_set: RuleSet) -> str:
     """What was found, or why nothing was."""
     p_value, alpha = f"p {p_value_text(rule_set.p_value)}", rule_set.alpha
     if rule_set.rules:
-        found = plural(len(rule_set.rules), "rule")
+        trends = sum(rule.is_trend for rule in rule_set.rules)
+        kinds = (len(rule_set.rules) - trends, "rule"), (trends, "trend")
+        found = " and ".join(plural(*kind) for kind in kinds if kind[0])
+        if alpha is not None and rule_set.p_value > alpha:
+            return f"{found}, as given; nothing that the search found beat chance ({p_value})"
         return found if math.isnan(rule_set.p_value) else f"{found} ({p_value})"
     if alpha is not None and rule_set.p_value > alpha:
         reason = f"nothing beat chance ({p_value}, and the level is {alpha:g})"
+    elif rule_set.arguments.get("search") is False:
+        reason = "none was given, and there was no search"
+    elif rule_set.is_numeric:
+        reason = "no condition within the limits tells the values apart"
+        if rule_set.spread and not rule_set.spread.quantiles.any():
+            reason = "all training rows have the same value"
     elif rule_set.prior.max() == 1:
         reason = "all training rows have the same class"
     else:
         reason = "no condition within the limits tells the classes apart"
-    return f"No rules: {reason}. The model predicts the prior."
+    return (
+        f"No rules: {reason}. The model predicts the {'mean' if rule_set.is_numeric else 'prior'}."
+    )
 
 
 def rule_set_text(rule_set: RuleSet, schema: Schema) -> str:
@@ -56,7 +73,18 @@ def default_text(rule_set: RuleSet, schema: Schema) -> str:
     return "\n".join([_uncovered_text(rule_set, schema), *cost_lines(rule_set.costs, schema)])
 
 
+def _start_text(rule_set: RuleSet, schema: Schema) -> str:
+    errors = [rule.error for rule in rule_set.rules if rule.error and not rule.is_trend]
+    start = amount_text(rule_set.baseline[0], min(errors, default=math.nan))
+    if not rule_set.rules:
+        return f"Mean: {name_text(schema.target)} = {start}"
+    return f"Start from {name_text(schema.target)} = {start}, and add every line that applies."
+
+
 def _uncovered_text(rule_set: RuleSet, schema: Schema) -> str:
+    if rule_set.is_numeric:
+        return _start_text(rule_set, schema)
+
     def shares(values: np.ndarray) -> str:
         pairs = zip(schema.target.values, values, strict=True)
         return ", ".join(f"{value} ({share:.2f})" for value, share in pairs)
@@ -101,14 +129,14 @@ def rule_lines(rules: Sequence[Rule], schema: Schema) -> Iterator[str]:
                 yield f"Steps on {name}, whose weights add up:"
             for number, rule in group:
                 yield f"{indent}{number:>{width}}. {rule_text(rule, schema)}"
-                yield indent + " " * (width + 4) + _numbers(rule)
+                yield indent + " " * (width + 4) + _numbers(rule, schema)
 
 
 def _staircases(numbered: list[tuple[int, Rule]]) -> list[list[tuple[int, Rule]]]:
     """Weighted rules that only cut the same number, together and in its order. Others alone."""
     groups: dict[object, list[tuple[int, Rule]]] = {}
     for number, rule in numbered:
-        is_step = len(rule.conditions) == 1 and rule.conditions[0].categories is None
+        is_step = len(rule.tests) == 1 and rule.conditions[0].categories is None
         key: object = number
         if is_step and not math.isnan(
             rule.weight
@@ -122,18 +150,42 @@ def _staircases(numbered: list[tuple[int, Rule]]) -> list[list[tuple[int, Rule]]
     return [sorted(group, key=cut) for group in groups.values()]
 
 
-def _numbers(rule: Rule) -> str:
+def notes(rule: Rule) -> list[str]:
+    """What a reader must know of a rule beyond its numbers."""
+    said = [] if rule.origin == "found" else [rule.origin]
+    if rule.is_unsupported:
+        return [*said, UNSUPPORTED]
+    return said + [AGAINST_ITS_ROWS if rule.is_numeric else ONLY_GIVEN_OTHERS] * rule.needs_others
+
+
+def _numbers(rule: Rule, schema: Schema) -> str:
     def share(positives: float, covered: float) -> str:
         return f"{count_text(positives)} of {count_text(covered)}"
 
-    stated = f"probability {percent_text(rule.probability)}"
+    if rule.is_trend:
+        return "; ".join([_trend_text(rule, schema), *notes(rule)])
+    if not rule.rows:
+        return "; ".join(["covers no training row", *notes(rule)])
+    stated = (
+        f"{'mean' if rule.is_numeric else 'probability'} {estimate_text(rule.probability, rule)}"
+    )
     if interval := interval_text(rule):
         stated += f" ({interval})"
     if not math.isnan(rule.base_rate):
-        stated += f", against {percent_text(rule.base_rate)} overall"
+        stated += f", against {estimate_text(rule.base_rate, rule)} overall"
+    if rule.is_numeric:
+        seen = f"observed {estimate_text(rule.mean, rule)} in {plural(rule.rows, 'row')}"
+        return "; ".join([stated, seen, *notes(rule)])
     parts = [stated, f"observed {share(rule.positives, rule.covered)}"]
     if rule.turn_counts is not None and rule.turn_counts != rule.counts:
         parts.append(f"at its turn {share(rule.turn_counts[rule.target], sum(rule.turn_counts))}")
     if not math.isnan(rule.weight):
-        parts.append(f"weight {rule.weight:.2f}")
-    return "; ".join(parts + [ONLY_GIVEN_OTHERS] * rule.needs_others)
+        parts.append(f"weight {rule.weight:.2f}" if rule.weight else "weight 0")
+    return "; ".join(parts + notes(rule))
+
+
+def _trend_text(rule: Rule, schema: Schema) -> str:
+    (span,) = rule.conditions
+    width, gap = span.high - span.low, threshold_text(rule.gap, schema.features[span.column])
+    whole = amount_text(rule.weight * width, rule.error * width)
+    return f"{whole} over that range, and flat outside it; a gap counts as {gap}"

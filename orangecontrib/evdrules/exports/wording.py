@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from ..core.model.conditions import Condition, Rule
 from ..core.schema import Column, Schema
+from .amounts import added_text, mean_text
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _AMBIGUOUS = (
@@ -85,9 +86,34 @@ def conditions_text(conditions: Sequence[Condition], schema: Schema) -> str:
     return " AND ".join(condition_text(each, schema) for each in conditions) or "TRUE"
 
 
+def premise_text(rule: Rule, schema: Schema) -> str:
+    """A rule's conditions, or what a trend goes along."""
+    if not rule.is_trend:
+        return conditions_text(rule.conditions, schema)
+    (span,) = rule.conditions
+    column = schema.features[span.column]
+    low, high = (threshold_text(end, column) for end in (span.low, span.high))
+    unit = "day" if column.is_time else "unit"
+    return f"for each {unit} of {name_text(column)}, from {low} to {high}"
+
+
 def rule_text(rule: Rule, schema: Schema) -> str:
-    """A whole rule: `IF … THEN class = value`."""
-    return f"IF {conditions_text(rule.conditions, schema)} THEN {class_text(rule.target, schema)}"
+    """A whole rule: `IF … THEN class = value`, `IF … THEN price + 20`, or a trend."""
+    premise, name = premise_text(rule, schema), name_text(schema.target)
+    if not schema.is_numeric:
+        return f"IF {premise} THEN {class_text(rule.target, schema)}"
+    if rule.is_trend:
+        return f"{name} {added_text(rule, schema)} {premise}"
+    if math.isnan(rule.weight):  # a leaf
+        return f"IF {premise} THEN {name} = {mean_text(rule.probability, rule)}"
+    return f"IF {premise} THEN {name} {added_text(rule, schema)}"
+
+
+def estimate_text(value: float, rule: Rule) -> str:
+    """One of a rule's probabilities or means; empty if it has none."""
+    if math.isnan(value):
+        return ""
+    return mean_text(value, rule) if rule.is_numeric else percent_text(value)
 
 
 def class_text(target: int, schema: Schema) -> str:
@@ -108,10 +134,10 @@ def percent_text(share: float) -> str:
 
 
 def interval_text(rule: Rule) -> str:
-    """Where its true probability lies; empty if it has no interval."""
+    """Where its true probability or mean lies; empty if it has no interval."""
     if math.isnan(rule.corrected_low):
         return ""
-    return f"{percent_text(rule.corrected_low)} to {percent_text(rule.corrected_high)}"
+    return " to ".join(estimate_text(at, rule) for at in (rule.corrected_low, rule.corrected_high))
 
 
 def sound_text(rule: Rule) -> str:

@@ -4,12 +4,14 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
-from Orange.classification import Learner, Model
+from Orange.base import Learner, Model
+from Orange.classification import Learner as LearnerClassification
 from Orange.data import Domain, Instance, Table, Variable
+from Orange.regression import Learner as LearnerRegression
 
 from ..core.constraints import ordered_schema
 from ..core.dataset import Dataset
@@ -30,7 +32,7 @@ MISMATCH_LISTENERS: list[Callable[[Any, str], None]] = []
 
 
 class BaseModel(Model):
-    """A classifier that matches tables by name, and is saved without its training rows."""
+    """A model that matches tables by name, and is saved without its training rows."""
 
     #: The training table as it was given; None in a model that was saved or copied.
     instances: Table | None = None
@@ -51,6 +53,8 @@ class BaseModel(Model):
     def get_backmappers(self, data: Table) -> tuple[Any, list[int]]:
         """From our classes to the table's, however it spells them."""
         ours, theirs = self.domain.class_var, data.domain.class_var
+        if ours.is_continuous:
+            return None, []
         if theirs is None or folded(theirs.name) != folded(ours.name) or ours.compute_value:
             return super().get_backmappers(data)
         # For the same classes, Orange's mapping would only round the probabilities.
@@ -118,6 +122,8 @@ class BaseLearner(Learner):
     """
 
     supports_weights = True
+    _IS_NUMERIC: ClassVar[bool | None] = False  #: of the target that it takes; None for either
+    _INSTEAD = ""  #: the learner for the other kind
     groups: str | None = None
     counts: str | None = None
 
@@ -132,7 +138,7 @@ class BaseLearner(Learner):
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def incompatibility_reason(self, domain: Domain) -> str | None:
-        return target_problem(domain)
+        return target_problem(domain, self._IS_NUMERIC, self._INSTEAD)
 
     def __call__(self, data: Table, progress_callback: Progress | None = None) -> Any:
         """Fit a model. `progress_callback` gets the share done, and may raise to cancel."""
@@ -158,7 +164,8 @@ class BaseLearner(Learner):
             model._schema = self._schema_for(prepared)
         model._units = self.groups, self.counts
         model.name = self.name
-        model.used_vals = [np.unique(np.nan_to_num(class_codes(prepared))).astype(int)]
+        if prepared.domain.has_discrete_class:
+            model.used_vals = [np.unique(np.nan_to_num(class_codes(prepared))).astype(int)]
         model.original_domain = data.domain
         model.original_data = model.instances = given
         progress(1.0)
@@ -205,6 +212,42 @@ class BaseLearner(Learner):
     def _fit(self, data: Table, progress: Progress) -> Any:
         """Fit a model to preprocessed data."""
         raise NotImplementedError
+
+
+class ClassLearner(BaseLearner, LearnerClassification):
+    """For a categorical target."""
+
+
+class NumberLearner(BaseLearner, LearnerRegression):
+    """For a numeric target."""
+
+    _IS_NUMERIC = True
+
+
+class FollowsTarget(ClassLearner):
+    """A widget's learner. It hands a numeric target to `_REGRESSION`, with the same arguments."""
+
+    _REGRESSION: ClassVar[Any]
+
+    def for_numbers(self) -> Any:
+        """The regression learner that it stands for."""
+        names = inspect.signature(self._REGRESSION).parameters
+        learner = self._REGRESSION(
+            **{k: v for k, v in self._numeric_params().items() if k in names}
+        )
+        learner.name = self.name
+        return learner
+
+    def _numeric_params(self) -> dict[str, Any]:
+        return self.params
+
+    def incompatibility_reason(self, domain: Domain) -> str | None:
+        return target_problem(domain, None)
+
+    def __call__(self, data: Table, progress_callback: Progress | None = None) -> Any:
+        if isinstance(data, Table) and data.domain.has_continuous_class:
+            return self.for_numbers()(data, progress_callback)
+        return super().__call__(data, progress_callback)
 
 
 @dataclass_transform()

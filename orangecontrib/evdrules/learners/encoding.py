@@ -10,21 +10,30 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, Tim
 
 from ..core.checks import check_table
 from ..core.dataset import Dataset, Features, is_code
-from ..core.schema import Column, Schema
+from ..core.schema import TIME_TARGET, Column, Schema
 
 
-def target_problem(domain: Domain) -> str | None:
-    """Why no classifier can be learned on `domain`, if so."""
+def target_problem(domain: Domain, numeric: bool | None = False, instead: str = "") -> str | None:
+    """Why `domain` has no target of that kind, if so. None takes either kind.
+
+    `instead` names the learner for the other kind.
+    """
     if not domain.class_vars:
-        return "The data has no target variable; choose a categorical one as the class."
+        kind = {False: "a categorical one as the class", True: "a numeric one", None: "one"}[
+            numeric
+        ]
+        return f"The data has no target variable; choose {kind}."
     if len(domain.class_vars) > 1:
         return "The data has several target variables; keep just one."
-    if not domain.class_var.is_discrete:
+    target, hint = domain.class_var, f" Use {instead}." * bool(instead)
+    if numeric is False and not target.is_discrete:
         return (
             "Categorical class variable expected: "
-            f"'{domain.class_var.name}' is numeric, which makes this a regression."
+            f"'{target.name}' is numeric, which makes this a regression.{hint}"
         )
-    return None
+    if numeric and target.is_discrete:
+        return f"Numeric target variable expected: '{target.name}' is categorical.{hint}"
+    return TIME_TARGET.format(target.name) if target.is_time else None
 
 
 def column_of(variable: Variable) -> Column:
@@ -103,7 +112,7 @@ def set_aside(data: Table, **arguments: str | None) -> Table:
 
 def encode(data: Table, groups: str | None = None, counts: str | None = None) -> Dataset:
     """The rows of `data` that have a class and a positive weight, validated."""
-    if problem := target_problem(data.domain):
+    if problem := target_problem(data.domain, None):
         raise ValueError(problem)
     units = (
         None if name is None else series_of(data, data.domain[name]) for name in (groups, counts)

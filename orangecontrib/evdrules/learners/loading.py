@@ -5,16 +5,18 @@ import numpy as np
 from ..core.formats import document
 from ..core.rules.record import RuleSet
 from .encoding import domain_of
-from .rules import CN2EVDLearner, CN2EVDModel
+from .readable import StoredModel
+from .rules import CN2EVDLearner, CN2EVDModel, CN2EVDRegressionModel
 from .tree import ImpurityTreeLearner, ImpurityTreeModel
 
 
-def from_json(text: str | bytes) -> CN2EVDModel | ImpurityTreeModel:
+def from_json(text: str | bytes) -> StoredModel:
     """The model that `to_json()` wrote. It runs no code, and any fault is a ValueError."""
     schema, fitted = document.from_json(text)
-    model: CN2EVDModel | ImpurityTreeModel
+    model: StoredModel
     if isinstance(fitted, RuleSet):
-        model = CN2EVDModel(domain_of(schema), fitted, fitted.alpha)
+        kind = CN2EVDRegressionModel if schema.is_numeric else CN2EVDModel
+        model = kind(domain_of(schema), fitted, fitted.alpha)
         model.name, counts = CN2EVDLearner.name, fitted.class_counts
     else:
         model = ImpurityTreeModel(domain_of(schema), fitted)

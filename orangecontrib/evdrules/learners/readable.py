@@ -61,7 +61,9 @@ class ReadableModel(BaseModel, Readable):
 
     def with_reasons(self, data: Table, top: int = 3) -> Table:
         """`data` with the columns of `reasons` as metas."""
-        return with_columns(data, self.reasons(data, top), categories=("prediction",))
+        return with_columns(
+            data, self.reasons(data, top), () if self._schema.is_numeric else ("prediction",)
+        )
 
     def call_list(self, data: Table, target_class: Any, rows: np.ndarray | None = None) -> Table:
         """`data` by falling `risk` of the class, with each row's `segment` and its reasons for it.
@@ -84,7 +86,7 @@ class ReadableModel(BaseModel, Readable):
 
     def to_table(self) -> Table:
         """`to_frame()` as an Orange table, in which no text can become a spreadsheet formula."""
-        return frame_table(self.to_frame(), "Rules", categories=("class",))
+        return frame_table(self.to_frame(), "Rules", categories=("class", "kind", "origin"))
 
     def __str__(self) -> str:
         return self.to_text()
@@ -110,8 +112,8 @@ class ReadableModel(BaseModel, Readable):
 
     def _probabilities(self, features: Features) -> np.ndarray:
         if not features.n_rows:  # Orange's CN2 refuses these
-            return np.empty((0, len(self._schema.target.values)))
-        return self.predict(features.matrix)
+            return np.empty((0, len(self._schema.target.values) or 1))
+        return self.predict(features.matrix).reshape(features.n_rows, -1)
 
     def _known(self, data: Any) -> Known:
         classes = named_column(data, self.domain.class_var)
@@ -154,7 +156,7 @@ class StoredModel(ReadableModel, Storable):
 
     def _withhold(self, sound_only: bool) -> None:
         """A preprocessor has seen the class, so the null does not describe the whole search."""
-        if np.isnan(self.p_value):
+        if np.isnan(self.p_value) and all(rule.sound is None for rule in self.rules):
             return
         cause = "A preprocessor uses the class, so its luck looks like signal"
         remedy = "Fit without it: the learner finds thresholds and features by itself."

@@ -37,7 +37,7 @@ def _covers(variables: tuple[Variable, ...], conditions: list[dict[str, Any]]) -
 
 
 def with_rule_columns(data: Table, rules: Sequence[Rule], domain: Domain) -> Table:
-    """`data` with a further feature for each rule."""
+    """`data` with a further feature for each rule that is no trend."""
     if (cells := len(data) * len(rules)) > MAX_CELLS:
         raise ValueError(
             f"A column for each rule would take {cells:,} cells, and the limit is {MAX_CELLS:,}."
@@ -46,6 +46,8 @@ def with_rule_columns(data: Table, rules: Sequence[Rule], domain: Domain) -> Tab
     names = [f"Rule {n}: {conditions_text(r.conditions, schema)}" for n, r in enumerate(rules, 1)]
     columns = []
     for name, rule in zip(get_unique_names(data.domain, names), rules, strict=True):
+        if rule.is_trend:
+            continue
         variables = tuple(domain.attributes[each.column] for each in rule.conditions)
         conditions = tuple(replace(each, column=at) for at, each in enumerate(rule.conditions))
         covers = Covers(variables, conditions)

@@ -8,22 +8,24 @@ import numpy as np
 from Orange.base import Learner, Model
 from Orange.classification.rules import _RuleClassifier
 from Orange.data import Domain, Table
+from Orange.regression import Model as ModelRegression
 
 from ..core.costs import Costs, check_costs, with_costs
 from ..core.formats.legacy import migrate_rule_set
 from ..core.rules.induction import induce
 from ..core.rules.null import Null
-from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH, RuleOptions
+from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH, RuleOptions, RuleRegressionOptions
 from ..core.rules.record import RuleSet
 from ..core.tasks import Progress
-from ..exports.readable import ReadableRules
-from .base import BaseLearner, with_arguments
+from ..exports.given import resolve
+from ..exports.readable import Intervals, ReadableRules
+from .base import BaseLearner, ClassLearner, FollowsTarget, NumberLearner, with_arguments
 from .readable import StoredModel
 from .rule_viewer import ViewerRule, viewer_rules
 
 
-class CN2EVDModel(StoredModel, ReadableRules, _RuleClassifier):
-    """Rules with corrected probabilities. `print` it to read them."""
+class RuleModel(StoredModel, ReadableRules):
+    """What rules for classes and for numbers share."""
 
     _UNSAVED = ("rule_set", "rule_list")
 
@@ -34,16 +36,8 @@ class CN2EVDModel(StoredModel, ReadableRules, _RuleClassifier):
 
     @property
     def null(self) -> Null | None:
-        """What the search finds in shuffled classes; None unless the quality was "evd"."""
+        """What the search finds in shuffled targets; None unless the quality was "evd"."""
         return self.rule_set.null
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.rule_set.predict(self._features(X))
-
-    @cached_property
-    def rule_list(self) -> list[ViewerRule]:
-        """The rules as Orange's CN2 Rule Viewer reads them, with the default rule last."""
-        return viewer_rules(self.rule_set, self.domain, self.original_domain)
 
     @property
     def _fitted(self) -> RuleSet:
@@ -58,28 +52,30 @@ class CN2EVDModel(StoredModel, ReadableRules, _RuleClassifier):
         twin._restore(fitted)
         return twin
 
+
+class CN2EVDModel(RuleModel, _RuleClassifier):
+    """Rules with corrected probabilities. `print` it to read them."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.rule_set.predict(self._features(X))
+
+    @cached_property
+    def rule_list(self) -> list[ViewerRule]:
+        """The rules as Orange's CN2 Rule Viewer reads them, with the default rule last."""
+        return viewer_rules(self.rule_set, self.domain, self.original_domain)
+
     def _migrate(self) -> RuleSet:
         return migrate_rule_set(self.rule_set, self.alpha)
 
 
-@with_arguments
-class CN2EVDLearner(RuleOptions, BaseLearner):
-    """Learns a few rules whose probabilities are corrected for the search that found them.
+class CN2EVDRegressionModel(RuleModel, Intervals, ModelRegression):
+    """Rules and trends whose amounts add up to a number. `print` it to read them."""
 
-    `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark
-    rows that are not independent, and `counts` one that says how many cases each row stands for.
-    `costs`, such as {"yes": 5} or "balanced", say what it costs to miss each class.
-    """
+    def predict(self, X: Any) -> np.ndarray:
+        return self.rule_set.predict(self._features(X))[:, 0]
 
-    __returns__ = CN2EVDModel
-    name = "CN2 EVD"
 
-    preprocessors: Any = None
-    _: KW_ONLY
-    groups: str | None = None
-    counts: str | None = None
-    costs: Costs = None
-
+class _RuleLearner(BaseLearner):
     @property
     def fitted_parameters(self) -> list[Any]:
         parameter = Learner.FittedParameter
@@ -90,11 +86,66 @@ class CN2EVDLearner(RuleOptions, BaseLearner):
             parameter("beam_width", "Beam width", int, 1, MAX_BEAM_WIDTH),
         ]
 
+    def _induce(self: Any, data: Table, progress: Progress) -> RuleSet:
+        schema, rows = self._schema_for(data), self._encode(data)
+        return induce(schema, rows, self, progress, resolve(self.given, schema, rows.weights.sum()))
+
+
+@with_arguments
+class CN2EVDLearner(RuleOptions, _RuleLearner, ClassLearner):
+    """Learns a few rules whose probabilities are corrected for the search that found them.
+
+    `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark
+    rows that are not independent, and `counts` one that says how many cases each row stands for.
+    `costs`, such as {"yes": 5} or "balanced", say what it costs to miss each class.
+    """
+
+    __returns__ = CN2EVDModel
+    name = "CN2 EVD"
+    _INSTEAD = "CN2EVDRegressionLearner"
+
+    preprocessors: Any = None
+    _: KW_ONLY
+    groups: str | None = None
+    counts: str | None = None
+    costs: Costs = None
+
     def _check_arguments(self) -> None:
         super()._check_arguments()
         check_costs(self.costs)
 
     def _fit(self, data: Table, progress: Progress) -> CN2EVDModel:
-        schema = self._schema_for(data)
-        rule_set = induce(schema, self._encode(data), self, progress)
-        return CN2EVDModel(data.domain, with_costs(rule_set, self.costs, schema.target), self.alpha)
+        rule_set = with_costs(
+            self._induce(data, progress), self.costs, self._schema_for(data).target
+        )
+        return CN2EVDModel(data.domain, rule_set, self.alpha)
+
+
+@with_arguments
+class CN2EVDRegressionLearner(RuleRegressionOptions, _RuleLearner, NumberLearner):
+    """Learns a few rules and trends for a numeric target, corrected for the search.
+
+    `preprocessors`, `groups` and `counts` are as in `CN2EVDLearner`.
+    """
+
+    __returns__ = CN2EVDRegressionModel
+    name = "CN2 EVD"
+    _INSTEAD = "CN2EVDLearner"
+
+    preprocessors: Any = None
+    _: KW_ONLY
+    groups: str | None = None
+    counts: str | None = None
+
+    def _fit(self, data: Table, progress: Progress) -> CN2EVDRegressionModel:
+        return CN2EVDRegressionModel(data.domain, self._induce(data, progress), self.alpha)
+
+
+@with_arguments
+class CN2EVDFitter(CN2EVDLearner, FollowsTarget):
+    """The widget's learner, which takes a target of either kind."""
+
+    _REGRESSION = CN2EVDRegressionLearner
+
+    _: KW_ONLY
+    trends: bool = True

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from Orange.base import Model
+from Orange.classification import Model as ModelClassification
 from Orange.classification.rules import CN2Classifier, Selector, _RuleClassifier
 from Orange.data import Domain
 
-from ..core.model.conditions import Condition, Rule, merge
+from ..core.model.conditions import Condition, Rule, merge, sourced
 from ..exports.wording import plural
 from .readable import ReadableModel
 from .tuning import TunedModel
@@ -31,7 +32,7 @@ def as_readable(model: Model) -> ReadableModel:
     raise TypeError(f"The model '{name}' has no rules to read.")
 
 
-class StockRules(ReadableModel):
+class StockRules(ReadableModel, ModelClassification):
     """The rules of one of Orange's CN2 models, less the default rule, with the counts it kept."""
 
     def __init__(self, model: _RuleClassifier) -> None:
@@ -42,7 +43,8 @@ class StockRules(ReadableModel):
 
     @cached_property
     def rules(self) -> Sequence[Rule]:  # type: ignore[override]
-        return tuple(_rule(each, self.domain) for each in self.model.rule_list if each.selectors)
+        rules = (_rule(each, self.domain) for each in self.model.rule_list if each.selectors)
+        return sourced(rules, self._schema, None, 0)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

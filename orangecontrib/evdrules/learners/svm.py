@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from Orange.base import Learner
+from Orange.classification import Model as ModelClassification
 from Orange.data import Domain, Table
 from Orange.preprocess import Continuize
 
@@ -22,7 +23,7 @@ from ..core.targets import Classes
 from ..core.tasks import Progress
 from ..core.waiting import wait_for
 from ..exports.costs import cost_lines
-from .base import BaseLearner, BaseModel
+from .base import BaseModel, ClassLearner
 from .encoding import class_codes
 from .svm_encoding import Standardize, column_means, encoded, filled, without_identifiers
 
@@ -35,7 +36,7 @@ CHECKED_ROWS = 300
 _GAUSSIAN = GaussianKernel()
 
 
-class KernelSVMModel(BaseModel):
+class KernelSVMModel(BaseModel, ModelClassification):
     """Predicts sign(Σ αᵢ yᵢ κ(xᵢ, x) − t), where x is a row after preprocessing.
 
     With more than two classes, a machine for each of `pairs` votes, and `alpha`, `y` and `t`
@@ -117,7 +118,7 @@ class KernelSVMModel(BaseModel):
         return values[0] if len(values) == 1 else values
 
 
-class KernelSVMLearner(BaseLearner):
+class KernelSVMLearner(ClassLearner):
     """Learns a soft-margin support vector machine on any kernel.
 
     Parameters

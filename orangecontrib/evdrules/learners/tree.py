@@ -12,7 +12,7 @@ from ..core.tasks import Progress
 from ..core.trees.induction import induce
 from ..core.trees.options import TreeOptions
 from .aligning import align
-from .base import BaseLearner, with_arguments
+from .base import ClassLearner, with_arguments
 from .encoding import encode
 from .tree_model import ImpurityTreeModel
 
@@ -20,7 +20,7 @@ __all__ = ["ImpurityTreeLearner", "ImpurityTreeModel"]
 
 
 @with_arguments
-class ImpurityTreeLearner(TreeOptions, BaseLearner):
+class ImpurityTreeLearner(TreeOptions, ClassLearner):
     """Learns a decision tree; by default a small one, with corrected probabilities.
 
     `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from Orange.base import Model
+from Orange.classification import Model as ModelClassification
 from Orange.data import Domain, Table
 from Orange.tree import Node, TreeModel
 
@@ -28,7 +29,7 @@ from .readable import StoredModel
 from .tree_viewer import NoRows, viewer_nodes
 
 
-class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel):
+class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel, ModelClassification):
     """A decision tree. `print` it to read it; its `rules` are its leaves, from left to right."""
 
     _UNSAVED = ("fitted", "_paths", "_viewed")

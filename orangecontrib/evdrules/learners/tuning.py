@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from Orange.base import Learner, Model
+from Orange.classification import Model as ModelClassification
 from Orange.data import ContinuousVariable, Domain, Table, Variable
 
 from ..core.arguments import check_choice, check_integer, check_jobs, check_number
@@ -21,7 +22,7 @@ from ..core.targets import Classes
 from ..core.tasks import Progress, no_progress, part, run_tasks
 from ..core.units import written_out
 from ..core.waiting import wait_for
-from .base import BaseLearner, BaseModel
+from .base import BaseLearner, BaseModel, ClassLearner
 from .encoding import class_codes
 from .parameters import describe_values, with_values
 
@@ -30,7 +31,7 @@ MAX_FOLDS = 1_000
 _COPIES = 5_000  # of counted rows, among which the folds are drawn
 
 
-class TunedModel(BaseModel):
+class TunedModel(BaseModel, ModelClassification):
     """Predicts with `best_model`, which was refitted on all the rows with `best_params`."""
 
     def __init__(
@@ -113,7 +114,7 @@ class TunedModel(BaseModel):
         return super().__getstate__() | {"best_model": best_model, "folds": None}
 
 
-class TunedLearner(BaseLearner):
+class TunedLearner(ClassLearner):
     """Scores each combination of values on held-out training rows, and refits with the best.
 
     Cross-validating this learner is nested cross-validation.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..dataset import Features
 from ..model.conditions import Condition, Rule, masks
 from ..model.tree import TreePredictor
 from ..rules.record import RuleSet
+from ..targets import UP
 
 Conjunction = tuple[Condition, ...]
 _NOISE = 1e-9
@@ -47,7 +49,8 @@ class Evidence:
             return
         strengths = np.column_stack(list(self._strengths.values()))
         order = np.argsort(-strengths, axis=1, kind="stable")[:, :top]
-        order[np.take_along_axis(strengths, order, axis=1) < _NOISE] = -1
+        least = _NOISE * min(np.abs(strengths).max(initial=0), 1)  # a target's units may be tiny
+        order[np.take_along_axis(strengths, order, axis=1) <= least] = -1
         for index, subject in enumerate(self._strengths):
             rows, ranks = np.nonzero(order == index)
             if isinstance(subject, tuple):
@@ -111,11 +114,34 @@ def rule_set_evidence(rule_set: RuleSet, features: Features, predicted: np.ndarr
         met = added * direction[rows] * (1 - share)
         escaped = -predictor.strength(term) * direction * share * ~settled[:, term.target]
         escaped[rows] = 0
-        if len(term.conditions) > 1:  # the steps on one column are set off against each other
-            met, escaped = np.maximum(met, 0), np.maximum(escaped, 0)
-        evidence.add_met(term.conditions, rows[met != 0], met[met != 0])
-        evidence.add_failed(term.conditions, np.flatnonzero(escaped), escaped[escaped != 0])
+        _add_rule(evidence, term.conditions, rows, met, escaped)
     return evidence
+
+
+def sum_evidence(rule_set: RuleSet, features: Features, sides: np.ndarray) -> Evidence:
+    """How far each line moves a row's prediction from the mean, towards the side that it is on."""
+    evidence, signs = Evidence(features), np.where(sides == UP, 1, -1)
+    for rule, (rows, added) in zip(rule_set.rules, rule_set.contributions(features), strict=True):
+        if rule.is_trend:  # a row is above or below the median, which its gaps count as
+            (span,) = rule.conditions
+            moved = (added - rule.weight * (rule.gap - span.low)) * signs
+            evidence.add_met((Condition(span.column, low=rule.gap),), rows, moved)
+            continue
+        share = min(rule.covered / rule_set.class_counts.sum(), 1)
+        escaped = -rule.weight * share * signs
+        escaped[rows] = 0
+        _add_rule(evidence, rule.conditions, rows, added * (1 - share) * signs[rows], escaped)
+    return evidence
+
+
+def _add_rule(
+    evidence: Evidence, conditions: Conjunction, rows: np.ndarray, met: Any, escaped: Any
+) -> None:
+    """What it means for `rows` to meet a rule, and for each row to escape it."""
+    if len(conditions) > 1:  # the steps on one column are set off against each other
+        met, escaped = np.maximum(met, 0), np.maximum(escaped, 0)
+    evidence.add_met(conditions, rows[met != 0], met[met != 0])
+    evidence.add_failed(conditions, np.flatnonzero(escaped), escaped[escaped != 0])
 
 
 def tree_evidence(tree: TreePredictor, features: Features, predicted: np.ndarray) -> Evidence:
@@ -126,6 +152,8 @@ def tree_evidence(tree: TreePredictor, features: Features, predicted: np.ndarray
         tests = tree.conditions(node, features.n_values)
         for child, test in enumerate(tests, first_child[node]):
             rise = tree.probabilities[child] - tree.probabilities[node]
+            if len(rise) == 1:  # a number, which is predicted to be `UP` or `DOWN`
+                rise = np.append(rise, -rise)
             evidence.add_met((test,), members[child], rise[predicted[members[child]]])
     return evidence
 

@@ -17,10 +17,23 @@ from .cursor import Cursor
 from .spreads import read_spread, write_spread
 
 # By `combine`: the names of the predictor's start, and of a rule's value.
-_NAMES = {"weights": ("intercepts", "weight"), "first": ("prior", "probability"), "sum": ("intercepts", "weight")}
+_NAMES = {
+    "weights": ("intercepts", "weight"),
+    "first": ("prior", "probability"),
+    "sum": ("intercepts", "weight"),
+}
 _RECORDED = ("counts", "rows", "probabilities", "steps", "turn_counts", "sound", "origin")
 # A rule's numbers that may be missing.
-_MEASURES = ("p_value", "weight", "conditional_p", "corrected_low", "corrected_high", "base_rate", "mean", "error")
+_MEASURES = (
+    "p_value",
+    "weight",
+    "conditional_p",
+    "corrected_low",
+    "corrected_high",
+    "base_rate",
+    "mean",
+    "error",
+)
 
 
 def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -45,7 +58,9 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
         "rules": rules,
         "uncovered": rule_set.uncovered,
         "null": null and asdict(null),
-    } | _write_scale(rule_set) | ({"mean": rule_set.mean, "spread": write_spread(rule_set.spread)} if rule_set.spread else {})
+    } | _write_scale(rule_set) | (
+        {"mean": rule_set.mean, "spread": write_spread(rule_set.spread)} if rule_set.spread else {}
+    )
 
 
 def read_rule_set(schema: Schema, stored: Cursor, record: Cursor) -> RuleSet:
@@ -129,7 +144,9 @@ def _read_predictor(schema: Schema, stored: Cursor) -> RulePredictor:
         gap = rule["trend"]["gap"].number() if "trend" in rule.value else None
         is_range = len(conditions) == 1 and 0 < conditions[0].high - conditions[0].low < math.inf
         rule.require(gap is None or (is_range and combine == "sum"), "is no valid trend")
-        terms.append(Term(conditions, rule["class"].index(n_classes), rule[value].number(*limits), gap))
+        terms.append(
+            Term(conditions, rule["class"].index(n_classes), rule[value].number(*limits), gap)
+        )
     predictor = RulePredictor(combine, tuple(terms), start)
     possible = np.isfinite(predictor.baseline[[term.target for term in terms]]).all()
     stored["rules"].require(possible, "speak for a class that never occurs")

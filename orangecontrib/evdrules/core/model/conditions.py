@@ -98,6 +98,11 @@ class Rule:
         return not math.isnan(self.error) or not math.isnan(self.mean)
 
     @property
+    def tests(self) -> tuple[Condition, ...]:
+        """What a row must pass for it to apply. A trend applies to all."""
+        return () if self.is_trend else self.conditions
+
+    @property
     def side(self) -> int:
         """Its class; for a numeric target, `UP` or `DOWN`."""
         if not self.is_numeric:

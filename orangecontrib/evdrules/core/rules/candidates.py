@@ -6,10 +6,9 @@ from typing import Protocol
 import numpy as np
 
 from ..tasks import Mapper
-from . import measures
+from .scores import Score
 from .search import Found, Search, Sums
 from .steps import opposite
-from .scores import Score
 
 #: A rule, and roughly what it would gain if the other weights stayed as they are.
 Lead = tuple[Found, float]

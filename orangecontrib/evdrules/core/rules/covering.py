@@ -33,7 +33,9 @@ def cover_by_removing(
         for index, place in beams.ranked():
             mask = search.mask(beams.covers[index, place])
             counts = data.target.counts(mask)
-            if is_richer(counts, totals, target) and search.is_large_enough(counts[target], math.fsum(counts)):
+            if is_richer(counts, totals, target) and search.is_large_enough(
+                counts[target], math.fsum(counts)
+            ):
                 steps = beams.found(target, index, place).steps
                 yield Found(target, steps, search.cover(steps), (counts, totals))
                 left &= ~mask

@@ -110,9 +110,13 @@ class Describer:
         scale = sum(rule.counts) / counts.sum()
         if quality.name == "evd":
             rows = self.data.target.effective_rows(mask) * turn_counts.sum() / counts.sum()
-            low, high = searched_interval(turn_counts[target] / turn_counts.sum(), probability, rows)
+            low, high = searched_interval(
+                turn_counts[target] / turn_counts.sum(), probability, rows
+            )
         if correction:
-            correction = replace(correction, corrected_positives=correction.corrected_positives * scale)
+            correction = replace(
+                correction, corrected_positives=correction.corrected_positives * scale
+            )
         return replace(
             rule,
             probabilities=tuple(probabilities.tolist()),
@@ -129,8 +133,7 @@ class Describer:
         if mu is not None:
             correction = correct_mean(own.mean, target.mean, mean_lrs(target, mask), mu)
             corrected = correction.probability
-        pooled = np.average((target.values - target.mean) ** 2, weights=target.weights)
-        low, high = mean_interval(own, corrected, float(pooled))
+        low, high = mean_interval(own, corrected, target.variance)
         return replace(
             rule,
             probabilities=(corrected,),

@@ -70,7 +70,9 @@ def induce(
 def _of_classes(fit: Any, schema: Schema, data: Dataset, options: RuleOptions) -> RuleSet:
     totals = data.target.totals
     # Rarest first, then by name. Ties between rules go that way.
-    present = sorted((k for k in schema.target.by_name.tolist() if totals[k]), key=totals.__getitem__)
+    present = sorted(
+        (k for k in schema.target.by_name.tolist() if totals[k]), key=totals.__getitem__
+    )
     targets = present
     if options.target_class is not None:
         targets = [target_index(options.target_class, schema.target)]
@@ -246,7 +248,9 @@ class _Induction:
         model, weights, p_values = weighted.model, weighted.weights, weighted.p_values
         if self.method.covering == "keep":
             quality = replace(quality, unexplained=weighted.unexplained)
-        sound = {r for r, p in p_values.items() if p <= (self.options.alpha or 0) and weights.get(r)}
+        sound = {
+            r for r, p in p_values.items() if p <= (self.options.alpha or 0) and weights.get(r)
+        }
         rules = self._describe(list(weights), quality, sound)
         amounts = model.amounts() if self.schema.is_numeric else {}
         for index, (found, weight) in enumerate(weights.items()):

@@ -10,10 +10,10 @@ from itertools import repeat
 import numpy as np
 
 from .binning import Bins
+from .scores import Model
 from .search import Found
 from .soundness import Chance
 from .steps import COLUMN, NOT_IN, TEST, UNEQUAL
-from .scores import Model
 from .weighting import MANY_CLASSES
 
 _BASE_PRICE = 0.3
@@ -53,7 +53,10 @@ class Prices:
 
     def conditions(self, rule: Found, inflations: Sequence[float]) -> list[float]:
         """Per step that has an inflation: what it must add to the rule's gain."""
-        per_step, pairs = self._per_step * self._model.prior_loss, zip(*self._steps(rule), strict=True)
+        per_step, pairs = (
+            self._per_step * self._model.prior_loss,
+            zip(*self._steps(rule), strict=True),
+        )
         needs = self.chance.needed_by_conditions(rule) if self.chance else repeat(0.0)
         return [
             max(luck * inflation + per_step * (1 + listing), needed * inflation)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from .candidates import Lead, Source
 from .constraints import restates
 from .pricing import Prices
-from .search import Found, Search
 from .scores import Fit, Model, Score, worths
+from .search import Found, Search
 
 _SCREENED = 8  # of the leads
 # A rough gain may be this far below the true one.
@@ -122,7 +122,9 @@ class Selection:
             shorter, least = self._source.shortened(rule) if len(rule.steps) > 1 else [], 0.0
             weakest = None
             inflations = [score.inflation(rule, other) for other in shorter]
-            for other, price in zip(shorter, self._prices.conditions(rule, inflations), strict=True):
+            for other, price in zip(
+                shorter, self._prices.conditions(rule, inflations), strict=True
+            ):
                 if score.screen(other)[0] >= (1 if self.model.is_thinned else _DOUBT) * (
                     gain - price
                 ):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Container, Sequence
 from ..correction import log_gumbel_tail
 from .candidates import Source
 from .null import Null
-from .search import Found
 from .scores import Fit, Model, Score
+from .search import Found
 
 # The shares of `alpha` for rules of one condition, of two, and of more; and for conditions.
 _SHARES, _CONDITIONS_SHARE = (0.6, 0.2, 0.1), 0.1

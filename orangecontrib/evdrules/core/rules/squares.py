@@ -128,7 +128,10 @@ class LeastSquares:
     def sums(self, rule: Found) -> tuple[float, float]:
         """Its column's products with 1 and with the values."""
         if (key := _key(rule)) not in self._sums:
-            self._sums[key] = self._times(rule, self.target.weights), self._times(rule, self._weighted)
+            self._sums[key] = (
+                self._times(rule, self.target.weights),
+                self._times(rule, self._weighted),
+            )
         return self._sums[key]
 
     def product(self, first: Found, second: Found) -> float:

@@ -12,11 +12,11 @@ from .candidates import Source
 from .null import Null
 from .options import SearchOptions, method_of, tests_soundness
 from .pricing import Prices
+from .scores import Model, worths
 from .search import Found, Search
 from .selection import Selection
 from .soundness import Chance, judge
 from .steps import CUT
-from .scores import Model, worths
 from .weighting import MANY_CLASSES
 
 # Sound rules are tested under a weak ridge, or two would gain by sharing one rule's weight.
@@ -76,7 +76,9 @@ class Tiers:
             empty = self._start(()).model
             p_values = judge(rules, selection.frozen, empty, chance, self.source, self.tick)
             rules = [
-                r for r, p in p_values.items() if p <= chance.alpha or r.given or not options.sound_only
+                r
+                for r, p in p_values.items()
+                if p <= chance.alpha or r.given or not options.sound_only
             ]
         for rule in model.rules:
             if rule not in rules:

@@ -8,7 +8,7 @@ import numpy as np
 from sqlglot import exp
 
 from ...core.model.conditions import Condition
-from .syntax import Sql, chain, integer, number
+from .syntax import Sql, case, chain, double, integer, number
 
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
@@ -38,6 +38,16 @@ class Tests:
         else:
             return is_gap if condition.missing else _constant(False)
         return exp.Paren(this=exp.Or(this=is_gap, expression=known)) if condition.missing else known
+
+    def along(self, span: Condition, gap: float) -> Sql:
+        """How far into a trend's range the value is."""
+        value, low, high = self.features[span.column], span.low, span.high
+        ends = [
+            (exp.Is(this=value.copy(), expression=exp.Null()), number(gap - low)),
+            (exp.LT(this=value.copy(), expression=number(low)), number(0)),
+            (exp.GT(this=value.copy(), expression=number(high)), number(high - low)),
+        ]
+        return case(ends, exp.Add(this=double(value.copy()), expression=number(0.0 - low)))
 
     def _bound(self, value: float, column: int) -> Sql:
         if column in self.singles and abs(value) <= _LARGEST_SINGLE:

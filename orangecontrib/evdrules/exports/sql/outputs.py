@@ -30,7 +30,7 @@ def from_leaf(
     labels: Sequence[Sql],
     steps: Steps,
 ) -> list[Sql]:
-    """`probabilities` is leaves × classes."""
+    """`probabilities` is leaves × classes. A numeric target has one, and no `labels`."""
     (leaf,) = steps.bind({"leaf": leaf})
 
     def by_leaf(values: np.ndarray) -> tuple[list[tuple[Sql, float]], float]:
@@ -39,9 +39,11 @@ def from_leaf(
         usual = distinct[counts.argmax()]
         return [(integer(at + 1), values[at]) for at in np.flatnonzero(values != usual)], usual
 
-    listed, usual = by_leaf(decide(probabilities, costs))
-    named = [(at, labels[int(code)].copy()) for at, code in listed]
-    columns = [case(named, labels[int(usual)].copy(), leaf.copy())]
+    columns = []
+    if labels:
+        listed, usual = by_leaf(decide(probabilities, costs))
+        named = [(at, labels[int(code)].copy()) for at, code in listed]
+        columns.append(case(named, labels[int(usual)].copy(), leaf.copy()))
     for listed, usual in map(by_leaf, probabilities.T):
         shares = [(at, number(share)) for at, share in listed]
         columns.append(double(case(shares, number(usual), leaf.copy())))

@@ -44,7 +44,9 @@ def query(
     names.check_distinct(schema.features, used, steps.dialect)
     tests = _tests(schema, used, stated, steps)
     labels = [literal(value, steps.dialect) for value in schema.target.values]
-    if isinstance(predictor, RulePredictor):
+    if isinstance(predictor, RulePredictor) and schema.is_numeric:
+        columns = [scores.total(predictor, tests, supporting)]
+    elif isinstance(predictor, RulePredictor):
         odds = scores.class_odds(predictor, tests, supporting)
         columns = outputs.from_odds(odds, costs, labels, steps)
     else:

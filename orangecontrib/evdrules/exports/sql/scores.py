@@ -34,6 +34,20 @@ def class_odds(predictor: RulePredictor, tests: Tests, supporting: Sequence[bool
     ]
 
 
+def total(predictor: RulePredictor, tests: Tests, supporting: Sequence[bool]) -> Sql:
+    """A numeric target's prediction."""
+    terms = [double(number(predictor.start[0]))]
+    for at, term in enumerate(predictor.terms):
+        weight = _marked(
+            number(term.value), "rule" if term.gap is None else "trend", at, supporting
+        )
+        if term.gap is None:
+            terms.append(case([(tests.all_of(term.conditions), weight)], number(0)))
+        else:
+            terms.append(exp.Mul(this=weight, expression=tests.along(term.conditions[0], term.gap)))
+    return chain(exp.Add, terms)
+
+
 def leaf_number(
     tree: TreePredictor, n_values: np.ndarray, tests: Tests, supporting: Sequence[bool]
 ) -> Sql:
