@@ -55,8 +55,8 @@ __all__ = [
 
 # Where to look for a public name; first those that need no Orange.
 _HOMES = (
-    "core.correction", "core.kernels.functions", "learners.rules", "learners.loading", "learners.stock_rules",
-    "learners.svm", "learners.tuning",
+    "core.correction", "core.kernels.functions", "learners.rules", "learners.loading",
+    "learners.stock_rules", "learners.svm", "learners.tuning",
 )  # fmt: skip
 
 _moved.install()

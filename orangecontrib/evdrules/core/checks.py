@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from .notices import warn
 from .ordering import row_hashes
 from .schema import Column, Schema
 from .spelling import folded
+from .targets import Classes
 
 # Checks look at samples of these sizes, and at all rows only to confirm a suspicion.
 _DUPLICATE_ROWS, _SCREENED_ROWS, _TEXTS = 20_000, 500, 200
@@ -40,6 +42,11 @@ def _messages(
     target, rows = data.target, slice(None) if data.features.rows is None else data.features.rows
     yield from _alike_values(schema, data)
     yield from _quantities_as_text(schema, unused)
+    outcomes, noun = target.outcomes, "target" if schema.is_numeric else "class"
+    if schema.is_numeric:  # its halves find the suspects, and its values must bear them out
+        halves = (outcomes > np.median(outcomes)).astype(np.int32)
+        target = Classes(halves, target.weights, 2, target.repeats, target.groups)
+        data = replace(data, target=target)
     if np.count_nonzero(target.totals) < 2:
         return
     is_plain = target.repeats is None and target.groups is None
@@ -74,7 +81,7 @@ def _messages(
 
 def _alike_values(schema: Schema, data: Dataset) -> Iterator[str]:
     target = schema.target
-    if alike := _alike(target, np.flatnonzero(data.target.totals)):
+    if target.values and (alike := _alike(target, np.flatnonzero(data.target.totals))):
         yield (
             f"The class '{target.name}' has the labels {alike}, which differ only in "
             "case or spaces, and count as different classes. If they are one, spell them alike."

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.model.conditions import Condition, Rule, Source
 from ..core.notices import warn
-from ..core.rules.given import Given
+from ..core.rules.given import UNSTATED, Given
 from ..core.rules.null import Null
 from ..core.schema import Column, Schema
 from ..core.spelling import Spellings
@@ -33,6 +33,7 @@ def resolve(given: Iterable[Any] | None, schema: Schema, weight: float = math.in
 def edited(rule: Rule, text: str, schema: Schema) -> Rule:
     """`rule`, which is in the terms of `schema`, changed to say `text`."""
     new = parse_rule(text, schema)
+    new = replace(new, target=rule.side) if new.target == UNSTATED else new
     if (new.conditions, new.target, new.is_trend) == (rule.conditions, rule.side, rule.is_trend):
         return rule
     rule = replace(rule, conditions=new.conditions, is_trend=new.is_trend, origin="edited")

@@ -8,14 +8,11 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 from difflib import get_close_matches
 
 from ..core.model.conditions import Condition, merge
-from ..core.rules.given import Given
+from ..core.rules.given import UNSTATED, Given
 from ..core.schema import Column, Schema
 from ..core.spelling import Spellings, folded
 from ..core.targets import DOWN, UP
 from .wording import name_text, number_text, threshold_text, value_text
-
-#: The `target` of a rule whose text does not say what it favours.
-UNSTATED = -1
 
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠", "<>": "≠", "==": "="}
 _MIRRORED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤", "=": "=", "≠": "≠"}

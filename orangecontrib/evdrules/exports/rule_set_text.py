@@ -29,10 +29,11 @@ from .wording import (
 HEADINGS = {
     "sound": "Sound rules. Each adds more than chance could, and so does each of its conditions.",
     "supporting": "Supporting rules. They help to predict, and could be chance.",
+    "unsupported": "Given rules that the data does not support. They change no prediction.",
 }
 ONLY_GIVEN_OTHERS = "favours its class only given the other rules"
 AGAINST_ITS_ROWS = "has this sign only given the other rules"
-UNSUPPORTED = "the data does not support it, given the other rules"
+UNSUPPORTED = "not supported by the data"
 
 
 def rule_set_summary(rule_set: RuleSet) -> str:
@@ -119,7 +120,7 @@ def soundness_text(rules: Sequence[Rule]) -> str:
 def rule_lines(rules: Sequence[Rule], schema: Schema) -> Iterator[str]:
     """Under each tier's heading: for each rule, its numbered text and then its numbers."""
     width = len(str(len(rules)))
-    for tier, numbered in groupby(enumerate(rules, start=1), lambda pair: sound_text(pair[1])):
+    for tier, numbered in groupby(enumerate(rules, start=1), lambda pair: _tier(pair[1])):
         if tier:
             yield HEADINGS[tier]
         for group in _staircases(list(numbered)):
@@ -132,11 +133,17 @@ def rule_lines(rules: Sequence[Rule], schema: Schema) -> Iterator[str]:
                 yield indent + " " * (width + 4) + _numbers(rule, schema)
 
 
+def _tier(rule: Rule) -> str:
+    return "unsupported" if rule.is_unsupported else sound_text(rule)
+
+
 def _staircases(numbered: list[tuple[int, Rule]]) -> list[list[tuple[int, Rule]]]:
     """Weighted rules that only cut the same number, together and in its order. Others alone."""
     groups: dict[object, list[tuple[int, Rule]]] = {}
     for number, rule in numbered:
-        is_step = len(rule.tests) == 1 and rule.conditions[0].categories is None
+        is_step = (
+            len(rule.tests) == 1 and rule.conditions[0].categories is None and rule.weight != 0
+        )
         key: object = number
         if is_step and not math.isnan(
             rule.weight

@@ -1,18 +1,22 @@
 """Rules that the user brings: written in advance, or kept from another model."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..dataset import Features
-from ..model.conditions import Condition
+from ..dataset import Dataset, Features
+from ..model.conditions import Condition, masks
 from ..schema import Column, Schema
+from ..targets import DOWN, UP, Numbers
 from .null import Null
 from .search import Found, Search
 from .steps import set_freedom
-from .trends import trend_step
+from .trends import gap_value, trend_step
+
+#: The `target` of a rule whose text does not say what it favours.
+UNSTATED = -1
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,21 @@ class Given:
     steps: int = 0  #: its length in the search that found it; 0 if none did
     mu: float = math.nan  #: with which that search corrected it
     null: Null | None = None  #: of that search
+    tries: int = 1  #: the number of targets among which the data chose
+
+
+def directed(given: Given, data: Dataset, present: Sequence[int]) -> Given:
+    """With the class or direction that its rows favour, unless it states one."""
+    if given.target != UNSTATED:
+        return given
+    target, rows = data.target, next(masks([given.conditions], data.features))
+    if given.is_trend:
+        rows = data.features.column(given.conditions[0].column)
+        rows = rows > gap_value(rows, given.conditions[0])
+    if isinstance(target, Numbers):
+        return replace(given, target=DOWN if target.mean_of(rows) < target.mean else UP, tries=2)
+    lifts = target.counts(rows)[present] / target.totals[present]
+    return replace(given, target=present[int(lifts.argmax())], tries=len(present))
 
 
 def adopt(given: Given, search: Search, schema: Schema, features: Features) -> Found:

@@ -25,7 +25,7 @@ from .candidates import Pool, Residuals, Source
 from .covering import cover_by_removing, cover_by_weighting, is_richer
 from .describing import Describer
 from .gate import BEYOND_DOUBT, Gate
-from .given import Given, adopt, check_direction
+from .given import Given, adopt, check_direction, directed
 from .null import Null, fit_null
 from .options import (
     RuleOptions,
@@ -57,8 +57,6 @@ def induce(
 ) -> RuleSet:
     """Learn a rule set. `given` is the argument of that name, in the terms of `schema`."""
     data, rising = in_fixed_order(schema, data), directions(schema, options.monotone)
-    for rule in given:
-        check_direction(rule, schema, rising)
     data = replace(data, features=as_numbers(schema, data.features))
     with thread_map(options.n_jobs if data.n_rows >= _ROWS_FOR_THREADS else 1) as apply:
         fit = partial(_Induction, schema, options, given, rising, apply, progress)
@@ -140,6 +138,9 @@ class _Induction:
         options, method, varies = self.options, self.method, len(self.present) > 1
         if not self.data.features.n_columns or not (varies or self.given):
             return empty
+        self.given = [directed(each, self.data, self.present) for each in self.given]
+        for each in self.given:
+            check_direction(each, self.schema, self.rising)
         self.search = self._search()
         anchors = [adopt(each, self.search, self.schema, self.data.features) for each in self.given]
         if not varies:

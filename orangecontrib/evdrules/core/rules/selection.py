@@ -72,7 +72,7 @@ class Selection:
         nearly as good as the others' last; with many classes, the order matters less.
         """
         profits, changed = dict.fromkeys(self._targets, math.inf), {}
-        patience = min(1.0, 3 / len(profits))
+        patience = min(1.0, 3 / max(len(profits), 1))
         while profits and len(self.model.rules) < self._max_rules:
             self._tick()
             owner = max(profits, key=profits.__getitem__)

@@ -1,7 +1,7 @@
 """The default way to weigh rules: sound ones first, then supporting ones, each with its test."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -56,7 +56,8 @@ class Tiers:
         options, chance = self.options, None
         selection, given = self._start(anchors), [rule for rule in anchors if rule.given]
         if (method := method_of(options)).quality == "evd" and method.covering == "keep":
-            counts = len(selection.model.present), sum(not rule.length for rule in given)
+            written = sum(rule.given.tries for rule in anchors if rule.given and not rule.length)
+            counts = len(selection.model.present), written
             chance = Chance(self.null, options.alpha or _NOMINAL_ALPHA, *counts)
             if self.targets:
                 selection = self._sound_tier(selection, chance, anchors)
@@ -69,7 +70,10 @@ class Tiers:
         if not model.rules:  # whether to have rules at all is for `alpha` to say
             selection.add_free_rule()
 
-        evidence = self._drop_unsupported(model)
+        held: Container[Found] = ()
+        if given and self.targets:  # what the search finds must not crowd out the user's rules
+            held = self._drop_unsupported(self._start(given).model, ())
+        evidence = self._drop_unsupported(model, held)
         found = {rule: lrs for rule, (lrs, _) in evidence.items() if lrs > 0 and not rule.given}
         rules, p_values = [r for r in given if r in evidence] + _reading_order(found), {}
         if chance and tests_soundness(options):
@@ -83,9 +87,15 @@ class Tiers:
         for rule in model.rules:
             if rule not in rules:
                 model.keep(model.score(model.owner(rule.target)).without_rule(rule))
-        if self.null:
-            share = _OPTIMISM_PENALTY * unexplained
-            model.penalties = {r: share * _optimism(r, *evidence[r], self.null) for r in rules}
+        penalties = {}
+        for rule in rules:
+            lrs, variance = evidence[rule]
+            if rule.given and lrs < _LEAST_LRS:  # it is held, and gets one standard error more
+                penalties[rule] = -1 / math.sqrt(variance)
+            elif self.null and rule.length:
+                optimism = _optimism(rule, lrs, variance, self.null)
+                penalties[rule] = _OPTIMISM_PENALTY * unexplained * optimism
+        model.penalties = penalties
         model.refit(1e-4 * model.prior_loss, self.tick)
         weights = model.weights
         weights = {rule: weights[rule] for rule in rules if weights[rule] > 1e-6}
@@ -131,11 +141,13 @@ class Tiers:
 
         return whole if cost(whole.model) < cost(simple.model) - _MARGIN else simple
 
-    def _drop_unsupported(self, model: Model) -> dict[Found, tuple[float, float]]:
-        """Take out the given rules that add next to nothing, and return the others' evidence."""
+    def _drop_unsupported(
+        self, model: Model, held: Container[Found]
+    ) -> dict[Found, tuple[float, float]]:
+        """Take out given rules that add next to nothing, unless `held`. Return the evidence."""
         while True:
             evidence = self._evidence(model)
-            given = [rule for rule in reversed(evidence) if rule.given]
+            given = [rule for rule in reversed(evidence) if rule.given and rule not in held]
             weakest = min(given, key=lambda rule: round(evidence[rule][0], 3), default=None)
             if weakest is None or evidence[weakest][0] >= _LEAST_LRS:
                 return evidence
@@ -170,7 +182,5 @@ def _reading_order(strengths: dict[Found, float]) -> list[Found]:
 
 def _optimism(rule: Found, lrs: float, variance: float, null: Null) -> float:
     """The positives that the search's luck accounts for, by the paper's steps on this LRS."""
-    if not rule.length:
-        return 0.0
     mu = null.luck(rule.target, rule.length) + sum(rule.freedoms)
     return (math.sqrt(lrs) - math.sqrt(correct_lrs(lrs, mu, PAPER_BETA))) / math.sqrt(variance)

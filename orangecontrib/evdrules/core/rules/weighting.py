@@ -140,7 +140,7 @@ class LogOdds:
     def _solve(self, cells: solver.Cells, start: np.ndarray) -> solver.Solution:
         model, linear = self._model, np.zeros(cells.design.shape[1])
         if model.penalties:
-            linear[1 : len(self.rules) + 1] = [model.penalties[rule] for rule in self.rules]
+            linear[1 : len(self.rules) + 1] = [model.penalties.get(rule, 0) for rule in self.rules]
         return solver.solve(cells, start, linear, model.ridge, model.tolerance)
 
 
