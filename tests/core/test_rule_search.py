@@ -19,7 +19,7 @@ from orangecontrib.evdrules.core.rules.null import Null, fit_null
 from orangecontrib.evdrules.core.rules.search import Found, Search, bitset_of, pack
 from orangecontrib.evdrules.core.rules.steps import IN, set_freedom
 from orangecontrib.evdrules.core.rules.tidying import tidy
-from orangecontrib.evdrules.core.rules.weighting import Model
+from orangecontrib.evdrules.core.rules.weighting import Softmax
 from orangecontrib.evdrules.learners.encoding import encode
 from tests.tables import make_table, mixed_table, mixed_tables, numeric_dataset
 
@@ -159,7 +159,7 @@ def test_a_sharp_threshold_is_found_exactly_at_any_rank(rank, above):
 def test_the_null_is_the_search_on_each_shuffle():
     data = coarse_dataset(3)
     search = Search(bin_features(data.features), 2, 2, 1, True)
-    null = fit_null(search, data, [1, 0], 5, seed=7)
+    null = fit_null(search, data.target, [1, 0], 5, seed=7)
     for number in range(5):
         classes = Shuffler(data.target)(np.random.default_rng([7, number])).classes
         means = data.target.totals / np.bincount(data.target.classes)
@@ -200,7 +200,7 @@ def test_weights_minimise_the_penalised_loss(n_classes):
         for t in targets
     ]
     penalties = np.linspace(0, 14, 8)
-    model = Model(data.target, range(n_classes), 0.3)
+    model = Softmax(data.target, range(n_classes), 0.3)
     rules = [
         Found(t, np.zeros((1, 4), int), bitset_of(m)) for t, m in zip(targets, masks, strict=True)
     ]

@@ -138,7 +138,7 @@ class TestOWRuleInspector(BackgroundTest):
                 save[2].trigger()
             assert len(Table(str(path))) == len(self.model.rules)
         copy[2].trigger()
-        assert QApplication.clipboard().text().startswith("rule\tclass\tcovered")
+        assert QApplication.clipboard().text().startswith("rule\tclass\torigin\tcovered")
 
     def test_names_stay_text(self):
         self.send(
