@@ -3,7 +3,6 @@
 Memory is read from /proc, so that part needs Linux.
 """
 
-import math
 import os
 import re
 import subprocess
@@ -27,7 +26,7 @@ from threadpoolctl import threadpool_limits
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
 from orangecontrib.evdrules.core.tasks import thread_map
 from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
-from orangecontrib.evdrules.experiments.protocol import auc, evaluate, load_sets
+from orangecontrib.evdrules.experiments.protocol import evaluate, load_sets
 
 from .common import split
 from .synthetic import Concept, boxes, cells
@@ -76,27 +75,23 @@ def against_cn2(folder: Path, page: Path | None) -> None:
 
 
 def against_sklearn(folder: Path, page: Path | None) -> None:
-    peers = {
-        "scikit-learn's tree": DecisionTreeClassifier(criterion="entropy", random_state=0),
-        "scikit-learn's forest": RandomForestClassifier(random_state=0),
-    }
+    peers = (
+        DecisionTreeClassifier(criterion="entropy", random_state=0),
+        RandomForestClassifier(random_state=0),
+    )
     rows = {}
     for name, data in load_sets(folder / "large").items():
-        train, test = split(data)
-        encoded = SklTreeLearner().preprocess(train)  # imputed and one-hot, outside the timing
-        jobs = [partial(peer.fit, encoded.X, encoded.Y) for peer in peers.values()]
-        tree, forest, *ours = seconds(*jobs, *(partial(k(), train) for k in LEARNERS.values()))
+        encoded = SklTreeLearner().preprocess(data)  # imputed and one-hot, outside the timing
+        jobs = [partial(peer.fit, encoded.X, encoded.Y) for peer in peers]
+        tree, forest, *ours = seconds(*jobs, *(partial(k(), data) for k in LEARNERS.values()))
         for (title, learner), own in zip(LEARNERS.items(), ours, strict=True):
-            scores = evaluate(learner(), train, test)
+            scores = evaluate(learner(), *split(data))
             size = scores["conditions" if learner is CN2EVDLearner else "rules"]
             rows[f"{name}, {title.lower()}"] = [own, own / tree, own / forest, scores["auc"], size]
-        for (title, peer), own in zip(peers.items(), (tree, forest), strict=True):
-            area = auc(test.Y, peer.predict_proba(test.transform(encoded.domain).X))
-            rows[f"{name}, {title}"] = [own, own / tree, own / forest, area, math.nan]
     formats = {
-        "Time, s": ".2f",
-        "Times the tree's": ".2f",
-        "Times the forest's": ".2f",
+        "Ours, s": ".2f",
+        "Times its tree's": ".2f",
+        "Times its forest's": ".2f",
         "AUC": ".3f",
         "Conditions or leaves": ".0f",
     }
