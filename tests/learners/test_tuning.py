@@ -1,19 +1,23 @@
+import pickle
+
 import joblib
 import numpy as np
 import pytest
-from Orange import classification, modelling
+from Orange import classification, modelling, regression
 from Orange.data import Table
 from Orange.evaluation import CrossValidation
 from sklearn.metrics import roc_auc_score
 
 from orangecontrib.evdrules import (
     CN2EVDLearner,
+    CN2EVDRegressionLearner,
     ImpurityTreeLearner,
     KernelSVMLearner,
     TunedLearner,
 )
 from orangecontrib.evdrules.learners.grids import parse_values, suggest, tunable
 from orangecontrib.evdrules.learners.parameters import parameters
+from orangecontrib.evdrules.learners.rules import CN2EVDFitter
 from tests.tables import make_table, mixed_table
 
 GRID = {"max_depth": [1, 2, 8], "impurity": ["gini", "entropy"]}
@@ -186,3 +190,44 @@ def test_oranges_cn2_is_tuned_and_left_as_it_was(kind):
         assert TunedLearner(learner, {name: parse_values(suggest(name, before[name]))})
     with pytest.raises(ValueError, match="beam_width must be"):
         TunedLearner(learner, {"beam_width": [0]})
+
+
+@pytest.mark.parametrize(
+    ("learner", "name", "values"),
+    [
+        (CN2EVDRegressionLearner(n_permutations=19), "max_rules", [1, 5]),
+        (CN2EVDFitter(n_permutations=19), "max_rules", [1, 5]),
+        (regression.RidgeRegressionLearner(), "alpha", [1e9, 1]),
+        (modelling.TreeLearner(), "max_depth", [1, 4]),
+        (modelling.SVMLearner(), "epsilon", [50, 0.1]),  # which its classifier lacks
+    ],
+)
+def test_a_numeric_target_is_tuned_by_r2(learner, name, values):
+    data = Table("housing")
+    model = pickle.loads(pickle.dumps(TunedLearner(learner, {name: values}, n_folds=2)(data)))
+    assert model.best_params == {name: values[-1]} and "validation R²" in model.summary()
+    np.testing.assert_array_equal(model(data), model.best_model(data))
+    assert model(data.X).shape == (506,) and model(data[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize("scoring, power", [("rmse", 2), ("mae", 1)])
+def test_the_least_error_on_the_folds_wins(scoring, power):
+    data, knn = Table("housing"), regression.KNNRegressionLearner
+    model = TunedLearner(knn(), {"n_neighbors": [300, 5]}, scoring=scoring)(data)
+    folds = [model.folds == fold for fold in range(5)]
+    errors = [abs(knn(n_neighbors=5)(data[~held])(data[held]) - data.Y[held]) for held in folds]
+    expected = np.mean([np.mean(each**power) ** (1 / power) for each in errors])
+    assert model.best_score == pytest.approx(expected)
+    assert np.ptp([data.Y[held].mean() for held in folds]) < 1
+
+
+def test_a_score_or_a_learner_for_the_other_kind_of_target_is_refused():
+    knn, grid = modelling.KNNLearner(), {"n_neighbors": [3]}
+    for tuned, name, cause in [
+        (TunedLearner(knn, grid, scoring="brier"), "housing", "one of r2, rmse, mae"),
+        (TunedLearner(knn, grid, scoring="mae"), "iris", "one of auc"),
+        (TunedLearner(CN2EVDLearner(), {"max_rules": [1]}), "housing", "CN2EVDRegressionLearner"),
+        (TunedLearner(CN2EVDFitter(), {"m": [1]}), "housing", "no parameter 'm'"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            tuned(Table(name))

@@ -37,6 +37,16 @@ class TestOWTune(BackgroundTest):
         self.send(learner=NaiveBayesLearner())
         assert "no parameters" in str(self.widget.Error.failed) and self.output("learner") is None
 
+    def test_a_numeric_target_has_its_own_scores(self):
+        self.send(learner=KNNLearner(), data=Table("housing"))
+        assert self.output("model").scoring == "r2" and self.widget.scoring_combo.isHidden()
+        simulate.combobox_activate_item(self.widget.number_scoring_combo, "MAE")
+        self.type_into(self.widget.value_edits[0], "1 3 5")
+        self.send(data=Table("housing"))
+        assert "validation MAE" in self.report() and len(self.output("scores")) == 3
+        self.send(data=self.iris)
+        assert self.output("model").scoring == "auc"
+
     def test_bad_values_are_named(self):
         self.send(learner=ImpurityTreeLearner())
         self.type_into(self.widget.value_edits[0], "deep")

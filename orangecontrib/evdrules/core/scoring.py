@@ -1,10 +1,12 @@
 """Scores of predictions, and the choice among candidates that were scored on folds."""
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score, root_mean_squared_error
 
 #: Each score's title, and +1 if more is better or −1 if less is.
-SCORINGS = {"auc": ("AUC", 1), "accuracy": ("Accuracy", 1), "brier": ("Brier score", -1)}
+CLASS_SCORINGS = {"auc": ("AUC", 1), "accuracy": ("Accuracy", 1), "brier": ("Brier score", -1)}
+NUMBER_SCORINGS = {"r2": ("R²", 1), "rmse": ("RMSE", -1), "mae": ("MAE", -1)}
+SCORINGS = CLASS_SCORINGS | NUMBER_SCORINGS
 
 
 def score(
@@ -28,6 +30,16 @@ def score(
         for each in present
     ]
     return float(np.average(areas, weights=np.bincount(classes, weights)[present]))
+
+
+def score_numbers(
+    scoring: str, values: np.ndarray, weights: np.ndarray, predicted: np.ndarray
+) -> float:
+    """The weighted score. R² is NaN on rows of one value."""
+    if scoring == "r2" and not np.ptp(values):
+        return np.nan
+    measures = {"r2": r2_score, "rmse": root_mean_squared_error, "mae": mean_absolute_error}
+    return float(measures[scoring](values, predicted, sample_weight=weights))
 
 
 def summarise(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

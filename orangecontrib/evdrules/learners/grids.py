@@ -44,6 +44,7 @@ _USUAL = {
 _NOT_TUNED = {
     "n_jobs", "random_state", "verbose", "cache_size", "probability", "target_class",
     "groups", "counts", "costs", "feature_order", "pruning_data", "warm_start",
+    "given", "search", "monotone", "ordered",
 }  # fmt: skip
 
 

@@ -11,7 +11,7 @@ from Orange.modelling import Fitter
 
 from ..core.arguments import check_choice, check_integer, check_number
 from ..core.kernels.algebra import Kernel
-from .base import BaseLearner
+from .base import BaseLearner, FollowsTarget
 
 #: Orange's CN2 learners keep each of these in a part of their `rule_finder`.
 _CN2_PARTS = {
@@ -26,7 +26,7 @@ _CN2_PARTS = {
 
 def parameters(learner: Learner) -> dict[str, Any]:
     """What can be tuned, with its present value. A kernel's are named like "kernel.gamma"."""
-    learner = _classifier(learner)
+    learner = for_target(learner, False)
     if isinstance(learner, _RuleLearner):
         return {name: getattr(_cn2_part(learner, name), name) for name in _CN2_PARTS}
     # Other learners' `params` may be a mere record, whose change would do nothing.
@@ -42,7 +42,7 @@ def parameters(learner: Learner) -> dict[str, Any]:
 
 def with_values(learner: Learner, values: Mapping[str, Any]) -> Learner:
     """A copy of `learner` with those `parameters` changed, and its name and preprocessors kept."""
-    changed = _classifier(learner)
+    changed = for_target(learner, False)
     # A CN2 learner has parts, and methods bound to itself, which a shallow copy would share.
     changed = copy.deepcopy(changed) if isinstance(changed, _RuleLearner) else copy.copy(changed)
     changed.name = learner.name
@@ -77,9 +77,18 @@ def value_text(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(getattr(value, "__name__", value))
 
 
-def _classifier(learner: Learner) -> Learner:
-    """Orange's widgets send a `Fitter`, which stands for a classifier and a regressor."""
-    return learner.get_learner(Fitter.CLASSIFICATION) if isinstance(learner, Fitter) else learner
+def for_target(learner: Learner, is_numeric: bool) -> Learner:
+    """A widget's learner may stand for a classifier and a regressor. This picks one."""
+    if isinstance(learner, FollowsTarget) and is_numeric:
+        return learner.for_numbers()
+    if not isinstance(learner, Fitter):
+        return learner
+    wanted = Fitter.REGRESSION if is_numeric else Fitter.CLASSIFICATION
+    chosen = copy.copy(
+        learner.get_learner(wanted if wanted in learner.__fits__ else [*learner.__fits__][0])
+    )
+    chosen.name = learner.name
+    return chosen
 
 
 def _cn2_part(learner: _RuleLearner, name: str) -> Any:

@@ -17,17 +17,26 @@ from Orange.data import ContinuousVariable, Domain, Table, Variable
 from ..core.arguments import check_choice, check_integer, check_jobs, check_number
 from ..core.folds import stratified_folds, stratified_holdout
 from ..core.notices import warn
-from ..core.scoring import SCORINGS, choose, score, summarise
-from ..core.targets import Classes
+from ..core.scoring import (
+    CLASS_SCORINGS,
+    NUMBER_SCORINGS,
+    SCORINGS,
+    choose,
+    score,
+    score_numbers,
+    summarise,
+)
+from ..core.targets import Numbers, Target
 from ..core.tasks import Progress, no_progress, part, run_tasks
 from ..core.units import written_out
 from ..core.waiting import wait_for
 from .base import BaseLearner, BaseModel, ClassLearner
 from .encoding import class_codes
-from .parameters import describe_values, with_values
+from .parameters import describe_values, for_target, with_values
 
 MAX_CANDIDATES = 1_000
 MAX_FOLDS = 1_000
+_STRATA = 10  # quantiles of a numeric target, which the folds share as they would classes
 _COPIES = 5_000  # of counted rows, among which the folds are drawn
 
 
@@ -76,16 +85,17 @@ class TunedModel(BaseModel, ModelClassification):
         frame["chosen"] = frame.index == self.best_index
         return frame
 
-    def predict(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def predict(self, X: Any) -> Any:
         X = self._matrix(X)
         self._schema.wrap(X)  # refuses the wrong width
         domain = Domain(self.domain.attributes, self.domain.class_var)
         return self.predict_storage(Table.from_numpy(domain, X, np.full(X.shape[0], np.nan)))
 
-    def predict_storage(self, data: Table) -> tuple[np.ndarray, np.ndarray]:
+    def predict_storage(self, data: Table) -> Any:
         if not len(data):  # which scikit-learn refuses
-            return np.zeros(0), np.zeros((0, len(self.domain.class_var.values)))
-        return self.best_model(data, Model.ValueProbs)
+            nothing = np.zeros(0), np.zeros((0, len(self._schema.target.values)))
+            return nothing[0] if self._schema.is_numeric else nothing
+        return self.best_model(data, Model.Value if self._schema.is_numeric else Model.ValueProbs)
 
     def summary(self) -> str:
         """What was chosen, in a sentence."""
@@ -122,12 +132,12 @@ class TunedLearner(ClassLearner):
     Parameters
     ----------
     learner : Learner
-        Any of Orange's classifiers, or of this add-on's. It is not changed.
+        Any of Orange's learners, or of this add-on's. It is not changed.
     grid : dict of lists
         The values to try for each parameter. List them from simple to complex, since the
         earliest combination wins ties.
-    scoring : "auc", "accuracy" or "brier"
-        What to choose by.
+    scoring : "auc", "accuracy", "brier", "r2", "rmse" or "mae"
+        What to choose by. The last three are for a numeric target, where "auc" stands for "r2".
     n_folds : int
         The number of stratified folds.
     holdout : float or None
@@ -146,6 +156,7 @@ class TunedLearner(ClassLearner):
     """
 
     __returns__ = TunedModel
+    _IS_NUMERIC = None
 
     def __init__(
         self,
@@ -177,7 +188,8 @@ class TunedLearner(ClassLearner):
         self.name = f"Tuned {learner.name}"
 
     def incompatibility_reason(self, domain: Domain) -> str | None:
-        return super().incompatibility_reason(domain) or self.learner.incompatibility_reason(domain)
+        learner = for_target(self.learner, domain.has_continuous_class)
+        return super().incompatibility_reason(domain) or learner.incompatibility_reason(domain)
 
     def preprocess(self, data: Table, progress_callback: Any = None) -> Table:
         """Leave the data be: preprocessors must not see the rows that a fold holds out."""
@@ -194,8 +206,13 @@ class TunedLearner(ClassLearner):
                 raise ValueError(f"grid[{name!r}] must be a list of values; got {values!r}")
         if (size := math.prod(map(len, self.grid.values()))) > MAX_CANDIDATES:
             raise ValueError(f"grid has {size:,} combinations; the limit is {MAX_CANDIDATES:,}.")
-        for candidate in self._candidates():
-            with_values(self.learner, candidate)
+        try:
+            self._configured(False)
+        except ValueError as error:
+            try:  # the learner may stand for a regressor too, with other parameters
+                self._configured(True)
+            except ValueError:
+                raise error from None
         check_choice("scoring", self.scoring, SCORINGS)
         check_integer("n_folds", self.n_folds, 2, MAX_FOLDS)
         check_number("holdout", self.holdout, 0, 1, optional=True, strict=True)
@@ -209,33 +226,49 @@ class TunedLearner(ClassLearner):
         lists = [v.tolist() if isinstance(v, np.ndarray) else v for v in self.grid.values()]
         return [dict(zip(self.grid, values, strict=True)) for values in product(*lists)]
 
-    def _configured(self, values: Mapping[str, Any]) -> Learner:
-        learner = with_values(self.learner, values)
-        if isinstance(learner, BaseLearner):
-            learner.groups, learner.counts = self.groups, self.counts
-        if self.preprocessors:
-            learner.preprocessors = (*self.preprocessors, *learner.active_preprocessors)
-            learner.use_default_preprocessors = False
-        return learner
+    def _configured(self, is_numeric: bool) -> list[Learner]:
+        """A learner for each candidate."""
+        given = for_target(self.learner, is_numeric)
+        learners = [with_values(given, values) for values in self._candidates()]
+        for learner in learners:
+            if isinstance(learner, BaseLearner):
+                learner.groups, learner.counts = self.groups, self.counts
+            if self.preprocessors:
+                learner.preprocessors = (*self.preprocessors, *learner.active_preprocessors)
+                learner.use_default_preprocessors = False
+        return learners
 
-    def _split(self, target: Classes) -> np.ndarray:
-        """The fold that holds out each row, or −1."""
-        classes, groups = target.classes, target.groups
-        if len(classes) < 2:
-            raise ValueError("Tuning needs at least two rows: one to fit and one to validate.")
-        if self.holdout is None:
-            folds = stratified_folds(classes, self.n_folds, self.random_state, groups)
-        else:
-            folds = stratified_holdout(classes, self.holdout, self.random_state, groups) - 1
-        held_out = (classes[folds == fold] for fold in range(folds.max() + 1))
-        if self.scoring == "auc" and not any(np.ptp(each) for each in held_out):
+    def _scoring(self, is_numeric: bool) -> str:
+        scoring = "r2" if is_numeric and self.scoring == "auc" else self.scoring
+        if scoring not in (choices := NUMBER_SCORINGS if is_numeric else CLASS_SCORINGS):
+            kind = "numeric" if is_numeric else "categorical"
             raise ValueError(
-                "AUC needs two classes among the held-out rows, and no fold has them. "
-                "Hold out more rows, or score by accuracy or Brier."
+                f"The target is {kind}, so scoring must be one of {', '.join(choices)}; "
+                f"got {scoring!r}"
+            )
+        return scoring
+
+    def _split(self, target: Target, scoring: str) -> np.ndarray:
+        """The fold that holds out each row, or −1."""
+        strata = outcomes = target.outcomes
+        if len(outcomes) < 2:
+            raise ValueError("Tuning needs at least two rows: one to fit and one to validate.")
+        if isinstance(target, Numbers):
+            strata = np.searchsorted(np.sort(outcomes), outcomes) * _STRATA // len(outcomes)
+        if self.holdout is None:
+            folds = stratified_folds(strata, self.n_folds, self.random_state, target.groups)
+        else:
+            folds = stratified_holdout(strata, self.holdout, self.random_state, target.groups) - 1
+        held_out = (outcomes[folds == fold] for fold in range(folds.max() + 1))
+        if scoring in ("auc", "r2") and not any(np.ptp(each) for each in held_out):
+            raise ValueError(
+                f"{SCORINGS[scoring][0]} needs two {'classes' if scoring == 'auc' else 'values'} "
+                "among the held-out rows, and no fold has them. "
+                "Hold out more rows, or choose another score."
             )
         return folds
 
-    def _recounted(self, copies: Table, target: Classes) -> Table:
+    def _recounted(self, copies: Table, target: Target) -> Table:
         """Each copy with its share of the count: in that column, or as another learner's weight."""
         is_ours = isinstance(self.learner, BaseLearner)
         repeats = np.ones(len(copies)) if target.repeats is None else target.repeats
@@ -254,13 +287,14 @@ class TunedLearner(ClassLearner):
         usable = data if rows is None else data[rows]
         if self.counts is not None:
             usable = self._recounted(usable, dataset.target)
-        folds, candidates = self._split(dataset.target), self._candidates()
+        is_numeric = isinstance(dataset.target, Numbers)
+        scoring, learners = self._scoring(is_numeric), self._configured(is_numeric)
+        folds, candidates = self._split(dataset.target, scoring), self._candidates()
         n_folds = folds.max() + 1
-        learners = [self._configured(values) for values in candidates]
         share = 1 - 1 / (len(learners) * n_folds + 1)
         pulse = _Pulse(part(progress, 0, share))
         tasks = [
-            (learner, usable, dataset.weights, folds, fold, self.scoring, pulse)
+            (learner, usable, dataset.weights, folds, fold, scoring, pulse)
             for learner in learners
             for fold in range(n_folds)
         ]
@@ -277,7 +311,7 @@ class TunedLearner(ClassLearner):
             left_out = f"{len(failures)} of {len(candidates)} combinations are left out."
             warn(f"{left_out} {cause}")
 
-        best = choose(self.scoring, scores[..., 1], self.one_se)
+        best = choose(scoring, scores[..., 1], self.one_se)
         model = _fit_with(learners[best], usable, part(progress, share, 1))
         if getattr(model, "instances", None) is None:
             model.instances = usable  # Orange's viewers expect it
@@ -289,7 +323,7 @@ class TunedLearner(ClassLearner):
             model,
             candidates,
             best,
-            self.scoring,
+            scoring,
             training,
             validation,
             failures,
@@ -342,6 +376,8 @@ def _validate(
     held_out = folds == fold
 
     def evaluate(table: Table, rows: np.ndarray) -> float:
+        if scoring in NUMBER_SCORINGS:
+            return score_numbers(scoring, class_codes(table), weights[rows], model(table))
         classes = class_codes(table).astype(np.int64)
         return score(scoring, classes, weights[rows], *model(table, Model.ValueProbs))
 

@@ -5,13 +5,14 @@ from typing import Any
 
 from Orange.base import Learner, Model
 from Orange.data import Table
+from Orange.regression import Learner as Regressor
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input, Output
 
-from ..core.scoring import SCORINGS
+from ..core.scoring import CLASS_SCORINGS, NUMBER_SCORINGS
 from ..learners.grids import parse_values, suggest, tunable
-from ..learners.parameters import parameters
+from ..learners.parameters import for_target, parameters
 from ..learners.tables import frame_table
 from ..learners.tuning import TunedLearner, TunedModel
 from .background import BackgroundWidget
@@ -45,7 +46,7 @@ class OWTune(BackgroundWidget):
 
     settings_version = 1
     name1, values1, name2, values2 = (Setting("", schema_only=True) for _ in range(4))
-    scoring = Setting("auc")
+    scoring, number_scoring = Setting("auc"), Setting("r2")
     method = Setting("folds")
     n_folds = Setting(5)
     holdout = Setting(0.3)
@@ -65,14 +66,16 @@ class OWTune(BackgroundWidget):
         self.name_combos, self.value_edits = [], []
         for n, title in ("1", "Parameter"), ("2", "Second parameter"):
             form = Form(self.controlArea, self, title, self._changed)
-            combo = gui.comboBox(None, self, None, contentsLength=20)
+            combo = gui.comboBox(None, self, None, contentsLength=16)
             combo.activated.connect(partial(self._choose_name, n))
             self.name_combos.append(form.add("Name:", combo, "As the learner calls it in scripts."))
             self.value_edits.append(form.line(f"values{n}", "Values:", _VALUES_TIP))
         form = self.form = Form(self.controlArea, self, "Validation", self._changed)
-        titles = {name: title for name, (title, _) in SCORINGS.items()}
-        self.scoring_combo = form.combo("scoring", "Score:", titles, "What to choose by.")
-        self.method_combo = form.combo("method", "Method:", METHODS, "Both keep the class shares.")
+        self.scoring_combo, self.number_scoring_combo = (
+            form.combo(name, "Score:", {k: v[0] for k, v in scorings.items()}, "What to choose by.")
+            for name, scorings in (("scoring", CLASS_SCORINGS), ("number_scoring", NUMBER_SCORINGS))
+        )
+        self.method_combo = form.combo("method", "Method:", METHODS, "Both are stratified.")
         form.spin("n_folds", "Folds:", 2, 100, "Each row is held out once.")
         form.spin("holdout", "Share held out:", 0.01, 0.99, "These rows score.", step=0.05)
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "Decides which rows are held out.")
@@ -94,7 +97,8 @@ class OWTune(BackgroundWidget):
         self.learner = learner
 
     def handleNewSignals(self) -> None:
-        self.parameters = {} if self.learner is None else parameters(self.learner)
+        learner = self.learner and for_target(self.learner, self._is_numeric())
+        self.parameters = {} if learner is None else parameters(learner)
         names = tunable(self.parameters)
         self.units.offer(self.data)
         if names and self.name1 not in names:  # without a learner, saved names wait for it
@@ -139,6 +143,11 @@ class OWTune(BackgroundWidget):
         self.report_plain([*items, *self.units.report_items(), ("Result", self.caption.text())])
         self.report_plot()
 
+    def _is_numeric(self) -> bool:
+        if self.data is None:
+            return isinstance(self.learner, Regressor)
+        return self.data.domain.has_continuous_class
+
     def _tuned_learner(self) -> TunedLearner | None:
         if self.learner is None:
             return None
@@ -151,7 +160,7 @@ class OWTune(BackgroundWidget):
         return TunedLearner(
             self.learner,
             {name: parse_values(text) for name, text in texts.items() if name},
-            scoring=self.scoring,
+            scoring=self.number_scoring if self._is_numeric() else self.scoring,
             n_folds=self.n_folds,
             holdout=None if folds else self.holdout,
             one_se=self.one_se and folds,
@@ -188,6 +197,8 @@ class OWTune(BackgroundWidget):
         for combo, edit, name in rows:
             combo.setCurrentText(name)
             edit.setEnabled(name in self.parameters)
+        self.form.show_row(self.scoring_combo, not self._is_numeric())
+        self.form.show_row(self.number_scoring_combo, self._is_numeric())
         for name in "n_folds", "one_se", "holdout":
             shown = (name == "holdout") == (self.method == "holdout")
             self.form.show_row(getattr(self.controls, name), shown)
