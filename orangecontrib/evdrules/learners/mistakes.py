@@ -1,0 +1,48 @@
+"""How far a model's predictions are from a table's target."""
+
+from typing import NamedTuple
+
+import numpy as np
+from Orange.base import Model
+from Orange.data import Table
+
+from ..core.notices import collect_notices
+from ..exports.wording import count_text
+from .encoding import class_codes, weights_of
+
+
+class Mistakes(NamedTuple):
+    """Over the rows that have a target, each with its weight and count."""
+
+    total: float  #: the wrong rows; for a numeric target, the sum of squared errors
+    rows: float
+    is_numeric: bool = False
+
+    @property
+    def error(self) -> float:
+        """The share of wrong rows, or the root of the mean squared error."""
+        mean = self.total / self.rows if self.rows else np.nan
+        return float(np.sqrt(mean)) if self.is_numeric else mean
+
+    def __str__(self) -> str:
+        if not self.rows:
+            return "no row has a target"
+        if self.is_numeric:
+            return f"RMSE {self.error:,.4g}"
+        return f"{count_text(self.total)} of {count_text(self.rows)} wrong ({self.error:.0%})"
+
+
+def mistakes(model: Model, data: Table) -> Mistakes:
+    """`data` has the target that the model was fitted to."""
+    actual, weights = class_codes(data), weights_of(data)
+    weights = np.ones(len(data)) if weights is None else weights
+    counts = getattr(model, "_units", (None, None))[1]
+    if counts is not None and counts in data.domain:
+        weights = weights * np.nan_to_num(data.get_column(counts).astype(float))
+    known, is_numeric = np.isfinite(actual), data.domain.has_continuous_class
+    if not known.any():
+        return Mistakes(0, 0, is_numeric)
+    with collect_notices():  # the fit has said what there is to say
+        predicted = np.asarray(model(data))[known]
+    losses = (predicted - actual[known]) ** 2 if is_numeric else predicted != actual[known]
+    return Mistakes(float(losses @ weights[known]), float(weights[known].sum()), is_numeric)

@@ -1,0 +1,230 @@
+"""What any classifier says across the plane of two features, and its error as an argument runs."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from Orange.base import Learner, Model
+from Orange.data import Table
+from Orange.tree import TreeModel
+from sklearn.metrics import pairwise_distances_argmin_min
+
+from ..core.notices import collect_notices
+from ..core.tasks import Progress, no_progress, part
+from ..core.waiting import wait_for
+from ..exports.wording import rule_text
+from .grids import suggest, tunable
+from .mistakes import Mistakes, mistakes
+from .parameters import parameters
+from .plane import Plane
+from .stock_rules import as_readable
+from .svm import KernelSVMModel
+from .tuning import TunedLearner, TunedModel, _fit_with
+
+__all__ = ["Regions", "decision_regions", "error_curve"]
+
+_MAX_BOXES = 8
+
+
+class Box(NamedTuple):
+    """A rule or a leaf. It holds in each of `x` crossed with each of `y`, to the nearest cell."""
+
+    text: str
+    x: list[tuple[float, float]]
+    y: list[tuple[float, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """A model on a grid. Arrays over the grid are y × x, at `plane.centres`."""
+
+    plane: Plane
+    model: Model
+    is_narrow: bool  #: whether the model knows the two features alone
+    classes: np.ndarray  #: the predicted ones
+    probabilities: np.ndarray  #: with a last axis over the classes
+    #: An SVM's, with a last axis over the classes: 0 on a class's boundary and 1 on its margin.
+    margins: np.ndarray | None
+    is_support: np.ndarray | None  #: per row of `plane.rows`
+    training: Mistakes
+    test: Mistakes | None
+
+    def leads(self) -> np.ndarray:
+        """Per class: a surface that is positive where it is predicted, as smooth as can be had."""
+        won = self.classes[..., None] == np.arange(self.probabilities.shape[2])
+        top = np.sort(self.probabilities, axis=2)[..., -2:]
+        lead = self.probabilities - np.where(won, top[..., :1], top[..., -1:])
+        for surface in (lead,) if self.margins is None else (self.margins, lead):
+            if np.mean(((surface > 0) == won).all(axis=2)) > 0.995:  # costs and ties break this
+                return surface
+        return won - 0.5
+
+    def boxes_at(self, x: float, y: float) -> list[Box]:
+        """The rules or the leaf that hold at a point; none if the model has no such parts."""
+        (xs, ys), (x_edges, y_edges) = self.plane.centres, self.plane.edges
+        # A box is a product of intervals, so the two lines through one point of it tell it all.
+        across = np.concatenate([[x], xs, np.full(len(ys), x)])
+        along = np.concatenate([[y], np.full(len(xs), y), ys])
+        with collect_notices():
+            parts = _parts(_inner(self.model), self.plane.table(across, along, self.is_narrow))
+        return [
+            Box(text, _runs(mask[1 : len(xs) + 1], x_edges), _runs(mask[-len(ys) :], y_edges))
+            for text, mask in parts
+        ]
+
+
+def decision_regions(
+    source: Learner | Model,
+    data: Table,
+    features: Sequence[str] | None = None,
+    test: Table | None = None,
+    progress: Progress = no_progress,
+) -> Regions:
+    """What a classifier says across two `features` of `data`; by default the first numeric ones.
+
+    A learner is fitted to those two alone. A model is cut through, with each other feature held
+    at its median or its commonest value.
+    """
+    return regions_on(Plane(data, features, test), source, progress)
+
+
+def regions_on(plane: Plane, source: Learner | Model, progress: Progress = no_progress) -> Regions:
+    """`decision_regions`, on a plane that several classifiers can share."""
+    if isinstance(source, Model):
+        _check_class(source, plane)
+        model, data = source, plane.data
+    else:
+        data = _narrowed(plane, source)
+        model = _fit_with(source, data, part(progress, 0, 0.8))
+    is_narrow = not isinstance(source, Model)
+    return wait_for(partial(_survey, plane, model, data, is_narrow), partial(progress, 0.8))
+
+
+def error_curve(
+    learner: Learner,
+    data: Table,
+    argument: str,
+    values: Sequence[Any],
+    features: Sequence[str] | None = None,
+    n_folds: int = 5,
+    progress: Progress = no_progress,
+) -> pd.DataFrame:
+    """Per `value` of an argument: the share of `training` and of `validation` rows that are wrong.
+
+    Both are means over stratified folds. With `features`, the learner sees those two alone.
+    """
+    if features is not None:
+        data = _narrowed(Plane(data, features), learner)
+    tuner = TunedLearner(learner, {argument: values}, scoring="accuracy", n_folds=n_folds)
+    scores = tuner(data, progress).scores
+    errors = {name: 1 - scores[name].astype(float) for name in ("training", "validation")}
+    return pd.DataFrame({"value": scores[argument], **errors})
+
+
+def slidable(learner: Learner) -> dict[str, str]:
+    """The arguments that `error_curve` can run, each with values to try, as one would type them."""
+    known = parameters(learner)
+    return {name: suggest(name, known[name]) for name in tunable(known)}
+
+
+def _narrowed(plane: Plane, learner: Learner) -> Table:
+    return plane.narrowed(plane.data, [getattr(learner, n, None) for n in ("groups", "counts")])
+
+
+def _check_class(model: Model, plane: Plane) -> None:
+    ours, theirs = plane.data.domain.class_var, model.domain.class_var
+    if not theirs.is_discrete:
+        raise ValueError(f"Decision regions need classes, and '{theirs.name}' is numeric.")
+    if theirs.name != ours.name:
+        raise ValueError(f"The model predicts '{theirs.name}', and the data has '{ours.name}'.")
+
+
+def _survey(plane: Plane, model: Model, data: Table, is_narrow: bool) -> Regions:
+    x, y = np.meshgrid(*plane.centres)
+    grid, inner = plane.table(x.ravel(), y.ravel(), is_narrow), _inner(model)
+    classes, probabilities = model(grid, Model.ValueProbs)
+    margins = is_support = None
+    if (machine := _machine(inner, grid, plane.rows)) is not None:
+        own, is_support = machine
+        margins = np.full(probabilities.shape, -np.inf)
+        for name, values in zip(inner.domain.class_var.values, own.T, strict=True):
+            if name in grid.domain.class_var.values:
+                margins[:, grid.domain.class_var.values.index(name)] = values
+        margins = margins.reshape(*x.shape, -1)
+    return Regions(
+        plane,
+        model,
+        is_narrow,
+        np.nan_to_num(classes, nan=-1).astype(int).reshape(x.shape),
+        np.nan_to_num(probabilities).reshape(*x.shape, -1),
+        margins,
+        is_support,
+        mistakes(model, data),
+        None if plane.test is None else mistakes(model, plane.test),
+    )
+
+
+def _inner(model: Model) -> Model:
+    return model.best_model if isinstance(model, TunedModel) else model
+
+
+def _machine(model: Model, grid: Table, rows: Table) -> tuple[np.ndarray, np.ndarray] | None:
+    """An SVM's margins on the grid, and which of `rows` are its support vectors."""
+    stock = getattr(model, "skl_model", None)
+    if isinstance(model, KernelSVMModel) and model.pairs:
+        margins = model.machines.margins(model.points(grid))
+        points, vectors = model.points(rows), model.support_vectors
+    elif hasattr(stock, "support_vectors_"):
+        stock = copy.copy(stock).set_params(decision_function_shape="ovo")  # type: ignore[union-attr]
+        values = stock.decision_function(model.data_to_model_domain(grid).X)
+        values = -values[:, None] if values.ndim == 1 else values  # now for each pair's first
+        present = stock.classes_.astype(int)
+        margins = np.full((len(grid), len(model.domain.class_var.values)), -np.inf)
+        first, second = np.triu_indices(len(present), 1)
+        for at, code in enumerate(present):
+            margins[:, code] = np.hstack([values[:, first == at], -values[:, second == at]]).min(1)
+        points, vectors = model.data_to_model_domain(rows).X, stock.support_vectors_
+    else:
+        return None
+    # By place, since the rows of a saved model are known by nothing else.
+    distances = pairwise_distances_argmin_min(points, vectors, metric="manhattan")[1]
+    return margins, distances < 1e-9
+
+
+def _parts(model: Model, rows: Table) -> list[tuple[str, np.ndarray]]:
+    """The rules or the leaf that cover the first of `rows`, each with the rows that it covers."""
+    try:
+        readable = as_readable(model)
+    except TypeError:
+        return _stock_leaf(model, rows)
+    covered = readable.coverage(rows)
+    return [
+        (rule_text(readable.rules[at], readable._schema), covered[:, at])
+        for at in np.flatnonzero(covered[0])[:_MAX_BOXES]
+    ]
+
+
+def _stock_leaf(model: Model, rows: Table) -> list[tuple[str, np.ndarray]]:
+    if hasattr(getattr(model, "skl_model", None), "tree_"):
+        leaves = model.skl_model.apply(model.data_to_model_domain(rows).X)
+        return [("One leaf of the tree", leaves == leaves[0])]
+    if not isinstance(model, TreeModel):
+        return []
+    X, node = model.data_to_model_domain(rows).X, model.root
+    inside = np.ones(len(X), dtype=bool)
+    while not np.isnan(branch := node.descend(X[0])):
+        child = node.children[branch]
+        if child is None:
+            break
+        inside &= [node.descend(row) == branch for row in X]
+        node = child
+    return [("IF " + (" AND ".join(model.rule(node)[::-1]) or "TRUE"), inside)]
+
+
+def _runs(inside: np.ndarray, edges: np.ndarray) -> list[tuple[float, float]]:
+    changes = edges[np.flatnonzero(np.diff(inside, prepend=False, append=False))].tolist()
+    return list(zip(changes[::2], changes[1::2], strict=True))
