@@ -13,6 +13,7 @@ def test_the_canvas_finds_every_widget():
         "Impurity Tree",
         "Split Explorer",
         "Kernel SVM",
+        "Decision Regions",
         "Tune by Cross-Validation",
     ]
 

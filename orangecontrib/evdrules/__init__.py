@@ -18,7 +18,9 @@ if TYPE_CHECKING:
         OuterKernel,
         PolynomialKernel,
     )
+    from .learners.by_hand import HandGrownTree
     from .learners.loading import from_json
+    from .learners.regions import Regions, decision_regions, error_curve
     from .learners.rules import (
         CN2EVDLearner,
         CN2EVDModel,
@@ -38,6 +40,7 @@ __all__ = [
     "Correction",
     "FunctionKernel",
     "GaussianKernel",
+    "HandGrownTree",
     "ImpurityTreeLearner",
     "ImpurityTreeModel",
     "Kernel",
@@ -46,17 +49,21 @@ __all__ = [
     "LinearKernel",
     "OuterKernel",
     "PolynomialKernel",
+    "Regions",
     "TunedLearner",
     "TunedModel",
     "as_readable",
     "correct",
+    "decision_regions",
+    "error_curve",
     "from_json",
 ]
 
 # Where to look for a public name; first those that need no Orange.
 _HOMES = (
     "core.correction", "core.kernels.functions", "learners.rules", "learners.loading",
-    "learners.stock_rules", "learners.svm", "learners.tuning",
+    "learners.stock_rules", "learners.svm", "learners.tuning", "learners.regions",
+    "learners.by_hand",
 )  # fmt: skip
 
 _moved.install()

@@ -3,8 +3,12 @@
 import sys
 from unittest.mock import patch
 
+import numpy as np
+from Orange.data import ContinuousVariable
+
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
 from orangecontrib.evdrules.widgets.owcn2evd import OWCN2EVD
+from orangecontrib.evdrules.widgets.owdecisionregions import OWDecisionRegions
 from orangecontrib.evdrules.widgets.owevdcalibration import OWEVDCalibration
 from orangecontrib.evdrules.widgets.owimpuritytree import OWImpurityTree
 from orangecontrib.evdrules.widgets.owkernelsvm import OWKernelSVM
@@ -55,6 +59,20 @@ class TestAnyTable(BackgroundTest):
 
     def test_split_explorer(self):
         self.check(OWSplitExplorer, "node_data")
+
+    def test_decision_regions(self):
+        self.widget = self.create_widget(OWDecisionRegions)
+        self.send_signal(self.widget.Inputs.learner, ImpurityTreeLearner(pruning=None), 0)
+        for name, make in (SMALL | BARREN).items():
+            with self.subTest(name), patch.object(sys, "excepthook") as uncaught:
+                data = make()
+                self.send(data=data.add_column(ContinuousVariable("place"), np.arange(len(data))))
+                self.widget.grab()
+                uncaught.assert_not_called()
+                is_refused = name in ("all-missing column", "huge numbers", "no features")
+                assert (self.output("model") is None) == is_refused
+                assert self.widget.Error.failed.is_shown() == is_refused
+                assert "a<b>" not in self.report() and "<i>it" not in self.report()
 
     def test_optimism_lab(self):
         self.check(OWOptimismLab, "sample", {"n_sets": 1, "n_samples": 1, "m_values": ""})

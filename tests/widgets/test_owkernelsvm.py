@@ -37,11 +37,31 @@ class TestOWKernelSVM(BackgroundTest):
         simulate.combobox_activate_item(self.widget.axis_combos[1], "petal width")
         assert self.output("model") is model and "petal width" in self.texts()
         view = self.widget.fitted.boundary
-        columns = np.searchsorted(view.xs, view.points.X[:, 0])
-        rows = np.searchsorted(view.ys, view.points.X[:, 1])
-        assert np.mean(view.margins[rows, columns].argmax(axis=1) == view.points.Y) > 0.9
+        columns, rows = map(np.searchsorted, view.plane.centres, self.iris.X[:, [0, 3]].T)
+        assert np.mean(view.margins[rows, columns].argmax(axis=1) == self.iris.Y) > 0.9
+        wrong = np.sum(model(self.iris) != self.iris.Y)
+        assert wrong and f"{wrong} of 100 wrong" in self.widget.result_label.text()
+        gram = self.widget.fitted.gram.matrix
+        assert f"from {gram.min():.3g} (dark) to 1 (bright)" in self.texts()
         self.send(data=Table("zoo"))
         assert "two different numeric features" in self.texts() and "Gram" in self.texts()
+
+    def test_the_lift_turns_and_has_no_picture_without_a_kernel(self):
+        def dots():
+            items = self.widget.board.plots[1].items
+            return np.hstack([each.getData() for each in items if hasattr(each, "points")])
+
+        self.send(data=self.iris)
+        simulate.combobox_activate_item(self.widget.view_combo, "The lift by φ")
+        assert "its shadow" in self.texts() and self.reopened().view == "lift"
+        self.widget.tilt.setValue(0)
+        before = dots()
+        self.widget.turn.setValue(120)
+        np.testing.assert_allclose(dots()[1], before[1])
+        assert not np.allclose(dots()[0], before[0])
+        simulate.combobox_activate_item(self.widget.kind_combos[0], "Distance (no kernel)")
+        self.settle()
+        assert "no φ to lift" in self.texts()
 
     def test_the_function_that_is_no_kernel_breaks(self):
         self.send(data=self.iris)

@@ -1,7 +1,9 @@
+import ast
 import pickle
 
 import numpy as np
 from AnyQt.QtCore import Qt
+from AnyQt.QtTest import QTest
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.widgets.tests.base import WidgetTest
 from Orange.widgets.tests.utils import simulate
@@ -9,6 +11,7 @@ from Orange.widgets.tests.utils import simulate
 from orangecontrib.evdrules import ImpurityTreeLearner
 from orangecontrib.evdrules.widgets.owsplitexplorer import OWSplitExplorer
 from tests.tree_reference import lenses, make_table, node_masks
+from tests.widgets.base import BackgroundTest
 
 
 class TestOWSplitExplorer(WidgetTest):
@@ -21,11 +24,11 @@ class TestOWSplitExplorer(WidgetTest):
         self.wait_until_finished(timeout=60_000)
 
     def choose(self, node):
-        self.widget.node_view.setCurrentIndex(self.widget.node_model.index_of(node))
+        self.widget.choose(node)
         self.wait_until_finished()
 
     def column(self, column):
-        model = self.widget.table_model
+        model = self.widget.table.candidates
         return [model.index(row, column).data() for row in range(model.rowCount())]
 
     def test_data_alone_shows_the_lectures_root(self):
@@ -57,8 +60,8 @@ class TestOWSplitExplorer(WidgetTest):
             rows = self.get_output(self.widget.Outputs.node_data)
             self.assertEqual(list(rows.ids), list(self.heart.ids[masks[node]]))
             self.assertIn(words, self.widget.summary.text())
-            colour = self.widget.node_model.index_of(node).data(Qt.ForegroundRole)
-            self.assertEqual(colour is not None, node == below)
+            self.assertEqual(below in self.widget.picture.boxes, node != 1)
+            self.assertIn(cut, self.widget.picture.scissors)
 
     def test_every_threshold_is_listed_and_plotted(self):
         iris = Table("iris")
@@ -106,7 +109,8 @@ class TestOWSplitExplorer(WidgetTest):
         domain = Domain([ContinuousVariable("a<b")], DiscreteVariable("y", ["<i>", "no"]))
         data = Table.from_numpy(domain, np.arange(6.0)[:, None], np.arange(6) // 3)
         self.show(ImpurityTreeLearner.id3()(data), data)
-        self.assertIn("a&lt;b", self.widget.node_model.index_of(1).data(Qt.ToolTipRole))
+        tips = "".join(item.toolTip() for item in self.widget.picture.scene().items())
+        self.assertIn("a&lt;b", tips)
         self.assertIn("a&lt;b", self.widget.plots.plots[0].getAxis("bottom").labelText)
         self.widget.create_report_html()
         self.assertNotIn("a<b", self.widget.report_html)
@@ -120,3 +124,82 @@ class TestOWSplitExplorer(WidgetTest):
         self.show(model, None)
         self.assertIn("303 rows, less 101 held out for pruning", self.widget.summary.text())
         self.assertEqual(model.explore(self.heart[:200]).n_held_out, 0)
+
+    def test_the_star_is_on_the_highest_gain_ratio_in_the_table(self):
+        self.widget.controls.show_all.click()
+        model = ImpurityTreeLearner.c45()(self.heart)
+        self.show(model, None)
+        for node in np.flatnonzero(model.fitted.grown.column >= 0)[:8].tolist():
+            self.choose(node)
+            cells = [cell for cell in self.column(12) if cell != "–"]
+            starred = {float(cell[2:]) for cell in cells if cell[0] in "★☆"}
+            self.assertEqual(starred, {max(float(cell.split()[-1]) for cell in cells)})
+            marks = zip(self.column(0), self.column(12), strict=True)
+            self.assertTrue(any(name[0] == "✓" and cell[0] in "★☆" for name, cell in marks))
+
+
+def click_candidate(widget, feature):
+    """As with the mouse."""
+    table, model = widget.table, widget.table.candidates
+    names = [model.text(each, 0, 1).removeprefix("✓ ") for each in model.candidates]
+    index = model.index(names.index(feature), 0)
+    table.scrollTo(index)
+    QTest.mouseClick(table.viewport(), Qt.LeftButton, pos=table.visualRect(index).center())
+
+
+def click_tree(widget, box):
+    picture = widget.picture
+    QTest.mouseClick(picture.viewport(), Qt.LeftButton, pos=picture.mapFromScene(box.center()))
+
+
+class TestByHand(BackgroundTest):
+    def setUp(self):
+        self.widget = self.create_widget(OWSplitExplorer)
+        self.widget.show()
+
+    def split(self, *features):
+        for feature in features:
+            click_candidate(self.widget, feature)
+            self.settle()
+
+    def test_the_lectures_two_trees_take_five_clicks_and_four(self):
+        self.send(data=lenses())
+        self.widget.controls.everywhere.click()
+        for order, clicks in ("PYHAR", "PYHAR"), ("RPHAY", "RPHA"):
+            self.split(*clicks)
+            expected = ImpurityTreeLearner.id3(feature_order=list(order))(lenses())
+            assert self.output("model").branch_texts() == expected.branch_texts()
+            assert "Training: 0 of 12 wrong" in self.widget.errors.text()
+            self.widget.reset_button.click()
+            assert self.output("model").leaf_count() == 1
+
+    def test_prune_finish_undo_and_reopen(self):
+        heart = Table("heart_disease")
+        train, test = heart[::2], heart[1::2]
+        self.send(data=train, test_data=test)
+        self.split("thal", "age")
+        two = self.output("model")
+        assert f"Test: {np.sum(two(test) != test.Y)} of 151 wrong" in self.widget.errors.text()
+        self.widget.finish_button.click()
+        assert (self.output("model")(train) == train.Y).all()
+        self.widget.undo_button.click()
+        assert self.output("model") is two
+        click_tree(self.widget, self.widget.picture.boxes[2])
+        assert self.output("model") is two and self.widget.node == 2
+        click_tree(self.widget, self.widget.picture.scissors[1])
+        pruned = self.output("model")
+        assert pruned.leaf_count() == two.leaf_count() - 1
+        assert "Prune thal" in self.report()
+
+        assert ast.literal_eval(repr(self.widget.steps)) == self.widget.steps
+        self.widget = self.reopened()
+        self.send(data=lenses())
+        assert "Only 0 of the 3" in str(self.widget.Warning.stalled)
+        self.send(data=train)
+        assert str(self.output("model")) == str(pruned) and not self.widget.Warning.active
+
+    def test_a_connected_learner_finishes(self):
+        heart = Table("heart_disease")
+        self.send(data=heart, learner=ImpurityTreeLearner())
+        self.widget.finish_button.click()
+        assert self.output("model").branch_texts() == ImpurityTreeLearner()(heart).branch_texts()

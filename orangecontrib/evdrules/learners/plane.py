@@ -81,7 +81,7 @@ class Plane:
             codes = np.rint(values).clip(0, len(each.values) - 1) if each.is_discrete else values
             X[:, features.index(each)] = codes
         domain = Domain(features, self.data.domain.class_var)
-        return Table.from_numpy(domain, X, np.full(len(X), np.nan))
+        return Table.from_numpy(domain, X, np.zeros(len(X)))
 
     @cached_property
     def _usual(self) -> np.ndarray:
@@ -94,7 +94,7 @@ class Plane:
             if not len(known):
                 usual.append(np.nan)
             elif variable.is_discrete:
-                usual.append(np.bincount(known.astype(int)).argmax())
+                usual.append(float(np.bincount(known.astype(int)).argmax()))
             else:
                 usual.append(np.median(known))
         return np.array(usual, dtype=float)

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 from Orange.data import ContinuousVariable, Domain, Table
 from Orange.data.util import SharedComputeValue, get_unique_names
+from sklearn.preprocessing import KernelCenterer
 
 from ..core.folds import spread_rows
 from ..core.kernels.check import KernelCheck
 from ..core.tasks import Progress, no_progress
 from .encoding import class_codes
+from .plane import DRAWN_ROWS, Plane
+from .regions import Regions, regions_on
 from .svm import KernelSVMLearner, KernelSVMModel
 from .tables import as_text
 
-GRAM_ROWS, DRAWN_ROWS, GRID = 200, 2_000, 100
+GRAM_ROWS, LIFTED_ROWS = 200, 400
 
 
 @dataclass(frozen=True)
@@ -77,41 +80,67 @@ def gram_view(model: KernelSVMModel, data: Table) -> GramView:
     return GramView(model.kernel.gram(points), model.kernel.check(points))
 
 
-@dataclass(frozen=True, eq=False)
-class BoundaryView:
-    """An SVM on two features, evaluated over a grid."""
-
-    points: Table  #: the rows that have both features and a class
-    is_support: np.ndarray
-    xs: np.ndarray
-    ys: np.ndarray
-    margins: np.ndarray  #: ys × xs × classes: 0 on a class's boundary, and 1 on its margin
-    is_refitted: bool  #: whether this is another SVM than the one on all rows and features
-
-
 def boundary_view(
     learner: KernelSVMLearner,
     model: KernelSVMModel,
     data: Table,
     features: Sequence[str],
     progress: Progress = no_progress,
-) -> BoundaryView:
+) -> Regions:
     """No plane shows a boundary in more dimensions, so there the SVM is fitted anew on the two."""
-    units = [data.domain[n] for n in (learner.groups, learner.counts) if n and n not in features]
-    domain = Domain([data.domain[name] for name in features], data.domain.class_var, units)
-    points = data[spread_rows(len(data), DRAWN_ROWS)].transform(domain).to_dense()
-    is_refitted = len(data.domain.attributes) > 2 or len(data) > DRAWN_ROWS
-    points = points[np.isfinite(points.X).all(axis=1) & ~np.isnan(class_codes(points))]
-    if not len(points):
-        raise ValueError("No row has both features and a class.")
-    if is_refitted:
-        model = learner(points, progress)
-    low, high = points.X.min(axis=0), points.X.max(axis=0)
-    room = np.where(high > low, (high - low) / 15, 1)
-    xs, ys = np.linspace(low - room, high + room, GRID).T
-    grid = Table.from_numpy(
-        Domain(domain.attributes), np.dstack(np.meshgrid(xs, ys)).reshape(-1, 2)
+    plane = Plane(data[spread_rows(len(data), DRAWN_ROWS)], features)
+    return regions_on(
+        plane, model if plane.is_whole and len(data) <= DRAWN_ROWS else learner, progress
     )
-    margins = model.machines.margins(model.points(grid)).reshape(GRID, GRID, -1)
-    is_support = np.isin(points.ids, model.support_ids)
-    return BoundaryView(points, is_support, xs, ys, margins, is_refitted)
+
+
+@dataclass(frozen=True, eq=False)
+class Lift:
+    """Rows after φ, in three dimensions. The machine says `normal @ point - offset` of each."""
+
+    points: np.ndarray
+    classes: np.ndarray
+    is_support: np.ndarray
+    normal: np.ndarray
+    offset: float
+    names: list[str] | None  #: of the axes; None if φ has not three, and this is its shadow
+
+
+def lift(model: KernelSVMModel, data: Table) -> Lift:
+    """The rows of the first machine's two classes after φ, and the plane that parts them.
+
+    Unless φ has three dimensions, it is projected on the plane's normal and on the two directions
+    within the plane along which the rows spread most. That needs κ alone, so φ may be infinite.
+    """
+    if not model.pairs:
+        raise ValueError("With one class, there is no plane to draw.")
+    machines, kernel = model.machines, model.kernel
+    codes = class_codes(model.data_to_model_domain(data))
+    rows = np.flatnonzero(np.isin(codes, machines.pairs[0]))
+    rows = rows[spread_rows(len(rows), LIFTED_ROWS)]
+    X, threshold = model.points(data[rows]), float(machines.thresholds[0])
+    if not kernel.is_proven and not kernel.check(X):
+        raise ValueError("This function is no kernel, so there is no φ to lift the rows by.")
+    weights = machines.coefficients[[0]].toarray().ravel()
+    marks = codes[rows].astype(int), np.isin(data.ids[rows], model.support_ids[weights != 0])
+    try:
+        names = kernel.feature_names([each.name for each in model.domain.attributes])
+    except ValueError:
+        names = []
+    if len(names) == 3:
+        normal = weights @ kernel.feature_map(machines.vectors)
+        return Lift(kernel.feature_map(X), *marks, normal, threshold, names)
+    square = weights @ _first_machine(model, machines.vectors)
+    length = np.sqrt(max(square, 1e-300))
+    heights = _first_machine(model, X) / length * (square > 1e-12)
+    within = KernelCenterer().fit_transform(kernel.gram(X) - np.outer(heights, heights))
+    values, vectors = np.linalg.eigh(within)
+    spread = vectors[:, -2:] * np.sqrt(values[-2:] * (values[-2:] > 1e-9 * abs(values[-1])) + 0.0)
+    points = np.column_stack([spread[:, -1], spread[:, 0], heights])
+    return Lift(points, *marks, np.array([0, 0, length]), threshold, None)
+
+
+def _first_machine(model: KernelSVMModel, X: Any) -> np.ndarray:
+    """w·φ(x) for each row."""
+    machines = model.machines
+    return np.vstack(list(machines.decisions(X)))[:, 0] + machines.thresholds[0]

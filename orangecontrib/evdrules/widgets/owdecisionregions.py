@@ -109,14 +109,14 @@ class OWDecisionRegions(BackgroundWidget):
 
         self.slider_box = gui.hBox(self.mainArea)
         side = gui.vBox(self.slider_box)
-        side.setFixedWidth(270)
+        side.setFixedWidth(330)
         self.slider = QSlider(Qt.Horizontal, tickPosition=QSlider.TicksBelow, pageStep=1)
         self.slider.valueChanged.connect(self._slide)
         side.layout().addWidget(self.slider)
         self.reading = plain_label(side)
         gui.rubber(side)
         self.curve_board = Board()
-        self.curve_board.setFixedHeight(175)
+        self.curve_board.setFixedHeight(165)
         self.slider_box.layout().addWidget(self.curve_board, 1)
         self.handleNewSignals()
 
@@ -340,7 +340,7 @@ def _lines(regions: Regions | str) -> list[str]:
     lines = [f"Training: {regions.training}"]
     lines += [] if regions.test is None else [f"Test: {regions.test}"]
     is_cut = not (regions.is_narrow or regions.plane.is_whole)
-    return lines + ["Other features are drawn at typical values"] * is_cut
+    return lines + ["Other features are held at typical values"] * is_cut
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -1,10 +1,13 @@
 """The widget "Kernel SVM"."""
 
+import html
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from AnyQt.QtCore import Qt
+from AnyQt.QtWidgets import QSlider
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
@@ -17,12 +20,15 @@ from ..core.notices import collect_notices
 from ..core.tasks import Progress, no_progress, part
 from ..core.waiting import wait_for
 from ..learners import svm_views
+from ..learners.mistakes import Mistakes, mistakes
+from ..learners.regions import Regions
 from ..learners.svm import KernelSVMLearner, KernelSVMModel
 from .background import BackgroundLearnerWidget
 from .costs import CostsBox
-from .form import Form, plain_label
+from .form import Form, choice_combo, plain_label
 from .plots.board import Board
-from .plots.kernels import draw_boundary, draw_gram
+from .plots.kernels import draw_gram, draw_lift
+from .plots.regions import draw_regions, regions_legend
 from .units import UnitsBox
 
 KINDS = {
@@ -33,6 +39,7 @@ KINDS = {
     "distance": "Distance (no kernel)",
 }
 JOINS = {"": "Nothing", "+": "Plus a second kernel", "*": "Times a second kernel"}
+VIEWS = {"gram": "Gram matrix", "lift": "The lift by φ"}
 _NUMBERS = {"polynomial": ("gamma", "r", "d"), "gaussian": ("gamma",)}
 
 
@@ -42,7 +49,9 @@ class Fitted:
 
     model: KernelSVMModel
     gram: svm_views.GramView
-    boundary: svm_views.BoundaryView | str
+    boundary: Regions | str
+    lift: svm_views.Lift | str
+    mistakes: Mistakes
     support: Table
     mapped: Table | str
 
@@ -70,6 +79,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
     C = Setting(1.0)
     standardise = Setting(True)
     axes: list[str] = Setting([], schema_only=True)
+    view = Setting("gram")
 
     want_main_area = True
     resizing_enabled = True
@@ -90,20 +100,41 @@ class OWKernelSVM(BackgroundLearnerWidget):
         self.units = UnitsBox(self.controlArea, self, self.settings_changed)
         gui.rubber(self.controlArea)
 
-        bar = gui.hBox(self.mainArea)
-        self.formula = plain_label(bar)
+        self.formula = plain_label(self.mainArea)
         self.formula.setStyleSheet("font-weight: bold")
-        bar.layout().setStretch(0, 1)
+        bar = gui.hBox(self.mainArea)
         self.axis_combos = []
         for name in "xy":
-            gui.widgetLabel(bar, f"{name} axis:")
-            self.axis_combos.append(gui.comboBox(bar, self, None, contentsLength=12))
+            gui.widgetLabel(bar, f"{name}:")
+            self.axis_combos.append(gui.comboBox(bar, self, None, contentsLength=9))
             self.axis_combos[-1].activated.connect(self._choose_axes)
+        gui.rubber(bar)
+        gui.widgetLabel(bar, "Beside it:")
+        self.view_combo = choice_combo(self, "view", VIEWS, self._draw)
+        bar.layout().addWidget(self.view_combo)
         self.board = Board()
         self.mainArea.layout().addWidget(self.board, 1)
+        self.angles = gui.hBox(self.mainArea)
+        gui.rubber(self.angles)
+        self.turn, self.tilt = self._add_angle("Turn:", 360, 25), self._add_angle("Tilt:", 90, 6)
+        self.angles.setVisible(self.view == "lift")
         self.fitted: Fitted | None = None
         self.open_wide()
         self._update_controls()
+
+    def add_bottom_buttons(self) -> None:
+        super().add_bottom_buttons()
+        # Below so many controls, the result would be out of sight.
+        box = self.result_label.parentWidget()
+        self.mainArea.layout().insertWidget(1, self.result_label)
+        box.hide()
+
+    def _add_angle(self, label: str, most: int, degrees: int) -> QSlider:
+        gui.widgetLabel(self.angles, label)
+        slider = QSlider(Qt.Horizontal, maximum=most, value=degrees, minimumWidth=110)
+        slider.valueChanged.connect(self._draw)
+        self.angles.layout().addWidget(slider)
+        return slider
 
     def _add_part(self, n: str) -> Any:
         form = self.form
@@ -173,6 +204,10 @@ class OWKernelSVM(BackgroundLearnerWidget):
         self.Warning.unconverged(shown=model is not None and not model.machines.converged)
         super().show_model(model)
 
+    def result_text(self, model: KernelSVMModel) -> str:
+        assert self.fitted is not None
+        return f"Training rows: {self.fitted.mistakes}. {model.summary()}"
+
     def send_report(self) -> None:
         super().send_report()
         if self.fitted is not None:
@@ -189,22 +224,37 @@ class OWKernelSVM(BackgroundLearnerWidget):
 
     def _show(self, fitted: Fitted) -> None:
         self.fitted, mapped = fitted, fitted.mapped
-        self.board.draw(partial(self._lay_out, fitted))
+        self._draw()
         if fitted.model is self.model:  # only the axes have changed
             return
         self.show_model(fitted.model)
         width = mapped if isinstance(mapped, str) else f"φ has {mapped.X.shape[1]:,} columns."
-        self.result_label.setText(f"{fitted.model.summary()} {width}")
+        self.result_label.setText(f"{self.result_text(fitted.model)} {width}")
         self.Outputs.support_vectors.send(fitted.support)
         self.Outputs.mapped_data.send(None if isinstance(mapped, str) else mapped)
 
+    def _draw(self) -> None:
+        self.angles.setVisible(self.view == "lift")
+        if self.fitted is not None:
+            self.board.draw(partial(self._lay_out, self.fitted))
+
     def _lay_out(self, fitted: Fitted) -> None:
-        if isinstance(fitted.boundary, str):
-            self.board.add_text(fitted.boundary, 0, 0, lines=2)
+        board, boundary, lift = self.board, fitted.boundary, fitted.lift
+        if isinstance(boundary, str):
+            board.add_text(html.escape(boundary), 0, 0, lines=3)
         else:
-            draw_boundary(self.board, fitted.boundary)
-        draw_gram(self.board, fitted.gram)
-        self.board.share(columns=[5, 4], rows=[3, 2])
+            title = "Refitted to these points" if boundary.is_narrow else "Boundary"
+            title = "Before φ" if self.view == "lift" and not boundary.is_narrow else title
+            draw_regions(board, boundary, f"{title}: {boundary.training}", 0, 0, 2, 1)
+            board.add_text(regions_legend(board, [boundary]), 2, 0, lines=4)
+        if self.view == "gram":
+            draw_gram(board, fitted.gram)
+        elif isinstance(lift, str):
+            board.add_text(html.escape(lift) * (lift is not boundary), 0, 1, lines=3)
+        else:
+            draw_lift(board, lift, self.turn.value(), self.tilt.value())
+            board.add_text(html.escape(_lift_text(lift, fitted.model)), 2, 1, lines=4)
+        board.share(columns=[1, 1], rows=[3, 2])
 
     def _update_controls(self) -> None:
         for n, combo in zip("12", self.kind_combos, strict=True):
@@ -214,6 +264,18 @@ class OWKernelSVM(BackgroundLearnerWidget):
             for name in "a", "gamma", "r", "d":
                 self.form.show_row(getattr(self.controls, name + n), used and name in numbers)
         self.formula.setText(f"κ(x, x′) = {self.kernel()}")
+
+
+def _lift_text(lift: svm_views.Lift, model: KernelSVMModel) -> str:
+    text = "φ is not three-dimensional. This is its shadow, with the height above the plane kept."
+    if lift.names:
+        terms = " + ".join(
+            f"{w:.2g} {name}" for w, name in zip(lift.normal, lift.names, strict=True)
+        )
+        text = f"The plane: {terms} = {lift.offset:.2g}.".replace("+ -", "− ")
+    return (
+        text + f" Only {' and '.join(model.pairs[0])} are shown." if len(model.pairs) > 1 else text
+    )
 
 
 def _fit(
@@ -237,5 +299,9 @@ def _fit(
         step = part(progress, 0.7, 0.9)
         boundary = attempt(svm_views.boundary_view, learner, fitted, data, axes, step)
     mapped = wait_for(partial(attempt, svm_views.mapped_table, fitted, data), lambda: progress(0.9))
+    lift = boundary
+    if not isinstance(boundary, str):
+        lift = attempt(svm_views.lift, boundary.model, boundary.plane.rows)
+    wrong = wait_for(partial(mistakes, fitted, data), lambda: progress(0.95))
     support = data[np.isin(data.ids, fitted.support_ids)]
-    return Fitted(fitted, svm_views.gram_view(fitted, data), boundary, support, mapped)
+    return Fitted(fitted, svm_views.gram_view(fitted, data), boundary, lift, wrong, support, mapped)

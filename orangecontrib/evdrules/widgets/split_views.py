@@ -1,87 +1,27 @@
-"""Qt models of a tree's nodes and of one node's candidate splits."""
+"""One node's candidate splits as a table."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
-from AnyQt.QtCore import QAbstractItemModel, QAbstractTableModel, QModelIndex, Qt
-from AnyQt.QtGui import QColor, QFont, QPalette
-from AnyQt.QtWidgets import QApplication
+from AnyQt.QtCore import QAbstractTableModel, QModelIndex, Qt, pyqtSignal
+from AnyQt.QtGui import QColor, QFont
+from AnyQt.QtWidgets import QAbstractItemView, QTableView
 
 from ..core.schema import Schema
 from ..core.trees.candidates import Candidate, NodeSplits
-from ..core.trees.record import FittedTree
 from ..exports.tree_candidates import IMPURITIES, candidate_labels, counts_text
-from ..exports.tree_text import UNSOUND_MARK, branch_labels, fate_text
-from ..exports.wording import name_text, p_value_text
+from ..exports.wording import p_value_text
 from .form import plain_tip
 
 WINNER, TIE, CHOSEN = "★", "☆", "✓"
 #: A cell lists this many branches; its tooltip, more.
 MAX_LINES, _MAX_TIP_LINES = 6, 40
 _ROOT = QModelIndex()
-
-
-class NodeModel(QAbstractItemModel):
-    """The tree as it was grown, with pruned nodes greyed. An index's id is its node."""
-
-    def __init__(self, fitted: FittedTree, schema: Schema) -> None:
-        super().__init__()
-        self._fitted, self._schema, self._tree = fitted, schema, fitted.grown
-        self._parents, self._first_child = self._tree.parents(), self._tree.first_children()
-        self._labels = cache(lambda node: branch_labels(fitted.grown, node, schema))
-
-    def index_of(self, node: int) -> QModelIndex:
-        row = node - self._first_child[self._parents[node]] if node else 0
-        return self.createIndex(int(row), 0, int(node))
-
-    def text(self, node: int) -> str:
-        if not node:
-            return "All rows"
-        parent = int(self._parents[node])
-        name = name_text(self._schema.features[self._tree.column[parent]])
-        return f"{name} {self._labels(parent)[node - self._first_child[parent]]}"
-
-    def index(self, row: int, column: int, parent: QModelIndex = _ROOT) -> QModelIndex:
-        if not self.hasIndex(row, column, parent):
-            return _ROOT
-        node = self._first_child[parent.internalId()] + row if parent.isValid() else 0
-        return self.createIndex(row, column, int(node))
-
-    def parent(self, index: QModelIndex) -> QModelIndex:
-        node = index.internalId() if index.isValid() else 0
-        return self.index_of(self._parents[node]) if node else _ROOT
-
-    def rowCount(self, parent: QModelIndex = _ROOT) -> int:
-        if not parent.isValid():
-            return 1
-        return 0 if parent.column() else int(self._tree.n_children[parent.internalId()])
-
-    def columnCount(self, _parent: QModelIndex = _ROOT) -> int:
-        return 2
-
-    def headerData(self, section: int, _orientation: Any, role: int = Qt.DisplayRole) -> Any:
-        return ("Node", "Classes")[section] if role == Qt.DisplayRole else None
-
-    def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
-        node, fitted = index.internalId(), self._fitted
-        is_unsound = node > 0 and fitted.is_sound(self._parents[node]) is False
-        if role == Qt.DisplayRole and index.column():
-            return counts_text(self._tree.counts[node])
-        if role == Qt.DisplayRole:
-            is_cut = (
-                fitted.remains[node] and self._tree.column[node] >= 0 and not fitted.stays[node]
-            )
-            return "✂ " * bool(is_cut) + self.text(node) + f" {UNSOUND_MARK}" * is_unsound
-        if role == Qt.ToolTipRole:
-            lines = self.text(node), counts_text(self._tree.counts[node]), fate_text(fitted, node)
-            mark = f"\n{UNSOUND_MARK} The split above helps to predict, and could be chance."
-            return plain_tip("\n".join(lines).strip() + mark * is_unsound)
-        if role == Qt.ForegroundRole and not fitted.remains[node]:
-            colour = QApplication.palette().color(QPalette.Text)
-            colour.setAlphaF(0.45)
-            return colour
-        return None
+_RATIO = (
+    "Information gain over the entropy of the branches' sizes. As in C4.5, only a feature's "
+    "split of highest information gain competes, so its others have a dash."
+)
+_MAX_COLUMN_WIDTH = 92
 
 
 class CandidateModel(QAbstractTableModel):
@@ -110,9 +50,17 @@ class CandidateModel(QAbstractTableModel):
                 ("\ngain", f"The node's impurity less the average.{wins}"),
             ]
         self._headers += [
-            ("Gain\nratio", f"Information gain over the entropy of the branches' sizes.{wins}"),
+            ("Gain\nratio", f"{_RATIO}{wins}"),
             ("p-value", "How often the best split of shuffled classes is as good."),
         ]
+
+    def columns_for(self, measure: str | None) -> list[int]:
+        """The columns that concern one measure; all of them for None."""
+        if measure is None:
+            return list(range(len(self._headers)))
+        first = 3 + 3 * IMPURITIES.index("entropy" if measure == "gain-ratio" else measure)
+        ratio = [self.RATIO] * (measure == "gain-ratio")
+        return [*range(3), *range(first, first + 3), *ratio, self.P_VALUE]
 
     def rowCount(self, parent: QModelIndex = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.candidates)
@@ -158,7 +106,8 @@ class CandidateModel(QAbstractTableModel):
         if column == self.P_VALUE:
             return [p_value_text(self._splits.p_value(candidate)).removeprefix("= ") or "–"]
         if column == self.RATIO:
-            return [f"{candidate.gains['gain-ratio']:.3f}"]
+            competes = "gain-ratio" in candidate.feature_best
+            return [f"{candidate.gains['gain-ratio']:.3f}" if competes else "–"]
         name = IMPURITIES[column // 3 - 1]
         steps = candidate.impurities[name], candidate.average(name), candidate.gains[name]
         return [f"{value:.3f}" for value in np.atleast_1d(steps[column % 3])]
@@ -170,3 +119,63 @@ class CandidateModel(QAbstractTableModel):
         if measure is None or candidate not in self._winners[measure]:
             return ""
         return WINNER if len(self._winners[measure]) == 1 else TIE
+
+
+class CandidateTable(QTableView):
+    """While it `is_live`, pointing at a row selects it, and a click or Enter picks it."""
+
+    moved, picked = pyqtSignal(), pyqtSignal()
+
+    def __init__(self) -> None:
+        super().__init__(
+            selectionBehavior=QAbstractItemView.SelectRows,
+            selectionMode=QAbstractItemView.SingleSelection,
+            verticalScrollMode=QAbstractItemView.ScrollPerPixel,
+            horizontalScrollMode=QAbstractItemView.ScrollPerPixel,
+            wordWrap=False,
+            mouseTracking=True,
+            autoScroll=False,
+            tabKeyNavigation=False,
+        )
+        self.is_live = False
+        self.candidates: CandidateModel | None = None
+        self.verticalHeader().hide()
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setResizeContentsPrecision(50)
+        self.entered.connect(lambda index: self.is_live and self.setCurrentIndex(index))
+        self.clicked.connect(lambda _: self.is_live and self.picked.emit())
+
+    def fill(self, model: CandidateModel | None, measure: str | None = None, row: int = 0) -> None:
+        self.setModel(model)
+        self.candidates = model  # the view does not keep it alive
+        self.viewport().setCursor(Qt.PointingHandCursor if self.is_live else Qt.ArrowCursor)
+        if model is None:
+            return
+        header, line = self.horizontalHeader(), self.fontMetrics().lineSpacing()
+        shown = model.columns_for(measure)
+        for column in range(header.count()):
+            self.setColumnHidden(column, column not in shown)
+        self.resizeColumnsToContents()
+        for column in shown:
+            header.resizeSection(column, min(header.sectionSize(column), _MAX_COLUMN_WIDTH))
+        self.verticalHeader().setDefaultSectionSize(2 * line + 4)
+        for at, candidate in enumerate(model.candidates):
+            if len(candidate.counts) > 2:
+                self.setRowHeight(at, min(len(candidate.counts), MAX_LINES) * line + 4)
+        self.setCurrentIndex(model.index(row, 0))
+        self.scrollTo(self.currentIndex(), QAbstractItemView.PositionAtCenter)
+        self.selectionModel().currentRowChanged.connect(self.moved)
+
+    def selected(self) -> Candidate | None:
+        row = self.currentIndex().row()
+        return None if self.candidates is None or row < 0 else self.candidates.candidates[row]
+
+    def mouseDoubleClickEvent(self, event: Any) -> None:
+        """The first click has brought up another node's candidates, which a second would pick."""
+
+    def keyPressEvent(self, event: Any) -> None:
+        if self.is_live and event.key() in (Qt.Key_Return, Qt.Key_Enter):
+            self.picked.emit()
+        else:
+            super().keyPressEvent(event)
+            self.scrollTo(self.currentIndex())

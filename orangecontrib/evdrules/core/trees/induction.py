@@ -81,7 +81,7 @@ def induce(
             verdict = pruning.reduced_error(tree, held_out, part(progress, 0.9, 1))
     if callable(settings.impurity):
         settings = replace(settings, impurity="custom")
-    tree = replace(tree, unsigned=_unsigned(tree, data))
+    tree = replace(tree, unsigned=unsigned_columns(tree, data))
 
     stays = tree.column >= 0 if verdict is None else verdict.stays
     p_value, evidence = math.nan, None
@@ -100,7 +100,7 @@ def induce(
     )  # fmt: skip
 
 
-def _unsigned(tree: Tree, data: Dataset) -> frozenset[int]:
+def unsigned_columns(tree: Tree, data: Dataset) -> frozenset[int]:
     features, at_zero = data.features, np.unique(tree.column[tree.threshold == 0]).tolist()
     numbers = (column for column in at_zero if not features.is_time[column])
     return frozenset(column for column in numbers if not np.any(features.column(column) < 0))

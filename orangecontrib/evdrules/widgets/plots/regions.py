@@ -33,6 +33,7 @@ def draw_regions(board: Board, regions: Regions, title: str, *place: int) -> Any
         if variable.is_discrete:
             ticks = [(at, board.elided(name, 70)) for at, name in enumerate(variable.values)]
             plot.getAxis(side).setTicks([ticks[:: len(ticks) // _MAX_TICKS + 1]])
+    tighten(board, plot)
     x, y = plane.edges
     area = QRectF(x[0], y[0], x[-1] - x[0], y[-1] - y[0])
     plot.addItem(pg.ImageItem(_shades(regions), rect=area, levels=(0, 255)))
@@ -89,7 +90,7 @@ def draw_errors(
 ) -> None:
     """The curves by learner, from `error_curve`, with a line at the slider's `position`."""
     plot, keys = board.add_plot("", argument, "% wrong", 0, 0), []
-    plot.setTitle(None)
+    tighten(board, plot)
     for index, (name, curve) in enumerate(curves.items()):
         colour = _CURVE_COLOURS[index % len(_CURVE_COLOURS)]
         for rows, style, fill in (
@@ -109,12 +110,21 @@ def draw_errors(
     board.add_text(" &nbsp; ".join(keys), 1, 0)
 
 
+def tighten(board: Board, plot: Any) -> None:
+    """Leave less room for the title and the lower axis, since the window is low."""
+    line = board.fontMetrics().lineSpacing()
+    plot.getAxis("bottom").setHeight(2 * line + 3)
+    height = line + 6 if plot.titleLabel.text else 0
+    plot.titleLabel.setMaximumHeight(height)
+    plot.layout.setRowFixedHeight(0, height)
+
+
 def _shades(regions: Regions) -> np.ndarray:
     n_classes = regions.probabilities.shape[2]
     colours = np.array([series_colour(each).getRgb() for each in range(n_classes)], dtype=float)
     classes = regions.classes.clip(0)
     sure = np.take_along_axis(regions.probabilities, classes[..., None], 2)[..., 0]
-    even = 1 / max(np.count_nonzero(regions.probabilities.any(axis=(0, 1))), 2)
+    even = 1 / max(int(regions.probabilities.any(axis=(0, 1)).sum()), 2)
     image = colours[classes]
     image[..., 3] *= (0.06 + 0.36 * ((sure - even) / (1 - even)).clip(0, 1)) * (
         regions.classes >= 0
@@ -124,7 +134,7 @@ def _shades(regions: Regions) -> np.ndarray:
 
 def _add_contour(plot: Any, plane: Plane, surface: np.ndarray, level: float, pen: Any) -> None:
     """All its lines as one item, since a ragged boundary has hundreds."""
-    lines = contour_generator(*plane.centres, surface.clip(-1e300, 1e300)).lines(level)
+    lines: Any = contour_generator(*plane.centres, surface.clip(-1e300, 1e300)).lines(level)
     if lines:
         points = np.vstack([each for line in lines for each in (line, [[np.nan, np.nan]])])
         plot.addItem(pg.PlotCurveItem(*points.T, pen=pen, connect="finite", antialias=True))

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pyqtgraph as pg
 from AnyQt.QtGui import QPen
 
@@ -11,6 +12,7 @@ from ...core.trees.candidates import Candidate, NodeSplits
 from ...core.trees.impurity import NAMES, impurity_of
 from ...exports.tree_text import IMPURITY_TITLES
 from .board import ORANGE, PINK, SKY, TEAL, Board, faded, key
+from .regions import tighten
 
 _COLOURS = dict(zip(NAMES, (TEAL, ORANGE, PINK, SKY), strict=True))
 
@@ -31,9 +33,11 @@ class SplitPlots(Board):
     ) -> None:
         self._draw_gains(splits, candidate, measure, schema)
         self._draw_curves(splits, candidate, measure, schema)
-        keys = [key("━", _COLOURS[name], IMPURITY_TITLES[name]) for name in NAMES]
-        keys += ["◆ node", "● branches", "○ their average"]
+        keys = [key("━", _COLOURS[name], IMPURITY_TITLES[name]) for name in NAMES[:3]]
+        keys += ["◆&nbsp;node", "●&nbsp;branches", "○&nbsp;average"]
         self.add_text(" &nbsp; ".join(keys), 1, 0, span=2)
+        for plot in self.plots:
+            tighten(self, plot)
 
     def _draw_gains(
         self, splits: NodeSplits, candidate: Candidate | None, measure: str, schema: Schema
@@ -54,7 +58,7 @@ class SplitPlots(Board):
         axes = {"bottom": pg.DateAxisItem(utcOffset=0)} if variable.is_time else None
         plot = self.add_plot("Gain against threshold", variable.name, "gain", 0, 0, axisItems=axes)
         thresholds = [each.threshold for each in curve]
-        for name in NAMES:
+        for name in NAMES[:3]:  # the gain picks the threshold, also under the gain ratio
             dots = {"symbol": "o", "symbolSize": 4, "symbolPen": None} if len(curve) < 30 else {}
             gains, pen = [each.gains[name] for each in curve], _pen(name, measure)
             plot.plot(
@@ -68,14 +72,15 @@ class SplitPlots(Board):
     ) -> None:
         best = {each.column: each for each in splits.candidates if measure in each.feature_best}
         others = [each for each in best.values() if each.column != candidate.column]
-        top = [candidate, *sorted(others, key=lambda each: -each.gains[measure])[:4]]
+        n_bars = 5 if all(len(schema.features[column].name) < 5 for column in best) else 3
+        top = [candidate, *sorted(others, key=lambda each: -each.gains[measure])[: n_bars - 1]]
         top.sort(key=lambda each: each.column)
         brushes = [faded(_COLOURS[measure], 1 if each is candidate else 0.4) for each in top]
         heights = [each.gains[measure] for each in top]
         bars = {"height": heights, "width": 0.6, "brushes": brushes, "pen": pg.mkPen(None)}
         plot = self.add_plot("This split beside others", "feature", "gain", 0, 0)
         plot.addItem(pg.BarGraphItem(x=np.arange(len(top)), **bars))
-        names = [self.elided(schema.features[each.column].name, 68) for each in top]
+        names = [self.elided(schema.features[each.column].name, 165 // n_bars) for each in top]
         plot.getAxis("bottom").setTicks([list(enumerate(names))])
         plot.setRange(xRange=(-0.6, len(top) - 0.4), yRange=(0, max(heights) or 1))
 
@@ -120,5 +125,24 @@ class SplitPlots(Board):
         plot.setRange(xRange=(0, 1), yRange=(-0.02, 1.04))
 
 
+def draw_history(board: Board, history: pd.DataFrame, is_numeric: bool) -> None:
+    """The errors after each step of a tree by hand."""
+    plot = board.add_plot("", "step", "RMSE" if is_numeric else "% wrong", 0, 0)
+    tighten(board, plot)
+    errors, keys = history[["training", "test"]] * (1 if is_numeric else 100), []
+    for name, colour in ("training", TEAL), ("test", PINK):
+        if errors[name].notna().any():
+            dots = {"symbol": "o", "symbolSize": 6, "symbolPen": colour, "symbolBrush": colour}
+            plot.plot(errors[name].to_numpy(), pen=pg.mkPen(colour, width=2), **dots)
+            keys.append(key("━", colour, name))
+    steps = range(0, max(len(history), 5), len(history) // 10 + 1)
+    plot.getAxis("bottom").setTicks([[(step, str(step)) for step in steps]])
+    plot.getAxis("left").setStyle(maxTickLevel=0)
+    plot.setRange(xRange=(0, max(len(history) - 1, 4)), yRange=(0, errors.max().max() or 1))
+    board.add_text(" &nbsp; ".join(keys), 1, 0)
+
+
 def _pen(name: str, chosen: str) -> QPen:
-    return pg.mkPen(_COLOURS[name], width=2.5 if name == chosen else 1)
+    return pg.mkPen(
+        _COLOURS[name], width=2.5 if name == chosen.replace("gain-ratio", "entropy") else 1
+    )
