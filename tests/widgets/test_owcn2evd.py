@@ -5,7 +5,7 @@ from Orange.widgets.tests.base import ParameterMapping, WidgetLearnerTestMixin, 
 from Orange.widgets.tests.utils import simulate
 from Orange.widgets.visualize import owruleviewer
 
-from orangecontrib.evdrules import CN2EVDLearner
+from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner
 from orangecontrib.evdrules.widgets import owcn2evd
 from tests.tables import make_table, mixed_table
 
@@ -39,6 +39,36 @@ class TestOWCN2EVD(WidgetTest):
         assert self.widget.result_label.text().startswith(f"{len(model.rules)} rules")
         self.send_signal(self.widget.Inputs.data, None)
         assert self.fit() is None
+
+    def test_follows_the_targets_type_with_data_or_without(self):
+        housing = Table("housing")
+        expected = CN2EVDRegressionLearner()(housing).to_frame()
+        learner = self.get_output(self.widget.Outputs.learner)
+        assert learner(housing).to_frame().equals(expected)
+        assert self.fit(housing).to_frame().equals(expected)
+        assert "trend" in self.widget.result_label.text()
+        assert not self.widget.controls.min_positives.isEnabled()
+        self.widget.controls.trends.click()
+        assert set(self.fit().to_frame()["kind"]) == {"rule"}
+        assert "class" in self.fit(self.heart).to_frame()
+
+    def test_constraints_are_chosen_saved_and_reported(self):
+        self.fit(self.heart)
+        dialog = self.widget.constraints.edit()
+        rows = {dialog.table.item(at, 0).text(): at for at in range(dialog.table.rowCount())}
+        dialog.table.item(rows["ST by exercise"], 2).setText("0")
+        dialog.table.item(rows["thal"], 2).setText("1")
+        dialog.accept()
+        stated = {"monotone": {"ST by exercise": "0", "thal": "1"}, "ordered": ["thal"]}
+        model = self.fit()
+        assert model.to_frame().equals(CN2EVDLearner(**stated)(self.heart).to_frame())
+        assert "thal ≤" in str(model) or "thal >" in str(model)
+        settings = self.widget.settingsHandler.pack_data(self.widget)
+        again = self.create_widget(owcn2evd.OWCN2EVD, stored_settings=settings)
+        assert self.fit(self.heart, again).to_frame().equals(model.to_frame())
+        again.create_report_html()
+        assert "ST by exercise: 0" in again.report_html
+        assert self.fit(Table("iris"), again) is None and "thal" in str(again.Error.fitting_failed)
 
     def test_says_when_nothing_beats_chance(self):
         y = np.random.default_rng(1).permutation(self.heart.Y)

@@ -145,6 +145,7 @@ class CN2EVDRegressionLearner(RuleRegressionOptions, _RuleLearner, NumberLearner
 class CN2EVDFitter(CN2EVDLearner, FollowsTarget):
     """The widget's learner, which takes a target of either kind."""
 
+    __returns__ = Model
     _REGRESSION = CN2EVDRegressionLearner
 
     _: KW_ONLY

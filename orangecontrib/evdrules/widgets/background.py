@@ -17,6 +17,7 @@ from Orange.widgets.widget import Msg, OWWidget
 
 from ..core.jit import on_compile
 from ..core.notices import noting
+from .constraints import ConstraintsButton
 from .costs import CostsBox
 from .form import plain_label
 from .units import UnitsBox
@@ -124,6 +125,9 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
     cost_kind = Setting("equal", schema_only=True)
     cost_class = Setting("", schema_only=True)
     cost = Setting(5.0, schema_only=True)
+    monotone: dict[str, str] = Setting({}, schema_only=True)
+    ordered: list[str] = Setting([], schema_only=True)
+    constraints: ConstraintsButton | None = None  #: which a subclass may place
     units: UnitsBox  #: which the subclass places
     costs_box: CostsBox  #: likewise
 
@@ -143,6 +147,8 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
     def handleNewSignals(self) -> None:
         self.units.offer(self.data)
         self.costs_box.offer(self.data)
+        if self.constraints:
+            self.constraints.offer(self.data)
         super().handleNewSignals()
 
     def update_model(self) -> None:
@@ -181,6 +187,7 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
     def send_report(self) -> None:
         items = [("Name", self.effective_learner_name()), *self.get_learner_parameters()]
         items += self.units.report_items() + self.costs_box.report_items()
+        items += self.constraints.report_items() if self.constraints else []
         if self.model is not None:
             items.append(("Result", self.result_text(self.model)))
         self.report_plain(items)

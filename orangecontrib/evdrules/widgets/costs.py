@@ -38,6 +38,7 @@ class CostsBox:
 
     def offer(self, data: Table | None) -> None:
         """A class that the table lacks stays chosen, and the fit says so."""
+        self.form.box.setEnabled(data is None or not data.domain.has_continuous_class)
         self.classes.clear()
         if data is not None and data.domain.has_discrete_class:
             self.classes.addItems(data.domain.class_var.values)

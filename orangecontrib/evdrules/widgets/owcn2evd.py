@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
+from Orange.base import Model
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
-from Orange.widgets.widget import Msg
+from Orange.widgets.widget import Msg, Output
 
 from ..core.arguments import MAX_PERMUTATIONS, MIN_PERMUTATIONS
 from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH, RuleOptions, tests_soundness
 from ..exports.rule_set_text import soundness_text
-from ..learners.rules import CN2EVDLearner, CN2EVDModel
+from ..learners.rules import CN2EVDFitter, CN2EVDLearner, RuleModel
 from .background import BackgroundLearnerWidget
+from .constraints import ConstraintsButton
 from .costs import CostsBox
 from .form import Form
 from .units import UnitsBox
@@ -38,16 +40,22 @@ PRESET_ARGUMENTS = (
     "quality", "covering", "combine", "alpha", "beam_width", "max_rule_length", "min_covered",
     "restrict_equality", "n_permutations",
 )  # fmt: skip
+OTHER_ARGUMENTS = "m", "random_state", "min_positives", "trends"
 
 
 class OWCN2EVD(BackgroundLearnerWidget):
     name = "CN2 EVD"
-    description = "Learn a few rules whose probabilities hold on new data."
+    description = "Learn a few rules whose probabilities or means hold on new data."
     icon = "icons/CN2EVD.svg"
     priority = 10
-    keywords = "cn2, evd, rules, rule induction, extreme value"
+    keywords = "cn2, evd, rules, rule induction, extreme value, regression, monotone"
 
-    LEARNER = CN2EVDLearner
+    LEARNER = CN2EVDFitter
+
+    class Outputs:
+        learner = OWBaseLearner.Outputs.learner
+        # Dynamic, so that it still links to widgets that take only rules for classes.
+        model = Output("Model", Model, dynamic=True, replaces=["Classifier", "Predictor"])
 
     class Warning(BackgroundLearnerWidget.Warning):
         no_rules = Msg("{}")
@@ -59,6 +67,8 @@ class OWCN2EVD(BackgroundLearnerWidget):
     max_rules = Setting(10)
     max_rule_length = Setting(6)
     min_covered = Setting(1)
+    min_positives = Setting(0)
+    trends = Setting(True)
     use_alpha = Setting(True)
     alpha = Setting(0.05)
     restrict_equality = Setting(False)
@@ -86,31 +96,37 @@ class OWCN2EVD(BackgroundLearnerWidget):
         form.spin("max_rule_length", "Conditions per rule, at most:", 1, MAX_RULE_LENGTH, tip)
         tip = "A rule must cover this many training rows."
         form.spin("min_covered", "Rows per rule, at least:", 1, 10**7, tip)
+        tip = "A rule must cover this many training rows of its own class."
+        form.spin("min_positives", "Of its class, at least:", 0, 10**7, tip)
         tip = "Without a limit, rules are added for as long as they help."
         form.spin("max_rules", form.check_box("limit_rules", "Rules, at most:"), 1, 10_000, tip)
-        tip = "Give no rules unless the best one is this unusual among shuffled classes."
+        tip = "Give no rules unless the best one is this unusual among shuffled targets."
         level = form.check_box("use_alpha", "Must beat chance at level:")
         form.spin("alpha", level, 0.001, 0.5, tip, step=0.01)
         tip = "Leave out the supporting rules, which help to predict and could be chance."
         form.add(None, form.check_box("sound_only", "Sound rules only"), tip)
         equality = form.check_box("restrict_equality", "Leave out ≠ and sets of values")
         form.add(None, equality, "Test a category only for being equal to a value.")
+        tip = "For a numeric target: lines that add an amount for each unit of a feature."
+        form.add(None, form.check_box("trends", "Trends, for a numeric target"), tip)
+        self.constraints = ConstraintsButton(form, self, self.settings_changed)
 
         form = Form(right, self, "Method", self.settings_changed)
         tip = "The estimate that guides the search, and that rules state."
-        form.combo("quality", "Probability estimate:", CHOICES["quality"], tip)
+        quality = form.combo("quality", "Probability estimate:", CHOICES["quality"], tip)
         form.spin("m", "m:", 0, 10_000, "How hard the m-estimate pulls to the prior.", step=0.5)
         tip = "What happens to the rows that a rule covers, before the next is sought."
-        form.combo("covering", "Covered rows:", CHOICES["covering"], tip)
+        covering = form.combo("covering", "Covered rows:", CHOICES["covering"], tip)
         tip = "How the rules that fire on a row make its prediction."
-        form.combo("combine", "Combine rules by:", CHOICES["combine"], tip)
+        combine = form.combo("combine", "Combine rules by:", CHOICES["combine"], tip)
+        self._class_controls = self.preset_combo, quality, covering, combine
         tip = "How many partial rules the search keeps."
         form.spin("beam_width", "Beam width:", 1, MAX_BEAM_WIDTH, tip)
-        tip = "How often the class is shuffled, to see what chance alone finds."
+        tip = "How often the target is shuffled, to see what chance alone finds."
         limits = MIN_PERMUTATIONS, MAX_PERMUTATIONS
         form.spin("n_permutations", "Shuffles:", *limits, tip)
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
-        self.costs_box = CostsBox(left, self, self.settings_changed)
+        self.costs_box = CostsBox(right, self, self.settings_changed)
         self.units = UnitsBox(right, self, self.settings_changed)
         self._list_targets()
         self._update_controls()
@@ -119,42 +135,50 @@ class OWCN2EVD(BackgroundLearnerWidget):
     def set_data(self, data: Table | None) -> None:
         super().set_data(data)
         self._list_targets()
+        self._update_controls()
 
     def create_learner(self) -> CN2EVDLearner:
-        return CN2EVDLearner(
+        assert self.constraints
+        return CN2EVDFitter(
             self.preprocessors,
             n_jobs=-1,
             **self._arguments(),
             **self.units.arguments(),
+            **self.constraints.arguments(),
             costs=self.costs_box.costs,
         )
 
-    def show_model(self, model: CN2EVDModel | None) -> None:
+    def show_model(self, model: RuleModel | None) -> None:
         self.Warning.no_rules.clear()
         if model is not None and not model.rules:
             self.Warning.no_rules(model.summary())
         super().show_model(model)
 
-    def result_text(self, model: CN2EVDModel) -> str:
+    def result_text(self, model: RuleModel) -> str:
         tiers = soundness_text(model.rules)
         return f"{model.summary()}: {tiers}" if tiers else model.summary()
 
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
-        items = [
-            ("Rules for", self.target_class or "all classes"),
+        items: list[tuple[str, Any]] = [
             ("Conditions per rule, at most", self.max_rule_length),
             ("Rows per rule, at least", self.min_covered),
             ("Rules, at most", self.max_rules if self.limit_rules else "no limit"),
             ("Sound rules only", "yes" if self._arguments()["sound_only"] else "no"),
             ("≠ and sets of values", "left out" if self.restrict_equality else "allowed"),
-            ("Probability estimate", CHOICES["quality"][self.quality]),
-            ("Covered rows", CHOICES["covering"][self.covering]),
-            ("Combine rules by", CHOICES["combine"][self.combine]),
             ("Beam width", self.beam_width),
         ]
-        if self.quality == "m-estimate":
-            items.append(("m", self.m))
-        if self.quality == "evd":
+        if self._is_numeric():
+            items.append(("Trends", "allowed" if self.trends else "left out"))
+        else:
+            items += [
+                ("Rules for", self.target_class or "all classes"),
+                ("Rows of its class, at least", self.min_positives),
+                ("Probability estimate", CHOICES["quality"][self.quality]),
+                ("Covered rows", CHOICES["covering"][self.covering]),
+                ("Combine rules by", CHOICES["combine"][self.combine]),
+            ]
+            items += [("m", self.m)] * (self.quality == "m-estimate")
+        if self._is_numeric() or self.quality == "evd":
             items.append(("Level", self.alpha if self.use_alpha else "not tested"))
             items += [("Shuffles", self.n_permutations), ("Seed", self.random_state)]
         return items
@@ -164,13 +188,16 @@ class OWCN2EVD(BackgroundLearnerWidget):
         super().settings_changed()
 
     def _arguments(self) -> dict[str, Any]:
-        arguments = {name: getattr(self, name) for name in (*PRESET_ARGUMENTS, "m", "random_state")}
+        arguments = {name: getattr(self, name) for name in (*PRESET_ARGUMENTS, *OTHER_ARGUMENTS)}
         return arguments | {
             "alpha": self.alpha if self.use_alpha else None,
             "max_rules": self.max_rules if self.limit_rules else None,
             "target_class": self.target_class or None,
             "sound_only": self.sound_only and self._tests_soundness(),
         }
+
+    def _is_numeric(self) -> bool:
+        return self.data is not None and self.data.domain.has_continuous_class
 
     def _tests_soundness(self) -> bool:
         alpha = self.alpha if self.use_alpha else None
@@ -187,12 +214,16 @@ class OWCN2EVD(BackgroundLearnerWidget):
         self.settings_changed()
 
     def _update_controls(self) -> None:
-        evd = self.quality == "evd"
+        numeric = self._is_numeric()
+        evd = numeric or self.quality == "evd"
+        for control in *self._class_controls, self.controls.min_positives, self.target_combo:
+            control.setEnabled(not numeric)
+        self.controls.trends.setEnabled(numeric or self.data is None)
         for name in ("use_alpha", "n_permutations", "random_state"):
             getattr(self.controls, name).setEnabled(evd)
         self.controls.alpha.setEnabled(evd and self.use_alpha)
         self.controls.sound_only.setEnabled(self._tests_soundness())
-        self.controls.m.setEnabled(self.quality == "m-estimate")
+        self.controls.m.setEnabled(self.quality == "m-estimate" and not numeric)
         self.controls.max_rules.setEnabled(self.limit_rules)
         arguments = self._arguments()
         matches = [
