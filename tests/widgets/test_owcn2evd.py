@@ -86,7 +86,9 @@ class TestOWCN2EVD(WidgetTest):
             ("Recommended", CN2EVDLearner),
         ]:
             simulate.combobox_activate_item(combo, text)
-            assert self.get_output(self.widget.Outputs.learner).params == make(n_jobs=-1).params
+            assert self.get_output(self.widget.Outputs.learner).params == make(n_jobs=-1).params | {
+                "trends": True
+            }
             assert self.widget.controls.max_rule_length.value() == make().max_rule_length
             assert combo.currentText() == text
         self.widget.controls.beam_width.setValue(9)

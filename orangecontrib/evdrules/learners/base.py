@@ -11,6 +11,7 @@ import pandas as pd
 from Orange.base import Learner, Model
 from Orange.classification import Learner as LearnerClassification
 from Orange.data import Domain, Instance, Table, Variable
+from Orange.modelling import Fitter
 from Orange.regression import Learner as LearnerRegression
 
 from ..core.constraints import ordered_schema
@@ -224,10 +225,19 @@ class NumberLearner(BaseLearner, LearnerRegression):
     _IS_NUMERIC = True
 
 
-class FollowsTarget(ClassLearner):
+class FollowsTarget(ClassLearner, Fitter):
     """A widget's learner. It hands a numeric target to `_REGRESSION`, with the same arguments."""
 
     _REGRESSION: ClassVar[Any]
+    preprocess = Learner.preprocess  # a `Fitter` would ask `get_learner`, which is itself
+
+    def get_learner(self, problem_type: Any) -> Any:
+        """For a table, a domain, "classification" or "regression"."""
+        domain = getattr(problem_type, "domain", problem_type)
+        is_numeric = (
+            domain == self.REGRESSION if isinstance(domain, str) else domain.has_continuous_class
+        )
+        return self.for_numbers() if is_numeric else self
 
     def for_numbers(self) -> Any:
         """The regression learner that it stands for."""

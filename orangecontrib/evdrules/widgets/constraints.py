@@ -90,7 +90,11 @@ class ConstraintsDialog(QDialog):
         choices = domain.class_var.values if has_classes else ("up", "down")
         table.setItemDelegateForColumn(_RISING, _Choices(table, [_FREE, *choices]))
         for row, name in enumerate(names):
-            items = QTableWidgetItem(name), QTableWidgetItem(), QTableWidgetItem(monotone.get(name, _FREE))
+            items = (
+                QTableWidgetItem(name),
+                QTableWidgetItem(),
+                QTableWidgetItem(monotone.get(name, _FREE)),
+            )
             items[_NAME].setFlags(Qt.ItemIsEnabled)
             items[_ORDERED].setFlags(Qt.NoItemFlags)
             if values := self._values(name):

@@ -91,13 +91,17 @@ class Form(QFormLayout):
 
     def add(self, label: str | QWidget | None, control: Any, tip: str) -> Any:
         self.addRow(control) if label is None else self.addRow(label, control)
-        for each in filter(None, (control, self.labelForField(control))):
+        for each in self._row(control):
             each.setToolTip(tip)
         return control
 
     def show_row(self, control: QWidget, shown: bool) -> None:
-        for each in filter(None, (control, self.labelForField(control))):
+        for each in self._row(control):
             each.setVisible(shown)
+
+    def _row(self, control: QWidget) -> list[QWidget]:
+        """An empty combo box is false, so this must ask for None."""
+        return [each for each in (control, self.labelForField(control)) if each is not None]
 
     def check_box(self, name: str, label: str) -> QWidget:
         """A check box that is not placed yet, so that it can be another control's label."""

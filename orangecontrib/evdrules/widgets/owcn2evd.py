@@ -127,7 +127,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         form.spin("n_permutations", "Shuffles:", *limits, tip)
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
         self.costs_box = CostsBox(right, self, self.settings_changed)
-        self.units = UnitsBox(right, self, self.settings_changed)
+        self.units = UnitsBox(left, self, self.settings_changed)
         self._list_targets()
         self._update_controls()
 
