@@ -12,7 +12,7 @@ from ..core.rules.given import UNSTATED, Given
 from ..core.schema import Column, Schema
 from ..core.spelling import Spellings, folded
 from ..core.targets import DOWN, UP
-from .wording import name_text, number_text, threshold_text, value_text
+from .wording import class_text, conditions_text, name_text, number_text, threshold_text, value_text
 
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠", "<>": "≠", "==": "="}
 _MIRRORED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤", "=": "=", "≠": "≠"}
@@ -92,6 +92,25 @@ def parse_threshold(text: str, column: Column) -> float:
         example = "14:30" if is_clock else "2024-12-31 or 2024-12-31 14:30"
         raise ValueError(f"'{text}' is not a time such as {example}.") from None
     return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+
+
+def given_text(rule: Given, schema: Schema) -> str:
+    """What `parse_rule` reads as `rule`. It has no amount, so refitting does not change it."""
+    conclusion = conclusion_text(rule.target, schema)
+    if not rule.is_trend:
+        return f"IF {conditions_text(rule.conditions, schema)} THEN {conclusion}"
+    (span,) = rule.conditions
+    column = schema.features[span.column]
+    low, high = (threshold_text(each, column) for each in (span.low, span.high))
+    unit = "day" if column.is_time else "unit"
+    return f"{conclusion} for each {unit} of {name_text(column)}, from {low} to {high}"
+
+
+def conclusion_text(target: int, schema: Schema) -> str:
+    """`churn = yes`, or for a numeric target `charges +`."""
+    if schema.is_numeric:
+        return f"{name_text(schema.target)} {'+' if target == UP else '−'}"
+    return class_text(target, schema)
 
 
 def _condition(text: str, schema: Schema) -> Condition:
