@@ -19,17 +19,15 @@ from AnyQt.QtWidgets import (
 
 from ..core.model.conditions import Rule
 from ..core.schema import Schema
-from ..exports.wording import conditions_text, percent_text, sound_text
+from ..exports.amounts import added_text
+from ..exports.wording import conditions_text, estimate_text, percent_text, sound_text
 from ..learners.editing import Edit, Edited, Line
 from .form import plain_tip
+from .rule_table_columns import ORIGINS, evidence_text
 
 Scores = Mapping[str, Mapping[str, float]]  #: by the rows scored, then by title
 _OFF, _BETTER, _WORSE = QColor(125, 125, 125), "#1B9E77", "#D95F02"
 _VERBS = {"off": "Off", "on": "On", "change": "Changed", "add": "Added"}
-_ORIGINS = (
-    "found: by a search, and corrected for it.\nedited: found, then changed; still corrected.\n"
-    "given: written in advance, which needs no correction."
-)
 
 
 class LineList(QTreeWidget):
@@ -58,7 +56,7 @@ class LineList(QTreeWidget):
         self.setColumnCount(len(self.titles))
         self.setHeaderLabels(self.titles)
         self.setHeaderHidden(False)
-        self.headerItem().setToolTip(len(self.titles) - 2, _ORIGINS)
+        self.headerItem().setToolTip(len(self.titles) - 2, ORIGINS)
         self.header().setSectionResizeMode(QHeaderView.ResizeToContents)
         self.header().setSectionResizeMode(0, QHeaderView.Stretch)
         for line, cells in zip(edited.lines, self.cells, strict=True):
@@ -86,12 +84,12 @@ def _cells(line: Line, rule: Rule | None, schema: Schema) -> list[str]:
     parsed, numbers = line.parsed, ["", "", ""]
     if parsed is None:
         return [line.text, *[""] * (4 if schema.is_numeric else 5), "does not apply"]
-    evidence = "off" if rule is None else "unsupported" if rule.is_unsupported else sound_text(rule)
+    evidence = "off" if rule is None else evidence_text(rule)
     text = conditions_text(parsed.conditions, schema)
     if schema.is_numeric:
         if rule is not None:
-            mean = "" if rule.is_trend else mean_text(rule)
-            numbers = [signed_amount(rule, schema), f"{rule.rows:,}", mean]
+            mean = estimate_text(rule.probability, rule)
+            numbers = [added_text(rule, schema), f"{rule.rows:,}", mean]
         return [line.text if parsed.is_trend else text, *numbers, parsed.origin, evidence]
     if rule is not None:
         stated = percent_text(rule.probability) if rule.rows else ""

@@ -31,11 +31,14 @@ from .form import choice_combo, plain_label
 from .rule_details import RuleDetails, caption_text
 from .rule_exports import FORMS, WHOLE_FORMS, exported, tab_separated
 from .rule_reader import Reading, RuleReader
-from .rule_table import ACTUAL, RuleModel, RuleTable
+from .rule_table import RuleModel, RuleTable
+from .rule_table_columns import ACTUAL
 from .segment_view import Segments, SegmentView
 
 LEVELS = {1.0: "Any p-value", 0.05: "p ≤ 0.05", 0.01: "p ≤ 0.01", 0.001: "p ≤ 0.001"}
 RULES, SEGMENTS = 0, 1
+NEEDS_ROWS = "Connect Data with some rows, to see its segments."
+NEEDS_CLASSES = "Segments need classes, and this model's target is numeric."
 
 
 class OWRuleInspector(RuleReader):
@@ -170,7 +173,7 @@ class OWRuleInspector(RuleReader):
         self.data = data
 
     def study(self, reading: Reading) -> Segments | None:
-        if not reading.data:
+        if not reading.data or reading.is_numeric:
             return None
         model, target = reading.model, reading.class_or_rarest(self.target_class)
         frame = model.segments(reading.data, target)
@@ -186,7 +189,7 @@ class OWRuleInspector(RuleReader):
         return {
             "rules": reading.model.to_table(),
             "rule_features": features,
-            "reasons": found and reading.model.with_reasons(reading.data),
+            "reasons": reading.model.with_reasons(reading.data) if reading.data else None,
             "segments": found and frame_table(found.frame, "Segments"),
         }
 
@@ -218,7 +221,8 @@ class OWRuleInspector(RuleReader):
         self._show_details()
 
     def show_reading(self, reading: Reading, selected: Sequence[int]) -> None:
-        values = ["", *reading.model.domain.class_var.values]
+        values = ["", *getattr(reading.model.domain.class_var, "values", ())]
+        self.class_combo.setVisible(not reading.is_numeric)
         self.class_filter = self.class_filter if self.class_filter in values else ""
         self.class_combo.clear()
         self.class_combo.addItems(["All classes", *values[1:]])
@@ -227,7 +231,7 @@ class OWRuleInspector(RuleReader):
         self.sql_edit.setPlaceholderText(getattr(reading.data, "name", "") or "data")
         self._enable_exports(True)
         self._list_rules(reading, selected)
-        self._show_segments(reading, "Connect Data with some rows, to see its segments.")
+        self._show_segments(reading, NEEDS_CLASSES if reading.is_numeric else NEEDS_ROWS)
 
     def export(self, form: str, selected: Sequence[int] = ()) -> str:
         """The `selected` rules, or else all, in one of `FORMS`."""

@@ -198,6 +198,9 @@ def _score(
     model: Model, data: Table | None, max_points: int, target_class: str, _progress: Progress
 ) -> Scoring:
     readable = as_readable(model)
+    if readable.domain.has_continuous_class:
+        name = readable.domain.class_var.name
+        raise ValueError(f"A scorecard needs two classes, and '{name}' is numeric.")
     is_known = target_class in readable.domain.class_var.values
     card: Any = readable.scorecard(max_points, target_class if is_known else None)
     card.name = f"{model.name} scorecard"

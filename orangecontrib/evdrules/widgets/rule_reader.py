@@ -33,6 +33,10 @@ class Reading:
     findings: Any = None  #: what the widget's `study` found
 
     @property
+    def is_numeric(self) -> bool:
+        return bool(self.model.domain.has_continuous_class)
+
+    @property
     def has_classes(self) -> bool:
         return self.assessed is not None and bool(self.assessed["covered"].any())
 
@@ -141,7 +145,8 @@ class RuleReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
     def _selected(self, reading: Reading, selected: Sequence[int]) -> dict[str, Table | None]:
         data, target = reading.data, reading.model.domain.class_var
         if data is not None and target not in data.domain and target.compute_value is None:
-            warn(f"The data has no class '{target.name}', so the rules cannot be scored on it.")
+            noun = "target" if reading.is_numeric else "class"
+            warn(f"The data has no {noun} '{target.name}', so the rules cannot be scored on it.")
         rows = None if data is None else reading.model.covered_by(selected, data)
         return self.selected_outputs(reading, selected, rows)
 

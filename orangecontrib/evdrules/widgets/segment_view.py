@@ -45,7 +45,7 @@ class SegmentView(QSplitter):
         self.board = Board()
         self.addWidget(self.table)
         self.addWidget(self.board)
-        self.setSizes([800, 500])
+        self.setSizes([620, 320])
         self.say("")
 
     def say(self, message: str) -> None:
@@ -67,6 +67,7 @@ class SegmentView(QSplitter):
         texts = TextModel(["#", *(_COLUMNS[name][0] for name in names)], len(frame), cell, 1)
         texts.tips = {title: tip for title, tip, _ in _COLUMNS.values()}
         self.table.fill(texts)
+        self.table.wrap()
         self._draw()
 
     def mark(self, selected: Sequence[int]) -> None:

@@ -64,7 +64,7 @@ class TextTable(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().lineSpacing() + 8)
         self.horizontalHeader().setHighlightSections(False)
-        self.horizontalHeader().setMinimumSectionSize(self.fontMetrics().horizontalAdvance("0" * 8))
+        self.horizontalHeader().setMinimumSectionSize(self.fontMetrics().horizontalAdvance("0" * 4))
         self.horizontalHeader().setResizeContentsPrecision(50)
 
     def fill(self, texts: TextModel | None) -> None:
@@ -77,6 +77,11 @@ class TextTable(QTableView):
         if texts.wide is not None:
             self.horizontalHeader().setSectionResizeMode(texts.wide, QHeaderView.Stretch)
         self.selectionModel().selectionChanged.connect(self._tell)
+
+    def wrap(self) -> None:
+        """Let rows grow to show their whole text. It measures them all, so keep it for a few."""
+        self.setWordWrap(True)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeToContents)
 
     def selected(self) -> list[int]:
         return sorted({index.row() for index in self.selectedIndexes()})
