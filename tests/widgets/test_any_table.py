@@ -13,6 +13,7 @@ from orangecontrib.evdrules.widgets.owevdcalibration import OWEVDCalibration
 from orangecontrib.evdrules.widgets.owimpuritytree import OWImpurityTree
 from orangecontrib.evdrules.widgets.owkernelsvm import OWKernelSVM
 from orangecontrib.evdrules.widgets.owoptimismlab import OWOptimismLab
+from orangecontrib.evdrules.widgets.owruleeditor import OWRuleEditor
 from orangecontrib.evdrules.widgets.owruleinspector import OWRuleInspector
 from orangecontrib.evdrules.widgets.owsplitexplorer import OWSplitExplorer
 from orangecontrib.evdrules.widgets.owtune import OWTune
@@ -52,6 +53,10 @@ class TestAnyTable(BackgroundTest):
 
     def test_rule_inspector(self):
         self.check(OWRuleInspector, "rules", inputs=lambda d: {"model": ImpurityTreeLearner()(d)})
+
+    def test_rule_editor(self):
+        learner = CN2EVDLearner(n_permutations=19)
+        self.check(OWRuleEditor, "model", inputs=lambda d: {"model": learner(d)})
 
     def test_evd_calibration(self):
         learner = CN2EVDLearner(n_permutations=19)

@@ -13,7 +13,7 @@ from sklearn.metrics import mean_squared_error, r2_score
 
 from ..core.constraints import directions
 from ..core.model.conditions import Rule, Source, coverage
-from ..core.notices import collect_notices, warn
+from ..core.notices import warn
 from ..core.rules.given import Given, check_direction
 from ..core.scoring import score
 from ..core.tasks import Progress, no_progress
@@ -56,16 +56,23 @@ class Edited:
     fitted: tuple[Rule | None, ...]  #: per line: that rule in `model`
     found: int | None  #: the lines that the last edit added, if it was a search
 
+    def scores(self, data: Table) -> dict[str, float]:
+        """The model's AUC and Brier score, or its R² and RMSE. NaN if `data` has no target."""
+        return _scores(self.model, data)
+
 
 class RuleEditor:
     """Applies edits to a model's rules, and refits their weights on `data`.
 
-    The model's other arguments are kept. Without a model, the list starts empty.
+    The model's other arguments are kept. Without a model, the list starts empty. Without data,
+    the model's training rows are used.
     """
 
-    def __init__(self, model: Any, data: Table) -> None:
+    def __init__(self, model: Any, data: Table | None = None) -> None:
         if not isinstance(model, ReadableRules | None):
             raise TypeError(f"Only rules from CN2 EVD can be edited; got {model.name}.")
+        if (data := getattr(model, "training_rows", None) if data is None else data) is None:
+            raise ValueError("The weights need data to be fitted on, and the model holds none.")
         self.data, self._model = data, model
         self._searches: dict[tuple[str, ...], Sequence[Rule]] = {}
         is_numeric = (data if model is None else model).domain.has_continuous_class
@@ -177,8 +184,7 @@ def find(lines: Sequence[Line], rule: Given | None) -> int | None:
     return known.index(identity(rule)) if rule and identity(rule) in known else None
 
 
-def scores(model: Any, data: Table) -> dict[str, float]:
-    """AUC and Brier score on `data`, or for a numeric target R² and RMSE. NaN if it has no target."""
+def _scores(model: Any, data: Table) -> dict[str, float]:
     known, is_numeric = model._known(data), model.domain.has_continuous_class
     titles = ("R²", "RMSE") if is_numeric else ("AUC", "Brier")
     if not (rows := known.weights > 0).any():

@@ -18,7 +18,7 @@ from ..core.rules.given import Given
 from ..core.tasks import Progress
 from ..exports.parsing import given_text
 from ..exports.wording import plural
-from ..learners.editing import Edit, Edited, RuleEditor, find, scores
+from ..learners.editing import Edit, Edited, RuleEditor, find
 from .background import BackgroundWidget
 from .edit_views import EditList, LineList, ScoreGrid, Scores, edit_text
 from .form import plain_label
@@ -51,7 +51,7 @@ class Session:
 
     def _score(self, edited: Edited) -> Scores:
         tables = {"Test": self.test_data, "Training": self.editor.data}
-        return {name: scores(edited.model, data) for name, data in tables.items() if data}
+        return {name: edited.scores(data) for name, data in tables.items() if data}
 
 
 @dataclass(frozen=True, eq=False)
