@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         PolynomialKernel,
     )
     from .learners.by_hand import HandGrownTree
+    from .learners.editing import RuleEditor
     from .learners.loading import from_json
     from .learners.regions import Regions, decision_regions, error_curve
     from .learners.rules import (
@@ -50,6 +51,7 @@ __all__ = [
     "OuterKernel",
     "PolynomialKernel",
     "Regions",
+    "RuleEditor",
     "TunedLearner",
     "TunedModel",
     "as_readable",
@@ -63,7 +65,7 @@ __all__ = [
 _HOMES = (
     "core.correction", "core.kernels.functions", "learners.rules", "learners.loading",
     "learners.stock_rules", "learners.svm", "learners.tuning", "learners.regions",
-    "learners.by_hand",
+    "learners.by_hand", "learners.editing",
 )  # fmt: skip
 
 _moved.install()

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 from Orange.data import Domain, Table
-from Orange.preprocess import Discretize
+from Orange.preprocess import Discretize, EntropyMDL
 from sklearn.metrics import brier_score_loss, r2_score, roc_auc_score
 
 from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, RuleEditor
 from tests.workflows import TUTORIALS
 
 pytestmark = pytest.mark.filterwarnings("ignore:Rules kept from a model")
-OWN = "IF rival offer = yes THEN churn = yes"
+OWN = "IF paperless = yes THEN churn = yes"
 
 
 @pytest.fixture(scope="module")
@@ -67,9 +67,9 @@ def test_a_changed_rule_of_ones_own_is_still_given(churn):
 def test_edits_that_no_longer_apply_are_passed_over_and_told(churn, model):
     age = line_on("age", RuleEditor(model).apply([]))
     edits = [("add", OWN), ("off", "IF bill > 1 THEN yes"), ("off", age), ("add", "bill > 99")]
-    edited = RuleEditor(model, without("rival offer", churn)).apply(edits)
+    edited = RuleEditor(model, without("paperless", churn)).apply(edits)
     assert list(edited.stale) == [0, 1, 3] and "age" not in str(edited.model)
-    assert "no feature 'rival offer'" in edited.stale[0] and "no longer" in edited.stale[1]
+    assert "no feature 'paperless'" in edited.stale[0] and "no longer" in edited.stale[1]
     edited = RuleEditor(model, without("age", churn)).apply([])
     assert {"age" in line.text for line in edited.lines if line.problem} == {True}
     with pytest.raises(ValueError, match="must be one of"):
@@ -109,6 +109,9 @@ def test_preprocessed_and_unweighted_models(churn):
     edited = RuleEditor(model).apply([])
     assert set(edited.model.to_frame()["rule"]) == set(model.to_frame()["rule"])
     np.testing.assert_allclose(edited.model(churn, 1), model(churn, 1), atol=0.05)
+    with pytest.warns(UserWarning, match="withheld"):
+        model = CN2EVDLearner(preprocessors=[Discretize(EntropyMDL())])(churn[:1000])
+    assert {rule.sound for rule in RuleEditor(model).apply([]).model.rules} == {None}
     with pytest.warns(UserWarning, match="add up by weights"):
         editor = RuleEditor(paper := CN2EVDLearner.paper(max_rules=4)(churn[:1000]))
     assert len(editor.apply([]).model.rules) == len(paper.rules)
@@ -126,7 +129,7 @@ def test_a_numeric_target_with_a_trend():
     editor = RuleEditor(CN2EVDRegressionLearner()(rents))
     trend = line_on("for each unit of area", start := editor.apply([]))
     shorter = "rent + for each unit of area, from 40 to 60"
-    edited = editor.apply([("change", trend, shorter), ("add", "balcony = yes THEN rent +")])
+    edited = editor.apply([("change", trend, shorter), ("add", "floor = 0 THEN rent -")])
     assert {"found", "edited", "given"} == set(edited.model.to_frame()["origin"])
     assert edited.scores(rents)["R²"] == pytest.approx(r2_score(rents.Y, edited.model(rents)))
     assert edited.scores(rents)["RMSE"] > start.scores(rents)["RMSE"]

@@ -9,11 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
-from orangecontrib.evdrules.core.model.conditions import Condition, coverage
+from orangecontrib.evdrules.core.model.conditions import Condition, Rule, coverage
 from orangecontrib.evdrules.core.schema import Column, Schema
 from orangecontrib.evdrules.core.targets import DOWN, UP
 from orangecontrib.evdrules.exports.parsing import UNSTATED, parse_rule
-from orangecontrib.evdrules.exports.wording import class_text, conditions_text, name_text
+from orangecontrib.evdrules.exports.wording import (
+    class_text,
+    conditions_text,
+    name_text,
+    premise_text,
+    rule_text,
+)
 from orangecontrib.evdrules.learners.encoding import schema_of
 from tests.tables import mixed_table
 
@@ -76,6 +82,20 @@ def test_every_printed_rule_parses_back_to_the_same_rows(data):
             values = np.array([*values, np.nan])
             assert theirs.column == ours.column
             assert theirs.matches(values).tolist() == ours.matches(values).tolist()
+
+
+@settings(max_examples=100)
+@given(st.data())
+def test_every_printed_trend_parses_back(data):
+    target, name = data.draw(st.lists(names, min_size=2, max_size=2, unique=True))
+    column = Column(name, data.draw(st.sampled_from(["number", "time"])), has_date=True)
+    schema = Schema((column,), Column(target))
+    span = Condition(0, *sorted(data.draw(st.lists(times, min_size=2, max_size=2, unique=True))))
+    slope = data.draw(st.floats(-1e20, 1e20))
+    rule = Rule((span,), 0, (1,), 1, (0,), weight=slope, error=0.1, is_trend=True)
+    for text, side in (rule_text(rule, schema), rule.side), (premise_text(rule, schema), UNSTATED):
+        parsed = parse_rule(text, schema)
+        assert (parsed.conditions, parsed.target, parsed.is_trend) == ((span,), side, True)
 
 
 @pytest.mark.parametrize("learner", [CN2EVDLearner, ImpurityTreeLearner])
@@ -166,5 +186,6 @@ def test_numeric_targets_take_the_sign_and_trends():
         "2. charges − 1 for each day of joined, from 1970-01-01 to 1970-01-02", NUMERIC
     )
     assert (trend.conditions, trend.target) == ((Condition(3, 0, 86400),), DOWN)
+    assert parse_rule("for each unit of age, from 1 to 2", NUMERIC).target == UNSTATED
     with pytest.raises(ValueError, match="ends with its range"):
         parse_rule("charges + for each unit of age", NUMERIC)

@@ -11,7 +11,7 @@ from orangecontrib.evdrules.widgets.owruleeditor import OWRuleEditor
 from tests.widgets.base import BackgroundTest
 from tests.workflows import TUTORIALS
 
-OWN = "IF rival offer = yes THEN churn = yes"
+OWN = "IF paperless = yes THEN churn = yes"
 
 
 class TestOWRuleEditor(BackgroundTest):
@@ -49,10 +49,13 @@ class TestOWRuleEditor(BackgroundTest):
         editor = RuleEditor(self.model)
         now, before = (editor.apply(e).scores(self.test)["AUC"] for e in (self.widget.edits, []))
         assert now < before
-        change = f"{now - before:+.3f}"
-        assert self.widget.score_grid.cells[0] == ["Test AUC", f"{now:.3f}", change, change]
+        change = f"{now - before:+.4f}"
+        assert self.widget.score_grid.cells[0] == ["Test AUC", f"{now:.4f}", change, change]
         assert str(self.output("learner")(self.train)) == str(self.output("model"))
-        assert "flatters" in self.widget.advice.text() and f"Off: IF {text}" in self.report().replace("&gt;", ">")
+        assert (
+            "flatters" in self.widget.advice.text()
+            and f"Off: IF {text}" in self.report().replace("&gt;", ">")
+        )
         self.click(self.widget.undo_button)
         assert self.rules() == start and not self.widget.undo_button.isEnabled()
         self.click(self.widget.redo_button)
@@ -78,22 +81,37 @@ class TestOWRuleEditor(BackgroundTest):
         self.send(data=self.train)
         form = self.widget.form
         self.click(self.widget.new_button)
-        simulate.combobox_activate_item(form.rows[0].columns, "rival offer")
+        simulate.combobox_activate_item(form.rows[0].columns, "paperless")
         assert not self.widget.add_button.isEnabled()
         form.rows[0].categories.values.item(1).setCheckState(Qt.Checked)
         assert form.text() == OWN
-        assert f"Covers {self.train.get_column('rival offer').sum():.0f} of" in self.widget.verdict.text()
+        assert (
+            f"Covers {self.train.get_column('paperless').sum():,.0f} of"
+            in self.widget.verdict.text()
+        )
         self.click(self.widget.add_button)
         self.write("if bil >= 80 then yes")
         assert "Did you mean bill" in self.widget.verdict.text()
         self.write("if 80 <= bill < 200 then yes")
-        assert [(row.tests.currentText(), row.number.text()) for row in form.rows] == [("≥", "80"), ("<", "200")]
+        assert [(row.tests.currentText(), row.number.text()) for row in form.rows] == [
+            ("≥", "80"),
+            ("<", "200"),
+        ]
         self.click(form.rows[1].remove)
         self.click(self.widget.add_button)
-        assert self.rules() == {"rival offer = yes": "given", "bill ≥ 80": "given"}
+        assert self.rules() == {"paperless = yes": "given", "bill ≥ 80": "given"}
         assert "flatters" not in self.widget.advice.text()
         self.click(self.widget.search_button)
         assert "found" in self.rules().values() and "The search found" in self.widget.caption.text()
+
+    def test_enter_changes_the_selected_rule_only_if_the_text_is_about_it(self):
+        self.send(data=self.train)
+        for text in "bill > 80 then yes", "bill > 90 then yes", "age < 30 then yes":
+            self.write(text)
+            QTest.keyClick(self.widget.form.edit, Qt.Key_Return)
+            QTest.keyClick(self.widget.form.edit, Qt.Key_Return)
+            self.settle()
+        assert set(self.rules()) == {"bill > 90", "age < 30"} and len(self.widget.edits) == 3
 
     def test_an_unsupported_rule_stays_listed(self):
         self.send(data=self.train)
@@ -108,17 +126,19 @@ class TestOWRuleEditor(BackgroundTest):
         self.item("age").setCheckState(0, Qt.Unchecked)
         edited = self.rules()
         self.widget = self.reopened()
-        kept = [each for each in self.train.domain.attributes if each.name != "rival offer"]
-        self.send(model=self.model, data=self.train.transform(Domain(kept, self.train.domain.class_var)))
-        assert "1 of 2" in (said := str(self.widget.Warning.stale)) and "'rival offer'" in said
-        assert set(edited) - set(self.rules()) == {"rival offer = yes"}
+        kept = [each for each in self.train.domain.attributes if each.name != "paperless"]
+        self.send(
+            model=self.model, data=self.train.transform(Domain(kept, self.train.domain.class_var))
+        )
+        assert "1 of 2" in (said := str(self.widget.Warning.stale)) and "'paperless'" in said
+        assert set(edited) - set(self.rules()) == {"paperless = yes"}
         self.send(model=None, data=None)
         assert self.output("model") is None and self.widget.history.count() == 2
         self.send(model=self.model, data=self.train)
         assert self.rules() == edited and not self.widget.Warning.active
         self.widget.history.setCurrentRow(0)
         self.click(self.widget.drop_button)
-        assert "rival offer = yes" not in self.rules()
+        assert "paperless = yes" not in self.rules()
         for _ in range(3):
             self.click(self.widget.undo_button)
         assert self.widget.edits == []

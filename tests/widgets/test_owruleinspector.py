@@ -11,7 +11,7 @@ from Orange.classification import CN2Learner, NaiveBayesLearner
 from Orange.data import Domain, Table
 from Orange.widgets.tests.utils import simulate
 
-from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
 from orangecontrib.evdrules.exports.wording import percent_text
 from orangecontrib.evdrules.widgets.owruleinspector import OWRuleInspector
 from tests.tables import make_table, mixed_table
@@ -221,3 +221,38 @@ class TestOWRuleInspector(BackgroundTest):
         notices = str(self.widget.Warning.notices)
         assert used.name in notices and "no class" in notices and "no Rule Features" in notices
         assert "Actual" not in self.widget.segments.table.texts.titles
+
+    def test_own_rules_show_their_origin_and_lack_of_support(self):
+        own = ["major vessels colored > 0 THEN 1", "age > 200 THEN 1"]
+        model = CN2EVDLearner(given=[*own, self.model.rules[0]], search=False)(self.train)
+        self.send(model=model, data=self.test)
+        self.widget.grab()
+        at = self.column("Rule").index("age > 200")
+        assert sorted(self.column("Origin")) == ["found", "given", "given"]
+        assert self.column("Evidence")[at] == "unsupported"
+        assert f"Rule {at + 1} is not supported by the data" in self.widget.caption.text()
+        self.select(at)
+        assert self.output("selected_data") is None
+
+    def test_numeric_rules_show_amounts_and_means(self):
+        train, test = Table("housing")[::2], Table("housing")[1::2]
+        model = CN2EVDRegressionLearner()(train)
+        self.send(model=model, data=test)
+        frame, assessed = model.to_frame(), model.assess(test)
+        rules = np.flatnonzero(frame["kind"] == "rule")
+        for title, values in (
+            ("Adds", frame["weight"]),
+            ("Mean", frame["corrected"]),
+            ("Actual\nin data", assessed["actual"]),
+        ):
+            texts = np.array(self.column(title))[rules]
+            shown = [float(text.replace(" ", "").replace("−", "-")) for text in texts]
+            np.testing.assert_allclose(shown, values[rules], rtol=0.06)
+        self.select(rules[0])
+        assert len(self.output("selected_data")) == assessed["rows"][rules[0]]
+        assert "mean of MEDV" in self.texts() and "Start from MEDV" in self.report()
+        np.testing.assert_allclose(self.output("reasons").get_column("prediction"), model(test))
+        assert self.output("call_list") is None
+        self.widget.controls.show_theory.click()
+        self.widget.grab()
+        assert "Corrected mean" in self.widget.chain.toPlainText()

@@ -9,7 +9,7 @@ from AnyQt.QtWidgets import QApplication, QFileDialog
 from Orange.data import Table
 from Orange.widgets.tests.utils import simulate
 
-from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
 from orangecontrib.evdrules.exports.wording import percent_text
 from orangecontrib.evdrules.widgets.owscorecard import OWScorecard
 from tests.tables import make_table
@@ -81,3 +81,7 @@ class TestOWScorecard(BackgroundTest):
             printer.setOutputFileName(str(Path(folder, "card.pdf")))
             self.widget.print_on(printer)
             assert Path(folder, "card.pdf").read_bytes().startswith(b"%PDF")
+
+    def test_a_numeric_target_is_told_that_it_needs_two_classes(self):
+        self.send(model=CN2EVDRegressionLearner()(Table("housing")[:100]))
+        assert "needs two classes, and 'MEDV' is numeric" in str(self.widget.Error.failed)

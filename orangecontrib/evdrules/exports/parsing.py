@@ -12,7 +12,15 @@ from ..core.rules.given import UNSTATED, Given
 from ..core.schema import Column, Schema
 from ..core.spelling import Spellings, folded
 from ..core.targets import DOWN, UP
-from .wording import class_text, conditions_text, name_text, number_text, threshold_text, value_text
+from .wording import (
+    class_text,
+    conditions_text,
+    name_text,
+    number_text,
+    threshold_text,
+    trend_text,
+    value_text,
+)
 
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠", "<>": "≠", "==": "="}
 _MIRRORED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤", "=": "=", "≠": "≠"}
@@ -20,7 +28,7 @@ _OPERATOR = "(<=|>=|!=|<>|==|[=≠≤≥<>])"
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _AMOUNT = r"[\d.,]+(?:e[-+−]?\d+)?"
-_TREND = r"(.*?)\sfor\s+each\s+(?:unit|day)\s+of\s(.*)"
+_TREND = r"(.*?)(?<!\S)for\s+each\s+(?:unit|day)\s+of\s(.*)"
 
 
 def parse_rule(text: str, schema: Schema) -> Given:
@@ -99,11 +107,7 @@ def given_text(rule: Given, schema: Schema) -> str:
     conclusion = conclusion_text(rule.target, schema)
     if not rule.is_trend:
         return f"IF {conditions_text(rule.conditions, schema)} THEN {conclusion}"
-    (span,) = rule.conditions
-    column = schema.features[span.column]
-    low, high = (threshold_text(each, column) for each in (span.low, span.high))
-    unit = "day" if column.is_time else "unit"
-    return f"{conclusion} for each {unit} of {name_text(column)}, from {low} to {high}"
+    return f"{conclusion} {trend_text(rule.conditions[0], schema)}"
 
 
 def conclusion_text(target: int, schema: Schema) -> str:
@@ -219,7 +223,8 @@ def _trend(change: str, rest: str, schema: Schema) -> Given:
     low, high = (parse_threshold(each, column) for each in found[1:])
     if low >= high:
         raise ValueError("a trend's range goes from the lower value to the higher.")
-    return Given((Condition(at, low, high),), _conclusion(change, schema.target), is_trend=True)
+    side = _conclusion(change, schema.target) if change else UNSTATED
+    return Given((Condition(at, low, high),), side, is_trend=True)
 
 
 def _feature(text: str, schema: Schema) -> int:

@@ -90,7 +90,11 @@ def premise_text(rule: Rule, schema: Schema) -> str:
     """A rule's conditions, or what a trend goes along."""
     if not rule.is_trend:
         return conditions_text(rule.conditions, schema)
-    (span,) = rule.conditions
+    return trend_text(rule.conditions[0], schema)
+
+
+def trend_text(span: Condition, schema: Schema) -> str:
+    """Such as `for each unit of age, from 18 to 64`."""
     column = schema.features[span.column]
     low, high = (threshold_text(end, column) for end in (span.low, span.high))
     unit = "day" if column.is_time else "unit"

@@ -1,4 +1,4 @@
-"""Editing a rule set. The edits name rules by their text, so they outlive the model and the data."""
+"""Editing a rule set. Edits name rules by their text, so they outlive the model and the data."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from Orange.data import Table
-from Orange.preprocess.preprocess import ApplyDomain
+from Orange.data import Domain, Table
+from Orange.preprocess import Preprocess
 from sklearn.metrics import mean_squared_error, r2_score
 
 from ..core.constraints import directions
@@ -19,9 +19,8 @@ from ..core.scoring import score
 from ..core.tasks import Progress, no_progress
 from ..exports.given import edited, resolve
 from ..exports.parsing import UNSTATED, conclusion_text, given_text, parse_rule
-from ..exports.readable import ReadableRules
 from ..exports.wording import rule_text
-from .rules import CN2EVDLearner, CN2EVDRegressionLearner
+from .rules import CN2EVDLearner, CN2EVDRegressionLearner, RuleModel
 
 ACTIONS = ("off", "on", "change", "add", "search")
 
@@ -61,6 +60,16 @@ class Edited:
         return _scores(self.model, data)
 
 
+class SameFeatures(Preprocess):
+    """Derives the features that a model's preprocessors made, as they made them then."""
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
+
+    def __call__(self, data: Table) -> Table:
+        return data.transform(self.domain)
+
+
 class RuleEditor:
     """Applies edits to a model's rules, and refits their weights on `data`.
 
@@ -69,7 +78,7 @@ class RuleEditor:
     """
 
     def __init__(self, model: Any, data: Table | None = None) -> None:
-        if not isinstance(model, ReadableRules | None):
+        if model is not None and not issubclass(type(model), RuleModel):
             raise TypeError(f"Only rules from CN2 EVD can be edited; got {model.name}.")
         if (data := getattr(model, "training_rows", None) if data is None else data) is None:
             raise ValueError("The weights need data to be fitted on, and the model holds none.")
@@ -115,6 +124,9 @@ class RuleEditor:
             found = len(lines) - count if edit.action == "search" else None
         learner = self._learner(lines, search=False)
         model = learner(self.data, progress)
+        if learner.preprocessors and all(rule.sound is None for rule in self._model.rules):
+            # Its preprocessors saw the class, which can no longer be told from their features.
+            model = model._with_fitted(model.rule_set.untested())
         own = dict(zip(map(identity, resolve(model.rules, self.schema)), model.rules, strict=True))
         fitted = tuple(own.get(identity(line.parsed)) if line.parsed else None for line in lines)
         return Edited(tuple(lines), stale, learner, model, fitted, found)
@@ -218,5 +230,5 @@ def _arguments(model: Any, names: Iterable[str]) -> dict[str, Any]:
         warn("In this model the first rule that fires decides. Edited rules add up by weights.")
         arguments["combine"] = "weights"
     if model.domain.attributes != model.original_domain.attributes:
-        arguments["preprocessors"] = [ApplyDomain(model.domain, "preprocessed")]
+        arguments["preprocessors"] = [SameFeatures(model.domain)]
     return arguments

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-from AnyQt.QtCore import Qt
+from AnyQt.QtCore import QModelIndex, QSize, Qt
 from AnyQt.QtGui import QColor, QFont
 from AnyQt.QtWidgets import (
     QAbstractItemView,
@@ -12,6 +13,7 @@ from AnyQt.QtWidgets import (
     QLabel,
     QListWidget,
     QListWidgetItem,
+    QStyledItemDelegate,
     QTreeWidget,
     QTreeWidgetItem,
     QWidget,
@@ -19,8 +21,9 @@ from AnyQt.QtWidgets import (
 
 from ..core.model.conditions import Rule
 from ..core.schema import Schema
+from ..core.targets import UP
 from ..exports.amounts import added_text
-from ..exports.wording import conditions_text, estimate_text, percent_text, sound_text
+from ..exports.wording import conditions_text, estimate_text, percent_text, trend_text
 from ..learners.editing import Edit, Edited, Line
 from .form import plain_tip
 from .rule_table_columns import ORIGINS, evidence_text
@@ -30,6 +33,14 @@ _OFF, _BETTER, _WORSE = QColor(125, 125, 125), "#1B9E77", "#D95F02"
 _VERBS = {"off": "Off", "on": "On", "change": "Changed", "add": "Added"}
 
 
+class _Wrapping(QStyledItemDelegate):
+    """Qt wraps the text in a tree's cell, but does not make the room for it."""
+
+    def sizeHint(self, option: Any, index: QModelIndex) -> QSize:
+        room = 0, 0, max(self.parent().columnWidth(0) - 44, 40), 0, int(Qt.TextWordWrap)
+        return QSize(40, option.fontMetrics.boundingRect(*room, index.data()).height() + 5)
+
+
 class LineList(QTreeWidget):
     """Calls `switched` with a line's position and its new state."""
 
@@ -37,7 +48,11 @@ class LineList(QTreeWidget):
         super().__init__(rootIsDecorated=False, alternatingRowColors=True, allColumnsShowFocus=True)
         self.setSelectionMode(QAbstractItemView.SingleSelection)
         self.setStyleSheet("QTreeView::item { padding: 2px 4px }")
+        self.setWordWrap(True)
+        self.setItemDelegateForColumn(0, _Wrapping(self))
+        self.setVerticalScrollMode(QAbstractItemView.ScrollPerPixel)
         self.header().setStretchLastSection(False)
+        self.header().sectionResized.connect(lambda: self.scheduleDelayedItemsLayout())
         self.itemChanged.connect(
             lambda item: switched(self.indexOfTopLevelItem(item), item.checkState(0) == Qt.Checked)
         )
@@ -50,7 +65,7 @@ class LineList(QTreeWidget):
         self.titles = ["Rule", *own, *["Weight"] * (not schema.is_numeric), "Origin", "Evidence"]
         pairs = zip(edited.lines, edited.fitted, strict=True)
         self.cells = [_cells(line, rule, schema) for line, rule in pairs]
-        scrolled = self.verticalScrollBar().value()
+        scrolled, known = self.verticalScrollBar().value(), self.topLevelItemCount()
         self.blockSignals(True)
         self.clear()
         self.setColumnCount(len(self.titles))
@@ -70,10 +85,12 @@ class LineList(QTreeWidget):
                     item.setTextAlignment(column, Qt.AlignRight | Qt.AlignVCenter)
                 if not line.is_on:
                     item.setForeground(column, _OFF)
-        self.updateGeometries()
+        self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)
         if selected is not None:
+            self.setAutoScroll(selected >= known)  # to a new line, but not away from a ticked one
             self.setCurrentItem(self.topLevelItem(selected))
+            self.setAutoScroll(True)
         self.blockSignals(False)
 
     def selected(self) -> int | None:
@@ -87,10 +104,12 @@ def _cells(line: Line, rule: Rule | None, schema: Schema) -> list[str]:
     evidence = "off" if rule is None else evidence_text(rule)
     text = conditions_text(parsed.conditions, schema)
     if schema.is_numeric:
+        numbers[0] = "+" if parsed.target == UP else "−"
         if rule is not None:
             mean = estimate_text(rule.probability, rule)
             numbers = [added_text(rule, schema), f"{rule.rows:,}", mean]
-        return [line.text if parsed.is_trend else text, *numbers, parsed.origin, evidence]
+        text = trend_text(parsed.conditions[0], schema) if parsed.is_trend else text
+        return [text, *numbers, parsed.origin, evidence]
     if rule is not None:
         stated = percent_text(rule.probability) if rule.rows else ""
         numbers = [f"{rule.rows:,}", stated, f"{rule.weight:.2f}"]
@@ -121,7 +140,7 @@ class ScoreGrid(QWidget):
             for title, value in scores.items():
                 if math.isnan(value):
                     continue
-                digits = 3 if title != "RMSE" else max(0, 3 - math.floor(math.log10(value or 1)))
+                digits = 4 if title != "RMSE" else max(0, 3 - math.floor(math.log10(value or 1)))
                 changes = [round(value - s[rows][title], digits) for s in (before, start) if s]
                 texts = [f"{each:+,.{digits}f}" if each else "0" for each in changes] or ["", ""]
                 self.cells.append([f"{rows} {title}", f"{value:,.{digits}f}", *texts])
@@ -143,7 +162,7 @@ class EditList(QListWidget):
         super().__init__(horizontalScrollBarPolicy=Qt.ScrollBarAlwaysOff, wordWrap=True)
         self.setResizeMode(QListWidget.Adjust)
         self.setVerticalScrollMode(QAbstractItemView.ScrollPerPixel)
-        self.setAlternatingRowColors(True)
+        self.setSpacing(2)
 
     def fill(self, edits: Sequence[Sequence[str]], stale: Mapping[int, str]) -> None:
         self.clear()

@@ -16,7 +16,7 @@ from Orange.widgets.widget import Input, Msg, Output
 from ..core.notices import collect_notices
 from ..core.rules.given import Given
 from ..core.tasks import Progress
-from ..exports.parsing import given_text
+from ..exports.parsing import given_text, parse_rule
 from ..exports.wording import plural
 from ..learners.editing import Edit, Edited, RuleEditor, find
 from .background import BackgroundWidget
@@ -243,7 +243,9 @@ class OWRuleEditor(BackgroundWidget):
         self.history.fill(self.edits, edited.stale)
         self.score_grid.fill(step.now, step.before, step.start)
         self.caption.setText(_caption(edited))
-        favourite = 0 if schema.is_numeric else schema.target.values.index(edited.model.rarest_class)
+        favourite = (
+            0 if schema.is_numeric else schema.target.values.index(edited.model.rarest_class)
+        )
         self.form.offer(schema, favourite)
         is_kept = any(rule.origin != "given" for rule in edited.model.rules)
         advice = [FLATTERS] * is_kept + ["Judge the edits on Test Data."] * (not self.test_data)
@@ -267,8 +269,9 @@ class OWRuleEditor(BackgroundWidget):
         self.undo_button.setEnabled(bool(self._past))
         self.redo_button.setEnabled(bool(self._future))
         self.drop_button.setEnabled(bool(self.history.selectedItems()))
-        for control in self.form, self.lines, self.new_button, self.search_button:
+        for control in self.form, self.lines, self.new_button:
             control.setEnabled(self.step is not None)
+        self.search_button.setEnabled(self.step is not None and self.task is None)
         self._check_form()
 
     def _switch(self, at: int, is_on: bool) -> None:
@@ -285,7 +288,11 @@ class OWRuleEditor(BackgroundWidget):
     def _select_edit(self) -> None:
         """An edit that no longer applies can be mended in the form, and added again."""
         self.drop_button.setEnabled(is_selected := bool(self.history.selectedItems()))
-        if is_selected and self.step and (at := self.history.currentRow()) in self.step.edited.stale:
+        if (
+            is_selected
+            and self.step
+            and (at := self.history.currentRow()) in self.step.edited.stale
+        ):
             self.form.set_text(self.edits[at][2] or self.edits[at][1])
 
     def _typed(self) -> Given:
@@ -300,7 +307,11 @@ class OWRuleEditor(BackgroundWidget):
         """Say what is wrong with the rule in the form, or else what it covers."""
         verdict, is_new, can_change = "", False, False
         if self.step is not None and self.form.text():
-            editor, lines, at = self.step.session.editor, self.step.edited.lines, self.lines.selected()
+            editor, lines, at = (
+                self.step.session.editor,
+                self.step.edited.lines,
+                self.lines.selected(),
+            )
             try:
                 rule = self._typed()
             except ValueError as error:
@@ -311,11 +322,18 @@ class OWRuleEditor(BackgroundWidget):
                 verdict = f"Covers {editor.rows(rule):,} of {plural(len(editor.data), 'row')}."
                 verdict += " The list has this rule already." * (listed not in (None, at))
         self.verdict.setText(verdict)
+        is_new &= self.task is None  # or a double click would make the edit twice
         self.add_button.setEnabled(is_new)
         self.change_button.setEnabled(is_new and can_change)
 
     def _submit(self) -> None:
-        (self.change_button if self.change_button.isEnabled() else self.add_button).click()
+        """Enter changes the selected rule only if the text still has one of its columns."""
+        button = self.add_button
+        if self.step is not None and self.change_button.isEnabled():
+            rules = self._typed(), parse_rule(self._focus, self.step.session.editor.schema)
+            new, old = ({each.column for each in rule.conditions} for rule in rules)
+            button = self.change_button if new & old else button
+        button.click()
 
 
 def _begin(

@@ -79,7 +79,8 @@ def _summary(reading: Reading, shown: int) -> str:
     if not total:
         return text
     if not isinstance(reading.model, ReadableTree):  # whose summary has said it
-        text = f"{text} {soundness_text(reading.model.rules)}".rstrip()
+        supported = [rule for rule in reading.model.rules if not rule.is_unsupported]
+        text = f"{text} {soundness_text(supported)}".rstrip()
     if shown < total:
         text += f" The filter shows {shown:,}."
     if reading.assessed is None:

@@ -74,7 +74,12 @@ class RuleModel(QAbstractTableModel):
             return _SUPPORTING
         if role == Qt.DecorationRole and is_class:
             return series_colour(rule.target)
-        if role == Qt.FontRole and column > self.RULE and not is_class and OUTSIDE in self.text(at, column):
+        if (
+            role == Qt.FontRole
+            and column > self.RULE
+            and not is_class
+            and OUTSIDE in self.text(at, column)
+        ):
             font = QFont()
             font.setBold(True)
             return font

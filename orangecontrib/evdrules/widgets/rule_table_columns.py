@@ -52,7 +52,9 @@ def columns_of(reading: Reading, theory: bool) -> list[Column]:
     tip = "The training rows that it covers."
     columns.append(_column("Rows", tip, frame["covered"], count_text))
     if "points" in frame:
-        columns.append(_column("Points", "What it adds to the total.", frame["points"], points_text))
+        columns.append(
+            _column("Points", "What it adds to the total.", frame["points"], points_text)
+        )
     columns += _estimate_columns(reading) if theory else _stated_columns(reading)
     if "lift" in frame and frame["lift"].notna().any():
         tip = "Its probability over its class's share of all rows. Below 1, it favours its class\n"
@@ -67,7 +69,9 @@ def columns_of(reading: Reading, theory: bool) -> list[Column]:
     return columns + _data_columns(reading, theory)
 
 
-def _column(title: str, tip: str, values: Iterable[Any], text: Callable[[Any], str] = str) -> Column:
+def _column(
+    title: str, tip: str, values: Iterable[Any], text: Callable[[Any], str] = str
+) -> Column:
     values = list(values)
     return Column(title, tip, values, list(map(text, values)))
 
@@ -150,7 +154,9 @@ def _data_columns(reading: Reading, theory: bool) -> list[Column]:
     tip = "The rows of the connected data that it covers."
     columns = [_column("Data\nrows", tip, test["rows"], count_text)]
     if reading.has_classes:
-        actual, *ends = (_estimates(reading, test[each], theory) for each in ("actual", "low", "high"))
+        actual, *ends = (
+            _estimates(reading, test[each], theory) for each in ("actual", "low", "high")
+        )
         dash, noun = (" to ", "mean") if reading.is_numeric else ("–", "share")
         intervals = [
             low and f"{OUTSIDE * outside} {low}{dash}{high}".lstrip()

@@ -1,0 +1,44 @@
+"""How long an edit takes in Rule Editor. Fills doc/widgets/rule-editor.md."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from Orange.data import Table
+
+from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, RuleEditor
+from orangecontrib.evdrules.core.notices import collect_notices
+from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
+from orangecontrib.evdrules.experiments.protocol import load_sets
+
+N_ROWS, N_TEST_ROWS, LEAST_ROWS = 10_000, 3_000, 7_000
+
+
+def timed(data: Table) -> dict[str, float]:
+    """CPU seconds to switch each rule off in turn, refit, and score on both tables."""
+    order = np.random.default_rng(0).permutation(len(data))
+    train, test = data[order[:N_ROWS]], data[order[-N_TEST_ROWS:]]
+    learner = CN2EVDRegressionLearner if data.domain.has_continuous_class else CN2EVDLearner
+    editor, seconds = RuleEditor(learner(n_jobs=1)(train)), []
+    for line in editor.apply([]).lines:
+        start = time.process_time()
+        edited = editor.apply([("off", line.text)])
+        for table in train, test:
+            edited.scores(table)
+        seconds.append(time.process_time() - start)
+    size = {"Rows": len(train), "Features": len(data.domain.attributes), "Rules": len(seconds)}
+    return size | {"Median, s": float(np.median(seconds)), "Slowest, s": max(seconds)}
+
+
+def edits(folder: Path, page: Path | None) -> None:
+    sets = load_sets(folder / "applied") | load_sets(folder / "regression")
+    with collect_notices():
+        rows = {name: timed(data) for name, data in sets.items() if len(data) >= LEAST_ROWS}
+    formats = {"Rows": ",.0f", "Features": ".0f", "Rules": ".0f"}
+    formats |= dict.fromkeys(("Median, s", "Slowest, s"), ".2f")
+    publish(page, "edits", markdown_table(pd.DataFrame(rows).T, "Data set", formats))
+
+
+if __name__ == "__main__":
+    run_command(__doc__, {"edits": edits})
