@@ -13,6 +13,7 @@ from scipy.stats import binomtest
 from orangecontrib.evdrules import (
     CN2EVDLearner,
     CN2EVDModel,
+    CN2EVDRegressionLearner,
     ImpurityTreeLearner,
     as_readable,
     from_json,
@@ -251,3 +252,20 @@ def test_estimators_offer_the_same(kind):
         table = card.risk_table().set_index("total")["probability"]
         np.testing.assert_allclose(table[card.totals(X)], card.predict_proba(X)[:, 1])
         assert type(card) is kind and model.points_class is None
+
+
+def test_the_reliability_of_a_number_compares_means_and_counts_rows_in_their_intervals():
+    train, test = Table("housing")[::2], Table("housing")[1::2]
+    model = CN2EVDRegressionLearner(n_permutations=20)(train)
+    (whole,) = model.reliability(test, n_bins=1).itertuples()
+    low, high = model.interval(test).T
+    assert (whole.expected, whole.actual) == pytest.approx((model(test).mean(), test.Y.mean()))
+    assert whole.held == pytest.approx(np.mean((low <= test.Y) & (high >= test.Y)))
+    error = (test.Y - model(test)).std() / len(test) ** 0.5
+    assert whole.high - whole.low == pytest.approx(4 * error, rel=0.1)
+    frame = model.reliability(test, n_bins=5)
+    assert frame["rows"].sum() == len(test) and frame["actual"].is_monotonic_increasing
+    shifted = Table.from_numpy(test.domain, test.X, test.Y + 10)
+    assert model.reliability(shifted, n_bins=5)["outside"].all() and not frame["outside"].all()
+    with pytest.raises(ValueError, match="needs classes"):
+        model.reliability(test, "1")

@@ -1,6 +1,8 @@
 """Reasons, segments and reliability as pandas frames. doc/decisions.md describes the columns."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from ..core.assessment import share_interval
 from ..core.dataset import Features
 from ..core.decisions.reasons import Evidence
 from ..core.decisions.segments import Segment, Segmentation
+from ..core.means import mean_interval
 from ..core.model.tree import chunks
 from ..core.schema import Schema
 from ..core.targets import Classes
@@ -61,13 +64,8 @@ def segments_frame(
 
 def reliability_frame(risks: np.ndarray, known: Known, target: int, n_bins: int) -> pd.DataFrame:
     """Groups of about equal size, by rising probability. Equal probabilities stay together."""
-    judged = known.weights > 0
-    if not judged.any():
-        raise ValueError("Reliability needs rows whose class is known, and the data has none.")
-    known = discounted(known.take(np.flatnonzero(judged)))
+    judged, known, bins = _grouped(risks, known, n_bins)
     risks, classes, weights = risks[judged], known.classes, known.weights
-    _, level, counts = np.unique(risks.round(12), return_inverse=True, return_counts=True)
-    bins = ((np.cumsum(counts) - counts / 2) * n_bins // len(risks))[level]
     parts = {"size": weights, "risk": weights * risks, "hits": weights * (classes == target)}
     sums = pd.DataFrame(parts | {"squares": known.squares, "rows": 1}).groupby(bins).sum()
     frame = sums[["rows"]].assign(
@@ -76,6 +74,36 @@ def reliability_frame(risks: np.ndarray, known: Known, target: int, n_bins: int)
     frame["low"], frame["high"] = share_interval(*sums[["hits", "size", "squares"]].to_numpy().T)
     frame["outside"] = ~frame["expected"].between(frame["low"], frame["high"])
     return frame.reset_index(drop=True)
+
+
+def means_frame(
+    predictions: np.ndarray, limits: np.ndarray, known: Any, n_bins: int
+) -> pd.DataFrame:
+    """The same for a numeric target. `held` is the share of the rows within their `limits`."""
+    judged, known, bins = _grouped(predictions, known, n_bins)
+    predictions, (low, high) = predictions[judged], limits[judged].T
+    errors = replace(known, values=known.values - predictions)
+    held, lines = (low <= known.values) & (known.values <= high), []
+    for rows in (np.flatnonzero(bins == each) for each in np.unique(bins)):
+        own = errors.take(rows)
+        expected, share = (np.average(v[rows], weights=own.weights) for v in (predictions, held))
+        ends = np.add(expected, mean_interval(own, own.mean))
+        lines.append((len(rows), expected, expected + own.mean, *ends, share))
+    frame = pd.DataFrame(lines, columns=["rows", "expected", "actual", "low", "high", "held"])
+    outside = (frame["expected"] < frame["low"]) | (frame["expected"] > frame["high"])
+    frame.insert(5, "outside", outside)
+    return frame
+
+
+def _grouped(stated: np.ndarray, known: Any, n_bins: int) -> tuple[np.ndarray, Any, np.ndarray]:
+    """Which rows can be judged; and of those, the outcomes and each one's group."""
+    judged = known.weights > 0
+    if not judged.any():
+        noun = "class" if isinstance(known, Classes) else "target"
+        raise ValueError(f"Reliability needs rows whose {noun} is known, and the data has none.")
+    _, level, counts = np.unique(stated[judged].round(12), return_inverse=True, return_counts=True)
+    bins = ((np.cumsum(counts) - counts / 2) * n_bins // len(level))[level]
+    return judged, discounted(known.take(np.flatnonzero(judged))), bins
 
 
 def _segment_text(segment: Segment, schema: Schema) -> str:

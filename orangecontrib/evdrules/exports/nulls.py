@@ -12,6 +12,8 @@ from ..core.trees.record import FittedTree
 from .tree_text import branch_texts
 from .wording import plural
 
+SIDES = ("up", "down")  #: what a numeric target has in place of classes
+
 
 @dataclass(frozen=True, eq=False)
 class NullCell:
@@ -42,10 +44,7 @@ def rule_set_cells(rule_set: RuleSet, schema: Schema) -> list[NullCell]:
                 for number, rule in enumerate(rule_set.rules)
                 if rule.correction and (rule.side, rule.steps) == (target, index + 1)
             }
-            name, label = (
-                (schema.target.values or ("up", "down"))[target],
-                plural(index + 1, "condition"),
-            )
+            name, label = (schema.target.values or SIDES)[target], plural(index + 1, "condition")
             maxima, (mu, beta) = null.maxima[:, place, index], null.parameters(target, index + 1)
             extras = {"paper_mu": float(null.paper_mu[place, index])}
             cells.append(NullCell(name, label, index + 1, maxima, mu, beta, 1, found, extras))

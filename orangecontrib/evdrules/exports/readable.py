@@ -28,7 +28,7 @@ from ..core.schema import Schema
 from ..core.spelling import Spellings
 from ..core.targets import DOWN, UP
 from ..core.tasks import Progress, no_progress
-from .decisions import Known, reasons_frame, reliability_frame, segments_frame
+from .decisions import Known, means_frame, reasons_frame, reliability_frame, segments_frame
 from .frames import assessment_frame, explanation_frame, leave_out_frame, rules_frame
 from .given import edited
 from .html import card_html, rules_html, tree_html
@@ -173,6 +173,9 @@ class Readable:
 
     def _reliability(self, data: Any, target_class: Any, known: Known, n_bins: int) -> pd.DataFrame:
         check_integer("n_bins", n_bins, 1)
+        if self._schema.is_numeric and target_class is None:
+            predictions = self._probabilities(self._features(data))[:, 0]
+            return means_frame(predictions, self.interval(data), known, n_bins)  # type: ignore[attr-defined]
         target, _, risks = self._risks(data, target_class)
         return reliability_frame(risks, known, target, n_bins)
 

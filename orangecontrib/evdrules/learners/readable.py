@@ -55,8 +55,11 @@ class ReadableModel(BaseModel, Readable):
         """Whether `data` has any row that the model can be judged on."""
         return bool(self._known(data).weights.any())
 
-    def reliability(self, data: Any, target_class: Any, n_bins: int = 10) -> pd.DataFrame:
-        """The model's probability of a class against its share in `data`, with 95% intervals."""
+    def reliability(self, data: Any, target_class: Any = None, n_bins: int = 10) -> pd.DataFrame:
+        """The model's probability of a class against its share in `data`, with 95% intervals.
+
+        For a numeric target, name no class: the prediction is set against the rows' mean.
+        """
         return self._reliability(data, target_class, self._known(data), n_bins)
 
     def with_reasons(self, data: Table, top: int = 3) -> Table:

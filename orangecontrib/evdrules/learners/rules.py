@@ -22,9 +22,10 @@ from ..exports.readable import Intervals, ReadableRules
 from .base import BaseLearner, ClassLearner, FollowsTarget, NumberLearner, with_arguments
 from .readable import StoredModel
 from .rule_viewer import ViewerRule, viewer_rules
+from .watching import Watchable
 
 
-class RuleModel(StoredModel, ReadableRules):
+class RuleModel(StoredModel, ReadableRules, Watchable):
     """What rules for classes and for numbers share."""
 
     _UNSAVED = ("rule_set", "rule_list")

@@ -1,18 +1,25 @@
 """Separate and conquer: find a rule, remove or down-weight its rows, and repeat."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from ..dataset import Dataset
 from ..tasks import Progress
 from .quality import Quality
-from .search import Found, Search, pack
+from .search import Beams, Found, Search, pack
 
 # Weighted covering: what a covered positive keeps of its weight, and how often it may count.
-_DECAY = 0.7
-_MAX_TIMES_COVERED = 3
+DECAY = 0.7
+MAX_TIMES_COVERED = 3
+
+#: Is told of each turn: the share of its weight that each row has left, the beams, and the choice.
+Watch = Callable[[np.ndarray, Beams, tuple[int, int]], None]
+
+
+def _ignore(*_turn: object) -> None:
+    pass
 
 
 def is_richer(counts: np.ndarray, totals: np.ndarray, target: int) -> bool:
@@ -21,7 +28,12 @@ def is_richer(counts: np.ndarray, totals: np.ndarray, target: int) -> bool:
 
 
 def cover_by_removing(
-    search: Search, data: Dataset, quality: Quality, target: int, progress: Progress
+    search: Search,
+    data: Dataset,
+    quality: Quality,
+    target: int,
+    progress: Progress,
+    watch: Watch = _ignore,
 ) -> Iterator[Found]:
     """The paper's covering. Each rule is judged on the rows that earlier ones left."""
     positive = data.target.classes == target
@@ -36,6 +48,7 @@ def cover_by_removing(
             if is_richer(counts, totals, target) and search.is_large_enough(
                 counts[target], math.fsum(counts)
             ):
+                watch(left, beams, (index, place))
                 steps = beams.found(target, index, place).steps
                 yield Found(target, steps, search.cover(steps), (counts, totals))
                 left &= ~mask
@@ -45,7 +58,12 @@ def cover_by_removing(
 
 
 def cover_by_weighting(
-    search: Search, data: Dataset, quality: Quality, target: int, progress: Progress
+    search: Search,
+    data: Dataset,
+    quality: Quality,
+    target: int,
+    progress: Progress,
+    watch: Watch = _ignore,
 ) -> Iterator[Found]:
     """Weighted CN2's covering: each time a positive is covered, it counts for less."""
     positive, totals = data.target.classes == target, data.target.totals
@@ -53,15 +71,16 @@ def cover_by_weighting(
     sizes = pack(data.weights * positive, data.weights)
     everything = np.ones(data.n_rows, dtype=bool)
     seen = set()
-    while (active := times < _MAX_TIMES_COVERED)[positive].any():
-        progress(times[positive].mean() / _MAX_TIMES_COVERED)
-        weights = data.weights * _DECAY**times * active
+    while (active := times < MAX_TIMES_COVERED)[positive].any():
+        progress(times[positive].mean() / MAX_TIMES_COVERED)
+        weights = data.weights * (shares := DECAY**times * active)
         beams = quality.search(search, target, pack(weights * positive, weights), sizes, everything)
         for index, place in beams.ranked():
             mask = search.mask(beams.covers[index, place])
             counts = data.target.counts(mask)
             useful = is_richer(counts, totals, target) and (mask & positive & active).any()
             if useful and search.is_large_enough(counts[target], math.fsum(counts)):
+                watch(shares, beams, (index, place))
                 if (key := beams.covers[index, place].tobytes()) not in seen:
                     seen.add(key)
                     yield beams.found(target, index, place)

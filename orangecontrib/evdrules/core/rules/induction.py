@@ -56,13 +56,29 @@ def induce(
     given: Sequence[Given] = (),
 ) -> RuleSet:
     """Learn a rule set. `given` is the argument of that name, in the terms of `schema`."""
-    data, rising = in_fixed_order(schema, data), directions(schema, options.monotone)
-    data = replace(data, features=as_numbers(schema, data.features))
+    data, rising = _prepared(schema, data), directions(schema, options.monotone)
     with thread_map(options.n_jobs if data.n_rows >= _ROWS_FOR_THREADS else 1) as apply:
         fit = partial(_Induction, schema, options, given, rising, apply, progress)
         if isinstance(options, RuleOptions):
             return _of_classes(fit, schema, data, options)
         return _of_numbers(fit, data, options)
+
+
+def searches_of(
+    schema: Schema, data: Dataset, options: SearchOptions
+) -> tuple[Dataset, Search, Search]:
+    """The rows as `induce` searches them, its search, and that of its null."""
+    data, rising = _prepared(schema, data), directions(schema, options.monotone)
+    if schema.is_numeric:
+        data = replace(data, target=data.target.tamed())
+    fit = _Induction(schema, options, (), rising, map, no_progress, data, data, (), ())
+    fit.search = fit._search()
+    return fit.data, fit.search, fit._null_search()
+
+
+def _prepared(schema: Schema, data: Dataset) -> Dataset:
+    data = in_fixed_order(schema, data)
+    return replace(data, features=as_numbers(schema, data.features))
 
 
 def _of_classes(fit: Any, schema: Schema, data: Dataset, options: RuleOptions) -> RuleSet:

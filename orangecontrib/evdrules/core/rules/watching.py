@@ -1,0 +1,101 @@
+"""A fit's own searches, run again so that a person can follow them."""
+
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arguments import seed_of
+from ..dataset import Dataset
+from ..model.conditions import Rule
+from ..permuting import Shuffler
+from ..schema import Schema
+from ..tasks import no_progress
+from .covering import cover_by_removing, cover_by_weighting
+from .describing import Describer
+from .induction import searches_of
+from .null import null_sums
+from .options import RuleOptions, RuleRegressionOptions, method_of
+from .quality import Quality
+from .record import RuleSet
+from .search import Beams, Found, pack
+
+
+class Entry(NamedTuple):
+    """A rule in a beam."""
+
+    length: int
+    rule: Rule  #: for its conditions
+    rows: np.ndarray  #: a mask
+    score: float  #: by which the search ranked it
+    freedom: float  #: what its sets of categories took from that
+    is_chosen: bool = False
+
+
+class Turn(NamedTuple):
+    """One search of a covering."""
+
+    shares: np.ndarray  #: of its weight that each row had left
+    entries: list[Entry]
+
+
+class _Reached(Exception):
+    """Carries the wanted turn out of the covering."""
+
+
+class Replay:
+    """`data` must hold the rows that `rule_set` was fitted on."""
+
+    def __init__(self, schema: Schema, data: Dataset, rule_set: RuleSet) -> None:
+        kind = RuleRegressionOptions if schema.is_numeric else RuleOptions
+        names = {each.name for each in fields(kind)}
+        self.options = kind(**{k: v for k, v in rule_set.arguments.items() if k in names})
+        self.method, self._rule_set = method_of(self.options), rule_set
+        self.data, self._search, self._null_search = searches_of(schema, data, self.options)
+        plain = Quality("relative-frequency", 0, rule_set.prior)
+        self._describer = Describer(schema, self._search, self.data, self.data.target, plain)
+        self._is_numeric = schema.is_numeric
+
+    def beams(self, target: int, shuffle: int | None) -> tuple[Any, list[Entry]]:
+        """The outcomes, real or as the null's shuffle of that index has them, and their beams."""
+        outcomes = self.data.target.scores() if self._is_numeric else self.data.target
+        search = self._search if shuffle is None else self._null_search
+        if shuffle is not None:
+            rng = np.random.default_rng([seed_of(self.options.random_state), shuffle])
+            outcomes = Shuffler(outcomes)(rng)
+        sums = null_sums(outcomes, target, pack(outcomes.weights, outcomes.weights))
+        entries = self._entries(search.run(*sums, target=target), target)
+        trends = search.trends.best(sums.stats, target, 1) if search.trends else []
+        entries += [self._entry(found, lrs) for found, lrs in trends]
+        return outcomes, _ranked(entries)
+
+    def turn(self, target: int, index: int) -> Turn | None:
+        """None if the covering ends before."""
+        method, rule_set, turns = self.method, self._rule_set, iter(range(index + 1))
+
+        def watch(shares: np.ndarray, beams: Beams, chosen: tuple[int, int]) -> None:
+            if next(turns) == index:
+                raise _Reached(Turn(shares * 1.0, _ranked(self._entries(beams, target, chosen))))
+
+        cover = cover_by_removing if method.covering == "remove" else cover_by_weighting
+        quality = Quality(method.quality, method.m, rule_set.prior, rule_set.null)
+        try:
+            for _ in cover(self._search, self.data, quality, target, no_progress, watch):
+                pass
+        except _Reached as reached:
+            return reached.args[0]
+        return None
+
+    def _entries(self, beams: Beams, target: int, chosen: Any = None) -> list[Entry]:
+        return [
+            self._entry(beams.found(target, *at), beams.scores[at], at == chosen)
+            for at in beams.ranked()
+        ]
+
+    def _entry(self, found: Found, score: float, is_chosen: bool = False) -> Entry:
+        rule, rows = self._describer.describe(found, False), self._search.mask(found.cover)
+        return Entry(found.length, rule, rows, float(score), sum(found.freedoms), is_chosen)
+
+
+def _ranked(entries: list[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: (entry.length, -entry.score))
