@@ -19,11 +19,11 @@ import pandas as pd
 from joblib.externals.loky import ProcessPoolExecutor
 from Orange.classification import CN2Learner, SklTreeLearner
 from Orange.data import Table
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
 from orangecontrib.evdrules.core.tasks import thread_map
 from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
 from orangecontrib.evdrules.experiments.protocol import evaluate, load_sets
@@ -32,6 +32,7 @@ from .common import split
 from .synthetic import Concept, boxes, cells
 
 LEARNERS = {"Rules": CN2EVDLearner, "Tree": ImpurityTreeLearner}
+NUMBER_LEARNERS = {"Rules": CN2EVDRegressionLearner}
 BIG = Concept(1_000_000, 20, 8, boxes)
 _ENOUGH_SECONDS = 4  # a job that has taken so long in all is not repeated
 FIRST_FIT = """
@@ -96,6 +97,25 @@ def against_sklearn(folder: Path, page: Path | None) -> None:
         "Conditions or leaves": ".0f",
     }
     publish(page, "sklearn", _table(rows, "Fit", formats))
+
+
+def numbers(folder: Path, page: Path | None) -> None:
+    data, rows = load_sets(folder / "regression")["diamonds"], {}
+    tenth = data[np.random.default_rng(0).permutation(len(data))[: len(data) // 10]]
+    encoded = SklTreeLearner().preprocess(data)
+    (forest,) = seconds(partial(RandomForestRegressor(random_state=0).fit, encoded.X, encoded.Y))
+    for title, learner in NUMBER_LEARNERS.items():
+        learner()(tenth)  # compiles
+        few, whole = seconds(partial(learner(), tenth), partial(learner(), data))
+        rows[title] = [whole, forest, whole / forest, few, whole / few]
+    formats = {
+        "Ours, s": ".2f",
+        "Forest, s": ".1f",
+        "Times the forest's": ".3f",
+        "A tenth of the rows, s": ".2f",
+        "Whole over tenth": ".1f",
+    }
+    publish(page, "numbers", _table(rows, "diamonds", formats))
 
 
 def _independent_sorts(n_jobs: int) -> None:
@@ -184,7 +204,7 @@ def start(_folder: Path, page: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    parts = (against_cn2, against_sklearn, threads, million, growth, start)
+    parts = (against_cn2, against_sklearn, numbers, threads, million, growth, start)
     with threadpool_limits(1):
         for learner in LEARNERS.values():
             learner()(BIG.draw(0, 10_000)[0])  # compiles, or loads the compiled code
