@@ -79,6 +79,7 @@ def test_no_test_row_takes_part_in_the_choice(heart):
     ("learner", "name", "values"),
     [
         (CN2EVDLearner(n_permutations=19), "max_rules", [1, 6]),
+        (CN2EVDFitter(n_permutations=19), "max_rules", [1, 6]),
         (KernelSVMLearner(), "kernel.gamma", [50, 0.05]),
         (classification.TreeLearner(), "max_depth", [1, 3]),
         (classification.KNNLearner(), "n_neighbors", [1, 15]),

@@ -144,7 +144,10 @@ class BaseLearner(Learner):
     def __call__(self, data: Table, progress_callback: Progress | None = None) -> Any:
         """Fit a model. `progress_callback` gets the share done, and may raise to cancel."""
         if not isinstance(data, Table):
-            raise TypeError(f"Expected an Orange Table; got {type(data).__name__}.")
+            raise TypeError(
+                f"Expected an Orange Table; got {type(data).__name__}. "
+                "For frames and arrays, use orangecontrib.evdrules.estimators."
+            )
         if reason := self.incompatibility_reason(data.domain):
             raise ValueError(reason)
         if not len(data):

@@ -79,14 +79,13 @@ def value_text(value: Any) -> str:
 
 def for_target(learner: Learner, is_numeric: bool) -> Learner:
     """A widget's learner may stand for a classifier and a regressor. This picks one."""
-    if isinstance(learner, FollowsTarget) and is_numeric:
-        return learner.for_numbers()
+    if isinstance(learner, FollowsTarget):
+        return learner.for_numbers() if is_numeric else learner
     if not isinstance(learner, Fitter):
         return learner
     wanted = Fitter.REGRESSION if is_numeric else Fitter.CLASSIFICATION
-    chosen = copy.copy(
-        learner.get_learner(wanted if wanted in learner.__fits__ else [*learner.__fits__][0])
-    )
+    kind = wanted if wanted in learner.__fits__ else next(iter(learner.__fits__))
+    chosen = copy.copy(learner.get_learner(kind))
     chosen.name = learner.name
     return chosen
 
