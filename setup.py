@@ -8,6 +8,7 @@ from setuptools import find_namespace_packages, setup
 from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent
+README = (ROOT / "README.md").read_text(encoding="utf-8")
 PAGE = """<!DOCTYPE html>
 <html><head><meta charset="utf-8"/><title>{title}</title><style>
 body {{ font-family: sans-serif; line-height: 1.4; max-width: 60em; margin: auto; padding: 1em }}
@@ -17,12 +18,17 @@ td, th {{ border: 1px solid #bbb; padding: 0.2em 0.5em }}
 """
 
 
+def render(text: str) -> str:
+    from markdown import markdown
+
+    body = markdown(text, extensions=["tables", "fenced_code", "toc"])
+    return re.sub(r'(href="[^":]+)\.md', r"\1.html", body)
+
+
 class BuildWithHelp(build_py):
     """Also renders doc/ into the package, so that F1 works offline."""
 
     def run(self) -> None:
-        from markdown import markdown
-
         super().run()
         target = Path(ROOT if self.editable_mode else self.build_lib, "orangecontrib/evdrules/help")
         shutil.rmtree(target, ignore_errors=True)
@@ -31,13 +37,14 @@ class BuildWithHelp(build_py):
         for source in sorted(target.rglob("*.md")):
             text, page = source.read_text(encoding="utf-8"), source.with_suffix(".html")
             title = text.partition("\n")[0].removeprefix("# ")
-            body = markdown(text, extensions=["tables", "fenced_code", "toc"])
-            body = re.sub(r'(href="[^":]+)\.md', r"\1.html", body)
-            page.write_text(PAGE.format(title=title, body=body), encoding="utf-8")
+            page.write_text(PAGE.format(title=title, body=render(text)), encoding="utf-8")
             source.unlink()
             if page.parent.name == "widgets":
                 links.append(f'<li><a href="widgets/{page.name}">{title}</a></li>')
-        index = PAGE.format(title="EVD Rules", body=f'<ul id="widgets">{"".join(links)}</ul>')
+        # The README's table of contents, then the list that the canvas looks widgets up in.
+        contents = "".join(re.findall(r"^\|.*\n", README.partition("## Manual")[2], re.MULTILINE))
+        body = render(f"# EVD Rules\n\n{contents.replace('(doc/', '(')}\n## Widgets")
+        index = PAGE.format(title="EVD Rules", body=f'{body}<ul id="widgets">{"".join(links)}</ul>')
         (target / "index.html").write_text(index, encoding="utf-8")
 
 
@@ -45,7 +52,7 @@ setup(
     name="Orange3-EVDRules",
     version="0.1.0",
     description="Readable rules and trees whose probabilities hold on new data",
-    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
+    long_description=README,
     long_description_content_type="text/markdown",
     license="GPL-3.0-or-later",
     keywords=["orange3 add-on", "rule learning", "decision trees"],

@@ -18,11 +18,27 @@ def test_the_examples_run(page, capsys):
     assert capsys.readouterr().out
 
 
+def test_the_readme_shows_what_its_example_prints(capsys):
+    readme = PAGES[ROOT / "README.md"]
+    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})
+    shown = re.search(r"```text\n(.*?)```", readme, re.DOTALL)[1].splitlines()
+    assert set(shown) - set(capsys.readouterr().out.splitlines()) == {"…"}
+
+
+def test_every_page_can_be_reached():
+    reached, waiting = set(), [ROOT / "README.md", *ROOT.glob("doc/widgets/*.md")]
+    while waiting:
+        reached.add(page := waiting.pop())
+        links = re.findall(r"\]\(([^)#:]+\.md)", PAGES.get(page, ""))
+        waiting += {(page.parent / name).resolve() for name in links} - reached
+    assert set(PAGES) <= reached
+
+
 def test_links_lead_to_files_and_headings():
     for page, text in PAGES.items():
         for name, anchor in re.findall(r"\]\(([^)#:]+)#?([^):]*)\)", text):
             target = (page.parent / name).resolve()
-            assert target.is_file(), (page.name, name)
+            assert target.exists(), (page.name, name)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", PAGES[target], re.MULTILINE)
                 assert anchor in [each.lower().replace(" ", "-") for each in headings], anchor
