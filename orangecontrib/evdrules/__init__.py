@@ -30,7 +30,12 @@ if TYPE_CHECKING:
     )
     from .learners.stock_rules import as_readable
     from .learners.svm import KernelSVMLearner, KernelSVMModel
-    from .learners.tree import ImpurityTreeLearner, ImpurityTreeModel
+    from .learners.tree import (
+        ImpurityTreeLearner,
+        ImpurityTreeModel,
+        ImpurityTreeRegressionLearner,
+        ImpurityTreeRegressionModel,
+    )
     from .learners.tuning import TunedLearner, TunedModel
 
 __all__ = [
@@ -44,6 +49,8 @@ __all__ = [
     "HandGrownTree",
     "ImpurityTreeLearner",
     "ImpurityTreeModel",
+    "ImpurityTreeRegressionLearner",
+    "ImpurityTreeRegressionModel",
     "Kernel",
     "KernelSVMLearner",
     "KernelSVMModel",
@@ -63,9 +70,9 @@ __all__ = [
 
 # Where to look for a public name; first those that need no Orange.
 _HOMES = (
-    "core.correction", "core.kernels.functions", "learners.rules", "learners.loading",
-    "learners.stock_rules", "learners.svm", "learners.tuning", "learners.regions",
-    "learners.by_hand", "learners.editing",
+    "core.correction", "core.kernels.functions", "learners.rules", "learners.tree",
+    "learners.loading", "learners.stock_rules", "learners.svm", "learners.tuning",
+    "learners.regions", "learners.by_hand", "learners.editing",
 )  # fmt: skip
 
 _moved.install()

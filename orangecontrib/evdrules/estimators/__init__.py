@@ -2,6 +2,6 @@
 
 from .classifiers import RuleClassifier, TreeClassifier
 from .loading import from_json
-from .regressors import RuleRegressor
+from .regressors import RuleRegressor, TreeRegressor
 
-__all__ = ["RuleClassifier", "RuleRegressor", "TreeClassifier", "from_json"]
+__all__ = ["RuleClassifier", "RuleRegressor", "TreeClassifier", "TreeRegressor", "from_json"]

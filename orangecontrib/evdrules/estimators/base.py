@@ -148,6 +148,14 @@ class Estimator(Storable, BaseEstimator):
             X = X.set_axis([each.name for each in features], axis=1)
         return match_frame(features, X, needed)
 
+    def _held_out(self, schema: Schema, pruning_data: Any) -> Dataset | None:
+        if pruning_data is None:
+            return None
+        if not (isinstance(pruning_data, tuple | list) and len(pruning_data) == 2):
+            raise ValueError("pruning_data must be a pair (X, y), or None.")
+        X = encoding.as_table(pruning_data[0], self, fewest=1)
+        return self._dataset(schema, X, encoding.label_series(pruning_data[1], X.shape[0]))
+
     def _dataset(self, schema: Schema, X: Any, y: pd.Series, *of_rows: Any) -> Dataset:
         matrix, problems = self._matrix(schema, X, range(len(schema.features)))
         report(problems, len(y))

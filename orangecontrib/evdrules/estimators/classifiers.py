@@ -14,7 +14,6 @@ from ..core.trees.options import TreeOptions
 from ..core.trees.record import FittedTree
 from ..exports.given import resolve
 from ..exports.readable import ReadableRules, ReadableTree
-from . import encoding
 from .base import Classifier
 
 _COSTS = (CostOptions.__doc__ or "").lstrip()
@@ -44,11 +43,5 @@ class TreeClassifier(CostOptions, TreeOptions, Classifier, ReadableTree):
 
     def _induce(self, schema: Schema, data: Dataset) -> FittedTree:
         self._check_arguments()
-        held_out = None
-        if self.pruning_data is not None:
-            if not (isinstance(self.pruning_data, tuple | list) and len(self.pruning_data) == 2):
-                raise ValueError("pruning_data must be a pair (X, y), or None.")
-            X = encoding.as_table(self.pruning_data[0], self, fewest=1)
-            y = encoding.label_series(self.pruning_data[1], X.shape[0])
-            held_out = self._dataset(schema, X, y)
+        held_out = self._held_out(schema, self.pruning_data)
         return with_costs(trees.induce(schema, data, self, held_out), self.costs, schema.target)

@@ -9,13 +9,13 @@ from ..core.formats import document
 from ..core.rules.record import RuleSet
 from . import encoding
 from .classifiers import RuleClassifier, TreeClassifier
-from .regressors import RuleRegressor
+from .regressors import RuleRegressor, TreeRegressor
 
 
 def from_json(text: str | bytes) -> Any:
     """The fitted estimator that `to_json()` wrote, here or in Orange. It runs no code."""
     schema, fitted = document.from_json(text)
-    kind: Any = TreeClassifier
+    kind: Any = TreeRegressor if schema.is_numeric else TreeClassifier
     if isinstance(fitted, RuleSet):
         kind = RuleRegressor if schema.is_numeric else RuleClassifier
     known = {each.name for each in fields(kind)}

@@ -5,8 +5,11 @@ from ..core.rules import induction as rules
 from ..core.rules.options import RuleRegressionOptions
 from ..core.rules.record import RuleSet
 from ..core.schema import Schema
+from ..core.trees import induction as trees
+from ..core.trees.options import TreeRegressionOptions
+from ..core.trees.record import FittedTree
 from ..exports.given import resolve
-from ..exports.readable import ReadableRules
+from ..exports.readable import ReadableRules, ReadableTree
 from .base import Regressor
 
 
@@ -18,3 +21,12 @@ class RuleRegressor(RuleRegressionOptions, Regressor, ReadableRules):
         self._check_arguments()
         given = resolve(self.given, schema, data.weights.sum())
         return rules.induce(schema, data, self, given=given)
+
+
+class TreeRegressor(TreeRegressionOptions, Regressor, ReadableTree):
+    __doc__ = f"""A regression tree; by default a small one, with corrected means.
+    {TreeRegressionOptions.__doc__}"""
+
+    def _induce(self, schema: Schema, data: Dataset) -> FittedTree:
+        self._check_arguments()
+        return trees.induce(schema, data, self, self._held_out(schema, self.pruning_data))

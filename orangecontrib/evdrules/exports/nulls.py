@@ -60,7 +60,7 @@ def tree_cells(fitted: FittedTree, schema: Schema) -> list[NullCell]:
         feature = schema.features[grown.column[fitted.origins[node]]].name
         label = f"{feature}, in {texts[node]}" + " (pruned)" * bool(tree.column[node] < 0)
         found = dict.fromkeys(np.flatnonzero(above_leaves == node).tolist(), test.lrs)
-        freedom = max(int(np.count_nonzero(tree.counts[node])) - 1, 1)
+        freedom = max(int(tree.tally.take([node]).freedom[0]), 1)
         extras = {"lrs": test.lrs, "paper_p": test.p_value, "corrected_lrs": test.corrected_lrs}
         fit = test.maxima, test.mu, test.beta, freedom
         chain = Correction(test.lrs, test.p_value, test.corrected_lrs, np.nan, np.nan, *fit[1:3])

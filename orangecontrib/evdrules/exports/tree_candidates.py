@@ -7,7 +7,8 @@ import pandas as pd
 
 from ..core.schema import Schema
 from ..core.trees.candidates import Candidate, NodeSplits
-from ..core.trees.impurity import NAMES, impurity_of
+from ..core.trees.impurity import NAMES
+from .amounts import amount_text
 from .tree_text import labels
 from .wording import count_text, plural
 
@@ -26,6 +27,19 @@ def counts_text(counts: np.ndarray) -> str:
     return " : ".join(map(count_text, counts.tolist()))
 
 
+def branch_summaries(candidate: Candidate) -> list[str]:
+    """Per branch: its class counts, or its mean and rows."""
+    if candidate.means is None:
+        return list(map(counts_text, candidate.counts))
+    pairs = zip(candidate.means.tolist(), candidate.counts[:, 0].tolist(), strict=True)
+    return [f"{amount_text(mean)} in {count_text(count)}" for mean, count in pairs]
+
+
+def impurity_text(value: float, measure: str) -> str:
+    """An impurity or a gain. Those of numbers can be of any size."""
+    return f"{value:.3f}" if measure in NAMES else amount_text(float(value))
+
+
 def candidates_frame(splits: NodeSplits, schema: Schema) -> pd.DataFrame:
     """One row per candidate. doc/trees.md describes the columns."""
     rows = splits.candidates
@@ -39,19 +53,21 @@ def candidates_frame(splits: NodeSplits, schema: Schema) -> pd.DataFrame:
     columns = {
         "feature": texts(schema.features[row.column].name for row in rows),
         "branches": texts(" | ".join(candidate_labels(row, schema)) for row in rows),
-        "counts": texts(" | ".join(map(counts_text, row.counts)) for row in rows),
+        "counts": texts(" | ".join(branch_summaries(row)) for row in rows),
         "threshold": numbers(row.threshold if row.threshold < np.inf else np.nan for row in rows),
     }
-    for name in IMPURITIES:
-        each_branch = (" | ".join(f"{x:.3f}" for x in row.impurities[name]) for row in rows)
-        columns[f"{name}_branches"] = texts(each_branch)
-        columns[f"{name}_average"] = numbers(row.average(name) for row in rows)
-        columns[f"{name}_gain"] = numbers(row.gains[name] for row in rows)
-    columns["gain_ratio"] = numbers(row.gains["gain-ratio"] for row in rows)
+    for name in IMPURITIES if splits.mean is None else splits.measures:
+        each_branch = (" | ".join(impurity_text(x, name) for x in r.impurities[name]) for r in rows)
+        key = name.replace("-", "_")
+        columns[f"{key}_branches"] = texts(each_branch)
+        columns[f"{key}_average"] = numbers(row.average(name) for row in rows)
+        columns[f"{key}_gain"] = numbers(row.gains[name] for row in rows)
+    if splits.mean is None:
+        columns["gain_ratio"] = numbers(row.gains["gain-ratio"] for row in rows)
     columns["lrs"] = numbers(row.lrs for row in rows)
     columns["p_value"] = numbers(map(splits.p_value, rows))
     winners = {name: set(each) for name, each in splits.winners.items()}
-    columns["wins"] = texts(", ".join(n for n in NAMES if row in winners[n]) for row in rows)
+    columns["wins"] = texts(", ".join(n for n in winners if row in winners[n]) for row in rows)
     columns["chosen"] = np.array([row.is_chosen for row in rows], dtype=bool)
     return pd.DataFrame(columns)
 
@@ -61,11 +77,14 @@ def node_text(splits: NodeSplits, schema: Schema) -> str:
     if not len(splits.rows):
         return "No row of the data reaches this node."
     target, present = schema.target, np.flatnonzero(splits.counts)
-    classes = [f"{target.values[c]} in {count_text(splits.counts[c])}" for c in present[:8]]
-    classes += ["…"] * (len(present) > 8)
-    entropy, gini, minority = (impurity_of(splits.counts, name) for name in IMPURITIES)
     held = f", less {splits.n_held_out:,} held out for pruning" * bool(splits.n_held_out)
-    return (
-        f"{plural(len(splits.rows), 'row')}{held}; {target.name} is {', '.join(classes)}. "
-        f"Entropy {entropy:.3f}, Gini {gini:.3f}, minority {minority:.3f}."
-    )
+    if splits.mean is None:
+        classes = [f"{target.values[c]} in {count_text(splits.counts[c])}" for c in present[:8]]
+        outcome = "is " + ", ".join(classes + ["…"] * (len(present) > 8))
+        titles = ["Entropy", "Gini", "minority"]
+    else:
+        outcome = f"averages {amount_text(splits.mean)}"
+        titles = ["Squared error", "absolute error"]
+    values = (impurity_text(value, name) for name, value in splits.impurities.items())
+    measured = ", ".join(f"{title} {value}" for title, value in zip(titles, values, strict=True))
+    return f"{plural(len(splits.rows), 'row')}{held}; {target.name} {outcome}. {measured}."

@@ -8,7 +8,9 @@ import numpy as np
 from ..core.costs import decide
 from ..core.model.tree import Tree
 from ..core.schema import Column, Schema
+from ..core.targets import DOWN
 from ..core.trees.record import FittedTree
+from .amounts import amount_text
 from .costs import cost_lines
 from .wording import (
     class_text,
@@ -26,6 +28,7 @@ IMPURITY_TITLES = {
     "minority": "Minority class",
     "gain-ratio": "Gain ratio",
 }
+NUMERIC_IMPURITY_TITLES = {"squared-error": "Squared error", "absolute-error": "Absolute error"}
 #: It follows each branch of a split that is not sound.
 UNSOUND_MARK = "†"
 _MAX_NAMES = 8
@@ -42,6 +45,8 @@ _GAINS = {
     "gain-ratio": "gain ratio",
     "gini": "the gain in Gini",
     "minority": "the gain in minority class",
+    "squared-error": "the fall in squared error",
+    "absolute-error": "the fall in absolute error",
     "custom": "the gain in a custom impurity",
 }
 
@@ -66,8 +71,12 @@ def labels(
     whole: bool = False,
 ) -> list[str]:
     """The branches of a split at `threshold`, or into `groups` of categories if that is NaN."""
-    if threshold == math.inf:
+    is_cut = variable.ordered and len(groups) == 2 and len(groups[0]) > 0
+    is_cut = is_cut and [*groups[0], *groups[1]] == list(range(len(variable.values)))
+    if threshold == math.inf or (is_cut and not groups[1]):
         texts = ["is known", ""]
+    elif is_cut:
+        texts = [f"{sign} {value_text(variable, max(groups[0]))}" for sign in "≤>"]
     elif math.isnan(threshold):
         texts = [_group_text(variable, group, whole) for group in groups]
     else:
@@ -143,15 +152,35 @@ def closing_lines(fitted: FittedTree, schema: Schema) -> list[str]:
         lines.append(f"{values} take {', or else '.join(places)}.")
     if any(_reads_as_zero(tree, node) for node in splits):
         lines.append('Where a split reads "= 0" and "> 0", a negative number goes with 0.')
+    for column, rising in (fitted.settings.monotone or {}).items():
+        if schema.is_numeric:
+            effect = f"{'raises' if rising == DOWN else 'lowers'} {name_text(schema.target)}"
+        else:
+            effect = f"lowers the probability of {class_text(rising, schema)}"
+        lines.append(
+            f"By constraint, a larger {name_text(schema.features[column])} never {effect}."
+        )
     return lines + cost_lines(fitted.costs, schema)
 
 
 def leaf_text(fitted: FittedTree, node: int, schema: Schema) -> str:
-    """A leaf's class, its probability, and its training rows."""
+    """A leaf's class and its probability, or its mean; and its training rows."""
+    if schema.is_numeric:
+        return _mean_text(fitted, node, schema)
     probabilities, counts = fitted.probabilities[node], fitted.tree.counts[node]
     best = int(decide(probabilities, fitted.costs))
     rows = f"{count_text(counts[best])} of {count_text(counts.sum())}"
     return f"{class_text(best, schema)} ({probabilities[best]:.3f}; {rows})"
+
+
+def _mean_text(fitted: FittedTree, node: int, schema: Schema) -> str:
+    error = math.nan if fitted.evidence is None else np.ptp(fitted.evidence.intervals[node]) / 4
+    means = fitted.probabilities[node, 0], fitted.tree.tally.means[node]
+    stated, observed = (amount_text(float(mean), error) for mean in means)
+    weight = count_text(fitted.tree.counts[node, 0])
+    rows = f"{weight} {'row' if weight == '1' else 'rows'}"
+    rows += f", averaging {observed}" * (observed != stated)
+    return f"{name_text(schema.target)} = {stated} ({rows})"
 
 
 def fate_text(fitted: FittedTree, node: int) -> str:
@@ -162,7 +191,7 @@ def fate_text(fitted: FittedTree, node: int) -> str:
     if not fitted.remains[node]:
         return "Pruned with a split above it."
     if grown.column[node] < 0:
-        if np.count_nonzero(grown.counts[node]) == 1:
+        if not grown.tally.take([node]).freedom[0]:
             return "Not split: the node is pure."
         if fitted.is_by_hand:
             return ""
@@ -171,6 +200,7 @@ def fate_text(fitted: FittedTree, node: int) -> str:
         if grown.rows[node] < max(settings.min_samples_split, 2 * settings.min_samples_leaf):
             return "Not split: the node has too few rows."
         limit = " within the limits" * (settings.min_gain > 0 or settings.min_samples_leaf > 1)
+        limit += " in the required direction" * bool(settings.monotone)
         weak = ", or too many weak splits lead to it" * settings.corrected
         return f"Not split: no feature parts its rows{limit}{weak}."
     assert fitted.verdict is not None
@@ -199,7 +229,10 @@ def _chance_text(fitted: FittedTree, node: int) -> str:
             f"not sound, as it could be luck. {luck}: too often for one of the tree's many nodes."
         )
     if fitted.verdict.stays[node]:
-        return f"it adds too little to be worth another leaf. {luck}."
+        pooled = ", or keeping the tree monotone made its leaves alike" * bool(
+            fitted.settings.monotone
+        )
+        return f"it adds too little to be worth another leaf{pooled}. {luck}."
     level = fitted.evidence.levels[node]
     return f"it could be luck. {luck}; a node of this size is allowed {_tries(level)}."
 

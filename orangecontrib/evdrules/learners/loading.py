@@ -7,7 +7,7 @@ from ..core.rules.record import RuleSet
 from .encoding import domain_of
 from .readable import StoredModel
 from .rules import CN2EVDLearner, CN2EVDModel, CN2EVDRegressionModel
-from .tree import ImpurityTreeLearner, ImpurityTreeModel
+from .tree import ImpurityTreeLearner, ImpurityTreeModel, ImpurityTreeRegressionModel
 
 
 def from_json(text: str | bytes) -> StoredModel:
@@ -19,7 +19,8 @@ def from_json(text: str | bytes) -> StoredModel:
         model = kind(domain_of(schema), fitted, fitted.alpha)
         model.name, counts = CN2EVDLearner.name, fitted.class_counts
     else:
-        model = ImpurityTreeModel(domain_of(schema), fitted)
+        tree = ImpurityTreeRegressionModel if schema.is_numeric else ImpurityTreeModel
+        model = tree(domain_of(schema), fitted)
         model.name, counts = ImpurityTreeLearner.name, fitted.grown.counts[0]
     model._restore(fitted)
     model._schema = schema  # it knows more than a domain can hold

@@ -9,33 +9,28 @@ from Orange.data import Domain, Table
 from ..core.costs import Costs, check_costs, with_costs
 from ..core.dataset import Dataset
 from ..core.tasks import Progress
+from ..core.trees.impurity import Impurity
 from ..core.trees.induction import induce
-from ..core.trees.options import TreeOptions
+from ..core.trees.options import TreeOptions, TreeRegressionOptions
+from ..core.trees.record import FittedTree
 from .aligning import align
-from .base import ClassLearner, with_arguments
+from .base import BaseLearner, ClassLearner, FollowsTarget, NumberLearner, with_arguments
 from .encoding import encode
-from .tree_model import ImpurityTreeModel
+from .tree_model import ImpurityTreeModel, ImpurityTreeRegressionModel
 
-__all__ = ["ImpurityTreeLearner", "ImpurityTreeModel"]
+__all__ = [
+    "ImpurityTreeLearner",
+    "ImpurityTreeModel",
+    "ImpurityTreeRegressionLearner",
+    "ImpurityTreeRegressionModel",
+]
 
 
-@with_arguments
-class ImpurityTreeLearner(TreeOptions, ClassLearner):
-    """Learns a decision tree; by default a small one, with corrected probabilities.
+class BaseTreeLearner(BaseLearner):
+    """What the learners of trees for classes and for numbers share."""
 
-    `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark
-    rows that are not independent, and `counts` one that says how many cases each row stands for.
-    `costs`, such as {"yes": 5} or "balanced", say what it costs to miss each class.
-    """
-
-    __returns__ = ImpurityTreeModel
     name = "Impurity Tree"
-
-    preprocessors: Any = None
-    _: KW_ONLY
-    groups: str | None = None
-    counts: str | None = None
-    costs: Costs = None
+    pruning_data: Any
 
     @property
     def fitted_parameters(self) -> list[Any]:
@@ -46,23 +41,80 @@ class ImpurityTreeLearner(TreeOptions, ClassLearner):
             parameter("min_samples_split", "Rows to split a node", int, 2, 1000),
         ]
 
-    def _check_arguments(self) -> None:
+    def _check_pruning_data(self) -> None:
         if self.pruning_data is not None and not isinstance(self.pruning_data, Table):
             kind = type(self.pruning_data).__name__
             raise ValueError(f"pruning_data must be an Orange Table or None; got {kind}")
+
+    def _induce(self: Any, data: Table, progress: Progress) -> FittedTree:
+        dataset, held_out = self._encode(data), None
+        if self.pruning_data is not None:
+            held_out = _held_out(self.pruning_data, data.domain, self.counts)
+        return induce(self._schema_for(data), dataset, self, held_out, progress)
+
+
+@with_arguments
+class ImpurityTreeLearner(TreeOptions, BaseTreeLearner, ClassLearner):
+    """Learns a decision tree; by default a small one, with corrected probabilities.
+
+    `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark
+    rows that are not independent, and `counts` one that says how many cases each row stands for.
+    `costs`, such as {"yes": 5} or "balanced", say what it costs to miss each class.
+    """
+
+    __returns__ = ImpurityTreeModel
+    _INSTEAD = "ImpurityTreeRegressionLearner"
+
+    preprocessors: Any = None
+    _: KW_ONLY
+    groups: str | None = None
+    counts: str | None = None
+    costs: Costs = None
+
+    def _check_arguments(self) -> None:
+        self._check_pruning_data()
         super()._check_arguments()
         check_costs(self.costs)
 
     def _fit(self, data: Table, progress: Progress) -> ImpurityTreeModel:
-        dataset = self._encode(data)
-        held_out = (
-            None
-            if self.pruning_data is None
-            else _held_out(self.pruning_data, data.domain, self.counts)
-        )
-        schema = self._schema_for(data)
-        fitted = induce(schema, dataset, self, held_out, progress)
-        return ImpurityTreeModel(data.domain, with_costs(fitted, self.costs, schema.target))
+        fitted = with_costs(self._induce(data, progress), self.costs, self._schema_for(data).target)
+        return ImpurityTreeModel(data.domain, fitted)
+
+
+@with_arguments
+class ImpurityTreeRegressionLearner(TreeRegressionOptions, BaseTreeLearner, NumberLearner):
+    """Learns a tree for a numeric target; by default a small one, with corrected means.
+
+    `preprocessors`, `groups` and `counts` are as in `ImpurityTreeLearner`.
+    """
+
+    __returns__ = ImpurityTreeRegressionModel
+    _INSTEAD = "ImpurityTreeLearner"
+
+    preprocessors: Any = None
+    _: KW_ONLY
+    groups: str | None = None
+    counts: str | None = None
+
+    def _check_arguments(self) -> None:
+        self._check_pruning_data()
+        super()._check_arguments()
+
+    def _fit(self, data: Table, progress: Progress) -> ImpurityTreeRegressionModel:
+        return ImpurityTreeRegressionModel(data.domain, self._induce(data, progress))
+
+
+@with_arguments
+class ImpurityTreeFitter(ImpurityTreeLearner, FollowsTarget):
+    """The widget's learner, which takes a target of either kind."""
+
+    _REGRESSION = ImpurityTreeRegressionLearner
+
+    _: KW_ONLY
+    numeric_impurity: Impurity = "squared-error"
+
+    def _numeric_params(self) -> dict[str, Any]:
+        return self.params | {"impurity": self.numeric_impurity}
 
 
 def _held_out(data: Table, domain: Domain, counts: str | None) -> Dataset:

@@ -10,6 +10,7 @@ import pandas as pd
 from Orange.base import Model
 from Orange.classification import Model as ModelClassification
 from Orange.data import Domain, Table
+from Orange.regression import Model as ModelRegression
 from Orange.tree import Node, TreeModel
 
 from ..core.arguments import check_integer
@@ -20,17 +21,17 @@ from ..core.tasks import Progress, no_progress
 from ..core.trees.candidates import NodeSplits, explore
 from ..core.trees.record import FittedTree
 from ..core.units import discounted
-from ..exports.readable import ReadableTree
+from ..exports.readable import Intervals, ReadableTree
 from ..exports.tree_candidates import candidates_frame
 from ..exports.tree_text import branch_texts
 from ..exports.wording import condition_text
 from .encoding import class_codes, encode
 from .readable import StoredModel
-from .tree_viewer import NoRows, viewer_nodes
+from .tree_viewer import NoRows, node_values, viewer_nodes
 
 
-class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel, ModelClassification):
-    """A decision tree. `print` it to read it; its `rules` are its leaves, from left to right."""
+class BaseTreeModel(StoredModel, ReadableTree, TreeModel):
+    """What trees for classes and for numbers share."""
 
     _UNSAVED = ("fitted", "_paths", "_viewed")
 
@@ -38,19 +39,12 @@ class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel, ModelClassificatio
         Model.__init__(self, domain)  # `TreeModel` would recurse through linked nodes
         self.fitted = fitted
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self.fitted.predict(self._features(X))
-
-    def get_values(self, X: Any) -> np.ndarray:
-        """Rows × classes: the weight in each row's leaf, shared out as the leaf predicts.
-
-        As in Orange's trees, dividing each row by its sum gives `predict`.
-        """
-        leaves = self.fitted.predictor.route(self._features(X))
-        return self.fitted.probabilities[leaves] * self.fitted.tree.counts.sum(axis=1)[leaves, None]
-
     # Orange's variants read its own kinds of node.
-    get_values_by_nodes = get_values_in_python = get_values
+
+    def get_values_by_nodes(self, X: Any) -> np.ndarray:
+        return self.get_values(X)
+
+    get_values_in_python = get_values_by_nodes
 
     def branch_texts(self) -> list[str]:
         """Per node of `fitted.tree`: the test that leads to it from its parent."""
@@ -89,7 +83,7 @@ class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel, ModelClassificatio
     def root(self) -> Node:
         cached = self.__dict__.get("_viewed")
         if cached is None or cached[0] is not self.instances:  # Orange's widgets replace them
-            nodes = viewer_nodes(self.fitted, self.domain, self._members())
+            nodes = viewer_nodes(self.fitted, self.domain, self._schema, self._members())
             cached = self._viewed = self.instances, nodes[0]
         return cached[1]
 
@@ -120,5 +114,31 @@ class ImpurityTreeModel(StoredModel, ReadableTree, TreeModel, ModelClassificatio
     def _restore(self, fitted: FittedTree) -> None:
         self.fitted, self.instances = fitted, NoRows.from_domain(self.original_domain)
 
+
+class ImpurityTreeModel(BaseTreeModel, ModelClassification):
+    """A decision tree. `print` it to read it; its `rules` are its leaves, from left to right."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.fitted.predict(self._features(X))
+
+    def get_values(self, X: Any) -> np.ndarray:
+        """Rows × classes: the weight in each row's leaf, shared out as the leaf predicts.
+
+        As in Orange's trees, dividing each row by its sum gives `predict`.
+        """
+        leaves = self.fitted.predictor.route(self._features(X))
+        return self.fitted.probabilities[leaves] * self.fitted.tree.counts.sum(axis=1)[leaves, None]
+
     def _migrate(self) -> FittedTree:
         return migrate_tree(self.fitted)
+
+
+class ImpurityTreeRegressionModel(BaseTreeModel, Intervals, ModelRegression):
+    """A regression tree. `print` it to read it; its `rules` are its leaves, from left to right."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.fitted.predict(self._features(X))[:, 0]
+
+    def get_values(self, X: Any) -> np.ndarray:
+        """Rows × 2, as in Orange's trees: what each row's leaf predicts, and its rows' variance."""
+        return node_values(self.fitted)[self.fitted.predictor.route(self._features(X))]

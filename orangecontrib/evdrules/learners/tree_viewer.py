@@ -9,9 +9,9 @@ from Orange.data import Domain, Table
 from Orange.tree import Node
 
 from ..core.costs import decide
+from ..core.schema import Schema
 from ..core.trees.record import FittedTree
 from ..exports.tree_text import branch_labels
-from .encoding import schema_of
 
 #: Orange's viewers recurse, so they are shown no deeper levels than this.
 MAX_VIEWER_DEPTH = 100
@@ -43,14 +43,24 @@ class _Counts(np.ndarray):
         return super().argmax(*args, **options) if self.predicted is None else self.predicted
 
 
-def viewer_nodes(fitted: FittedTree, domain: Domain, members: Sequence[np.ndarray]) -> list[Node]:
+def node_values(fitted: FittedTree) -> np.ndarray:
+    """Per node, as Orange's trees have them: the class counts, or a mean and a variance."""
+    if not fitted.is_numeric:
+        return fitted.tree.counts
+    return np.column_stack([fitted.probabilities, fitted.tree.tally.variances])
+
+
+def viewer_nodes(
+    fitted: FittedTree, domain: Domain, schema: Schema, members: Sequence[np.ndarray]
+) -> list[Node]:
     """Linked nodes, the root first. `members` gives each one's rows."""
     tree = fitted.tree
     depths, first_child = tree.depths(), tree.first_children()
     nodes = [
-        Node(None, -1, counts.view(_Counts)) for counts in tree.counts[depths <= MAX_VIEWER_DEPTH]
+        Node(None, -1, counts.view(_Counts))
+        for counts in node_values(fitted)[depths <= MAX_VIEWER_DEPTH]
     ]
-    nodes[0].parent, schema = None, schema_of(domain)
+    nodes[0].parent = None
     for index, node in enumerate(nodes):
         node.index, node.subset = index, members[index]
         node.value.predicted = int(decide(fitted.probabilities[index], fitted.costs))

@@ -10,25 +10,35 @@ from ..arguments import MAX_PERMUTATIONS
 from ..model.tree import KEY_SHIFT, Shape, Splits, Tree, TreePredictor
 from ..schema import Schema
 from ..trees.evidence import Evidence
-from ..trees.impurity import NAMES
+from ..trees.impurity import NAMES, NUMERIC_NAMES
 from ..trees.options import PRUNINGS
 from ..trees.pruning import Verdict
 from ..trees.record import FittedTree, Pruning
 from ..trees.significance import SplitTest
-from ..trees.splitting import Settings, tie_breaks
+from ..trees.splitting import Settings, schema_settings
 from .cursor import Cursor
+from .spreads import read_spread, write_spread
+
+_FROM_SCHEMA = ("ranks", "class_order", "ordered")
 
 
 def write_tree(fitted: FittedTree) -> tuple[dict[str, Any], dict[str, Any]]:
     """The predictor and the record."""
     settings, grown = vars(fitted.settings), fitted.grown
-    return {"splits": _write_splits(fitted.predictor), "probabilities": fitted.probabilities}, {
+    stated, moments, spread = {"probabilities": fitted.probabilities}, {}, {}
+    if fitted.spread is not None:
+        stated, moments = {"means": fitted.probabilities[:, 0]}, {"moments": grown.moments}
+        spread = {"spread": write_spread(fitted.spread)}
+    monotone = (fitted.settings.monotone or {}).items()
+    return {"splits": _write_splits(fitted.predictor)} | stated, spread | {
         "arguments": fitted.arguments,
         "p_value": fitted.p_value,
-        "grown": {"splits": _write_splits(grown), "counts": grown.counts, "rows": grown.rows},
+        "grown": {"splits": _write_splits(grown), "counts": grown.counts, "rows": grown.rows}
+        | moments,
         "unsigned": sorted(grown.unsigned),
         "stays": fitted.stays,
-        "settings": {k: v for k, v in settings.items() if k not in ("ranks", "class_order")},
+        "settings": {k: v for k, v in settings.items() if k not in _FROM_SCHEMA}
+        | {"monotone": [{"feature": at, "rising": rising} for at, rising in monotone]},
         "pruning": asdict(fitted.pruning),
         "verdict": fitted.verdict and fitted.verdict._asdict(),
         "tests": [{"node": node} | asdict(test) for node, test in fitted.grown_tests.items()],
@@ -41,8 +51,11 @@ def read_tree(schema: Schema, stored: Cursor, record: Cursor) -> FittedTree:
     """What `write_tree` wrote."""
     n_classes, n_features = len(schema.target.values), len(schema.features)
     splits = _read_splits(stored["splits"], schema)
-    probabilities = stored["probabilities"].array((len(splits[0]), n_classes), 0, 1 + 1e-9)
-    stored["probabilities"].require(np.allclose(probabilities.sum(axis=1), 1), "must sum to 1")
+    if schema.is_numeric:
+        probabilities = stored["means"].array((len(splits[0]),))[:, None]
+    else:
+        probabilities = stored["probabilities"].array((len(splits[0]), n_classes), 0, 1 + 1e-9)
+        stored["probabilities"].require(np.allclose(probabilities.sum(axis=1), 1), "must sum to 1")
     predictor = TreePredictor(*splits, probabilities)  # type: ignore[call-arg]
 
     grown = _read_grown(record["grown"], schema)
@@ -71,7 +84,8 @@ def read_tree(schema: Schema, stored: Cursor, record: Cursor) -> FittedTree:
         partners={node(at): at["feature"].index(n_features) for at in record["partners"].items()},
         p_value=record["p_value"].number(0, 1, odd=True),
         arguments=record["arguments"].arguments(),
-        evidence=_read_evidence(record["evidence"], grown.n_nodes, predictor.n_nodes),
+        evidence=_read_evidence(record["evidence"], grown, predictor.n_nodes),
+        spread=read_spread(record["spread"]) if schema.is_numeric else None,
     )
     kept = (getattr(fitted.tree, each.name) for each in fields(Splits))
     agrees = all(np.array_equal(*pair, equal_nan=True) for pair in zip(splits, kept, strict=True))
@@ -142,9 +156,14 @@ def _read_splits(stored: Cursor, schema: Schema) -> list[np.ndarray]:
 def _read_grown(grown: Cursor, schema: Schema) -> Tree:
     splits = _read_splits(grown["splits"], schema)
     n_nodes = len(splits[0])
-    counts = grown["counts"].array((n_nodes, len(schema.target.values)), 0, 1e300)
+    counts = grown["counts"].array((n_nodes, len(schema.target.values) or 1), 0, 1e300)
     grown["counts"].require(counts.any(axis=1).all(), "leave a node without rows")
-    return Tree(*splits, counts, grown["rows"].array((n_nodes,), 1, dtype=int))  # type: ignore[call-arg, arg-type]
+    tree = Tree(*splits, counts, grown["rows"].array((n_nodes,), 1, dtype=int))  # type: ignore[call-arg, arg-type]
+    if not schema.is_numeric:
+        return tree
+    moments = grown["moments"].array((n_nodes, 2))
+    grown["moments"].require(np.all(moments[:, 1] >= 0), "hold a negative variance")
+    return replace(tree, moments=moments)
 
 
 def _read_test(test: Cursor) -> SplitTest:
@@ -155,24 +174,27 @@ def _read_test(test: Cursor) -> SplitTest:
     return SplitTest(maxima=maxima, **{name: each.number() for name, each in numbers.items()})
 
 
-def _read_evidence(evidence: Cursor, n_grown: int, n_nodes: int) -> Evidence | None:
+def _read_evidence(evidence: Cursor, grown: Tree, n_nodes: int) -> Evidence | None:
     if evidence.is_null:
         return None
-    conditional = evidence["conditional_p"]
+    conditional, n_grown = evidence["conditional_p"], grown.n_nodes
+    low, high = (-math.inf, math.inf) if grown.is_numeric else (0, 1)
     return Evidence(
         p_values=evidence["p_values"].array((n_grown,), 0, 1),
         levels=evidence["levels"].array((n_grown,), 0, 1),
         price=evidence["price"].number(0),
         conditional_p=None if conditional.is_null else conditional.array((n_grown,), 0, 1, True),
-        intervals=evidence["intervals"].array((n_nodes, 2), 0, 1, odd=True),
+        intervals=evidence["intervals"].array((n_nodes, 2), low, high, odd=True),
     )
 
 
 def _read_settings(settings: Cursor, schema: Schema) -> Settings:
     order = tuple(each.index(len(schema.features)) for each in settings["feature_order"].items())
-    depth = settings["max_depth"]
+    depth, n_sides = settings["max_depth"], len(schema.target.values) or 2
     return Settings(
-        impurity=settings["impurity"].choice((*NAMES, "custom")),
+        impurity=settings["impurity"].choice(
+            (*(NUMERIC_NAMES if schema.is_numeric else NAMES), "custom")
+        ),
         binarize=settings["binarize"].flag(),
         feature_order=order,
         min_samples_split=settings["min_samples_split"].integer(1),
@@ -181,7 +203,11 @@ def _read_settings(settings: Cursor, schema: Schema) -> Settings:
         min_gain=settings["min_gain"].number(0),
         corrected=settings["corrected"].flag(),
         lookahead=settings["lookahead"].flag(),
-        **tie_breaks(schema),
+        monotone={
+            each["feature"].index(len(schema.features)): each["rising"].index(n_sides)
+            for each in settings["monotone"].items()
+        },
+        **schema_settings(schema),
     )
 
 

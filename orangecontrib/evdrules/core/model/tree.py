@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from ..dataset import Dataset, Features, is_code
 from ..tasks import Progress, no_progress
 from .conditions import Condition, merge
+from .tallies import Tally
 
 #: A key is `node << KEY_SHIFT | category`.
 KEY_SHIFT = 32
@@ -89,6 +90,10 @@ class Shape(Splits):
     def first_children(self) -> np.ndarray:
         return 1 + np.cumsum(self.n_children) - self.n_children
 
+    def first_leaves(self) -> np.ndarray:
+        """Per node: the leftmost leaf of its subtree."""
+        return self.leaves[self.spans((self.column < 0).astype(np.int64))[0]]
+
     def parents(self) -> np.ndarray:
         """Per node; -1 for the root."""
         return np.append(-1, np.repeat(np.arange(self.n_nodes), self.n_children))
@@ -167,7 +172,7 @@ class Shape(Splits):
 class TreePredictor(Shape):
     """Splits, and what each node states."""
 
-    probabilities: np.ndarray  #: nodes × classes
+    probabilities: np.ndarray  #: nodes × classes; for a numeric target, one column of means
 
     def predict(self, features: Features) -> np.ndarray:
         """Class probabilities: rows × classes."""
@@ -182,9 +187,21 @@ class Tree(Shape):
     rows: np.ndarray  #: per node: their number
     #: The columns that are split at zero and had no negative number in training, such as counts.
     unsigned: frozenset[int] = frozenset()
+    moments: np.ndarray | None = None  #: of a numeric target: nodes × (mean, variance)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.moments is not None
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.counts, self.moments)
 
     @property
     def frequencies(self) -> np.ndarray:
+        """What each node would state without correction: its classes' shares, or its mean."""
+        if self.moments is not None:
+            return self.moments[:, :1].copy()
         return self.counts / self.counts.sum(axis=1, keepdims=True)
 
     def stating(self, probabilities: np.ndarray) -> TreePredictor:
@@ -195,9 +212,17 @@ class Tree(Shape):
     def recount(self, data: Dataset, progress: Progress = no_progress) -> "Tree":
         """The same splits, with the counts of `data`."""
         reached = self.route(data.features, progress)
-        counts = data.target.tally(slice(None), reached, self.n_nodes)
-        rows = data.target.count_rows(reached, self.n_nodes)
-        return replace(self, counts=self.sum_up(counts), rows=self.sum_up(rows))
+        leaves = Tally.of(data.target, slice(None), reached, self.n_nodes)
+        counts, moments = self.sum_up(leaves.counts), None
+        if leaves.moments is not None:
+            weights = np.maximum(counts[:, 0], 1e-300)
+            means = self.sum_up(leaves.weights * leaves.means) / weights
+            means = np.where(self.column < 0, leaves.means, means)
+            between = self.sum_children(counts[:, 0] * (means - means[self.parents()]) ** 2)
+            variances = self.sum_up(leaves.weights * leaves.variances + between) / weights
+            moments = np.column_stack([means, variances])
+        rows = self.sum_up(data.target.count_rows(reached, self.n_nodes))
+        return replace(self, counts=counts, rows=rows, moments=moments)
 
     def pruned(self, splits: np.ndarray) -> "Tree":
         """The tree of the `reachable` nodes, in the same order."""
@@ -217,6 +242,7 @@ class Tree(Shape):
             counts=self.counts[remains],
             rows=self.rows[remains],
             unsigned=self.unsigned,
+            moments=self.tally.take(remains).moments,
         )
 
 

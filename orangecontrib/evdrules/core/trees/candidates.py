@@ -1,7 +1,7 @@
 """Every split that growth weighs at one node, with the arithmetic kept for people to read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,9 @@ from ..tasks import Progress, no_progress, part
 from ..thresholds import short_threshold
 from . import scan
 from .columns import sort_keys
-from .impurity import NAMES, impurity_of, information
+from .evidence import tamed
+from .impurity import NAMES, NUMERIC_NAMES, impurity_of
+from .ledger import Ledger
 from .pruning import hold_out, reduced_error
 from .record import FittedTree
 from .scan_categories import MAX_EXHAUSTIVE, MAX_ORDERINGS
@@ -33,13 +35,14 @@ class Candidate:
     threshold: float  #: NaN for a categorical feature
     groups: list[list[int]]  #: per branch: its categories
     gap_branch: int  #: -1 if no row has a gap
-    counts: np.ndarray  #: branches × classes
+    counts: np.ndarray  #: branches × classes; numbers are one class
     impurities: dict[str, np.ndarray]  #: by measure: each branch's
     gains: dict[str, float]  #: by measure
     feature_best: frozenset[str]  #: the measures by which its feature would offer this split
     lrs: float
     penalty: float  #: NaN for an identifier, which is never tested
     is_chosen: bool  #: whether the tree split the node this way
+    means: np.ndarray | None = None  #: of a numeric target: each branch's
 
     def average(self, measure: str) -> float:
         """The branches' impurities, weighted by their sizes."""
@@ -58,15 +61,23 @@ class NodeSplits:
     is_thinned: bool  #: whether there were too many to list
     null: SplitTest | None  #: it serves every candidate; None if there is none
     n_held_out: int = 0  #: how many of `rows` were kept for pruning, and so are in no count
+    mean: float | None = None  #: of a numeric target
+    impurities: dict[str, float] = field(default_factory=dict)  #: by measure: the node's own
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """The keys of the candidates' `gains`."""
+        return NAMES if self.mean is None else NUMERIC_NAMES
 
     @cached_property
     def winners(self) -> dict[str, list[Candidate]]:
         """By measure: the candidates of highest gain. More than one is a tie."""
         winners = {}
-        for measure in NAMES:
+        for measure in self.measures:
             offered = [each for each in self.candidates if measure in each.feature_best]
             best = max((each.gains[measure] for each in offered), default=0)
-            winners[measure] = [each for each in offered if each.gains[measure] >= best - _TIE]
+            best -= _TIE * (1 if self.mean is None else self.impurities[measure])
+            winners[measure] = [each for each in offered if each.gains[measure] >= best]
         return winners
 
     def shortlist(self, measure: str) -> list[Candidate]:
@@ -76,7 +87,7 @@ class NodeSplits:
         return [each for each in self.candidates if each in kept or each.is_chosen]
 
     def p_value(self, candidate: Candidate) -> float:
-        """How often the best split of shuffled classes is as good, net of penalties."""
+        """How often the best split of a shuffled target is as good, net of penalties."""
         if self.null is None:
             return np.nan
         lrs = candidate.lrs - candidate.penalty + self.null.penalty
@@ -92,10 +103,13 @@ def explore(
     rows = np.flatnonzero(grown.pruned(above).route(features, part(progress, 0, 0.1)) == node)
     positions = rows if features.rows is None else features.rows[rows]
     rows = rows[~_held_out(fitted, data)[rows]]
-    counts = data.target.counts(rows)
+    data = tamed(data) if fitted.settings.corrected else data
+    searched = replace(data, features=fitted.settings.as_searched(features))
+    ledger = Ledger(data.target, rows)
+    counts = ledger.tally.counts[0]
     candidates, n_candidates, is_thinned = [], 0, False
     for column in range(features.n_columns if len(rows) > 1 else 0):
-        feature = _Feature(data, rows, column, fitted.settings)
+        feature = _Feature(searched, ledger, column, fitted.settings)
         chosen = None
         if grown.column[node] == column:
             chosen = grown.branches(features, feature.examples, np.full(len(feature.table), node))
@@ -104,17 +118,30 @@ def explore(
         limit = max(MAX_LISTED // max(features.n_columns, size), 2)
         n_candidates += len(feature.counts)
         is_thinned |= len(feature.counts) > limit
-        candidates += feature.candidates(limit, chosen)
+        own = feature.candidates(limit, chosen)
+        if column in fitted.settings.ordered:
+            own = [_as_groups(each, features.n_values[column]) for each in own]
+        candidates += own
         progress(0.1 + 0.7 * (column + 1) / features.n_columns)
 
     null = fitted.grown_tests.get(node) if np.allclose(counts, grown.counts[node]) else None
-    if null is None and candidates and np.count_nonzero(counts) > 1:
+    if null is None and candidates and ledger.tally.freedom[0] > 0:
         shuffles, seed = fitted.pruning.n_permutations, fitted.pruning.seed
         step = part(progress, 0.8, 1)
         [maxima] = shuffled_maxima(data, [rows], fitted.settings, shuffles, seed, 1, step)
         null = judge(0.0, 0.0, maxima, 1)
     n_held_out = len(positions) - len(rows)
-    return NodeSplits(positions, counts, candidates, n_candidates, is_thinned, null, n_held_out)
+    mean = float(ledger.tally.means[0]) if ledger.is_numeric else None
+    return NodeSplits(
+        positions, counts, candidates, n_candidates, is_thinned, null, n_held_out, mean,
+        {name: float(each) for name, each in ledger.impurities(ledger.total).items()},
+    )  # fmt: skip
+
+
+def _as_groups(candidate: Candidate, n_values: int) -> Candidate:
+    """A threshold on ordered categories, in the form that a tree keeps."""
+    lower = [code for code in range(n_values) if code <= candidate.threshold]
+    return replace(candidate, threshold=np.nan, groups=[lower, list(range(len(lower), n_values))])
 
 
 def _held_out(fitted: FittedTree, data: Dataset) -> np.ndarray:
@@ -131,38 +158,52 @@ def _held_out(fitted: FittedTree, data: Dataset) -> np.ndarray:
 class _Feature:
     """One column in one node. A split gives a branch to each of its distinct values, gap last."""
 
-    def __init__(self, data: Dataset, rows: np.ndarray, column: int, settings: Settings) -> None:
-        features, weights = data.features, data.weights[rows]
+    def __init__(self, data: Dataset, ledger: Ledger, column: int, settings: Settings) -> None:
+        features, rows, self.ledger = data.features, ledger.rows, ledger
         keys = sort_keys(features, rows, column, settings.ranks)
         keys, first, value, sizes = np.unique(keys, True, True, True)
         self.column, self.settings, self.is_time = column, settings, features.is_time[column]
         self.categorical, self.has_gap = features.is_categorical(column), bool(keys[-1] == np.inf)
         self.examples = rows[first]
         self.values = cells(features, self.examples, np.full(len(keys), column))
-        self.table, self.sizes = data.target.tally(rows, value, len(keys)), sizes
-        self.discount = weights.sum() / data.target.squares[rows].sum()
+        self.table, self.sizes = ledger.sums(value, len(keys)), sizes
         # A family is an order of the values and where to cut it, or a table of branches.
         self.splits: list[tuple[np.ndarray, np.ndarray | None]] = list(self._families())
         lines = np.column_stack([self.table, sizes])
         branches = np.concatenate([self._sum(lines, *family) for family in self.splits])
         allowed = branches[:, :, -1].min(axis=1) >= settings.min_samples_leaf
+        if (rising := (settings.monotone or {}).get(column)) is not None:
+            rises = np.diff(ledger.levels(branches[:, :, :-1], rising))[:, 0] >= -1e-12
+            # The first family's last cut parts the known values from the gaps.
+            allowed &= rises | (self.has_gap & (np.arange(len(rises)) == len(keys) - 2))
         self.numbers = np.flatnonzero(allowed & (branches.shape[1] > 1))
-        self.counts = np.maximum(branches[self.numbers, :, :-1], 0)
+        self.sums = branches[self.numbers, :, :-1]
+        self.counts = ledger.counts(self.sums)
 
     def candidates(self, limit: int, chosen: np.ndarray | None) -> list[Candidate]:
         """Up to about `limit` splits, among them the best by each measure and the `chosen` one."""
         if not len(self.counts):
             return []
-        total, shares = self.table.sum(axis=0), self.counts.sum(axis=2) / self.table.sum()
-        impurities = {name: impurity_of(self.counts, name) for name in NAMES[:3]}
+        ledger, means = self.ledger, None
+        shares = self.counts.sum(axis=2) / ledger.tally.weights[0]
+        impurities, own, lrs = (
+            ledger.impurities(self.sums),
+            ledger.impurities(ledger.total),
+            ledger.lrs(self.sums),
+        )
         gains = {
-            name: np.maximum(impurity_of(total, name) - (shares * each).sum(axis=1), 0)
+            name: np.maximum(own[name] - (shares * each).sum(axis=1), 0)
             for name, each in impurities.items()
         }
-        is_best = {name: gain >= gain.max() - _TIE for name, gain in gains.items()}
-        gains["gain-ratio"] = gains["entropy"] / (impurity_of(shares, "entropy") + 1e-300)
-        is_best["gain-ratio"] = is_best["entropy"]  # as in C4.5, the gain picks the threshold
-        lrs = (information(total) - information(self.counts).sum(axis=1)) * self.discount
+        is_best = {
+            name: gain >= gain.max() - _TIE * (own[name] if ledger.is_numeric else 1)
+            for name, gain in gains.items()
+        }
+        if ledger.is_numeric:
+            means = ledger.moments(self.sums)[..., 0] + ledger.tally.means[0]
+        else:
+            gains["gain-ratio"] = gains["entropy"] / (impurity_of(shares, "entropy") + 1e-300)
+            is_best["gain-ratio"] = is_best["entropy"]  # as in C4.5, the gain picks the threshold
 
         match = -1 if chosen is None else self._find(chosen)
         listed = {match, *np.linspace(0, len(lrs) - 1, min(limit, len(lrs))).round().astype(int)}
@@ -186,6 +227,7 @@ class _Feature:
                     max(float(lrs[index]), 0.0),
                     penalty,
                     False,
+                    None if means is None else means[index, order],
                 )
             if index == match:
                 result[key] = replace(result[key], is_chosen=True)
@@ -193,7 +235,8 @@ class _Feature:
 
     def _families(self) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         """The same splits as the compiled scan tries, each with its reason there."""
-        n, min_leaf, total = len(self.table), self.settings.min_samples_leaf, self.table.sum(axis=0)
+        n, min_leaf = len(self.table), self.settings.min_samples_leaf
+        total = self.ledger.tally.counts[0]
         values, n_classes = np.arange(n), np.count_nonzero(total)
         if not self.categorical:
             yield values, values[1:]
@@ -209,10 +252,10 @@ class _Feature:
             yield np.arange(1, 2 ** (n - 1))[:, None] >> values & 1, None
         else:
             order = self.settings.class_order
-            order = np.arange(len(total)) if order is None else order
+            order = np.arange(len(total)) if order is None or len(total) == 1 else order
             leading = order[np.argsort(-total[order].astype(np.float32), kind="stable")]
             for target in leading[: min(n_classes, MAX_ORDERINGS) if n_classes > 2 else 1]:
-                shares = (self.table[:, target] / self.table.sum(axis=1)).astype(np.float32)
+                shares = self.ledger.levels(self.table, target).astype(np.float32)
                 yield np.argsort(shares, kind="stable"), values[1:]
 
     @staticmethod
@@ -239,7 +282,7 @@ class _Feature:
 
     def _find(self, chosen: np.ndarray) -> int:
         """The split that parts the values as `chosen` does, or -1."""
-        weights = np.bincount(chosen, self.table.sum(axis=1))
+        weights = np.bincount(chosen, self.ledger.counts(self.table).sum(axis=1))
         if len(weights) != self.counts.shape[1]:
             return -1
         alike = np.isclose(np.sort(self.counts.sum(axis=2)), np.sort(weights), 1e-9).all(axis=1)
@@ -274,5 +317,5 @@ class _Feature:
             return np.nan
         if self.categorical and not self.settings.binarize:
             n_values = n_branches
-        n_classes = np.count_nonzero(self.table.sum(axis=0))
+        n_classes = int(self.ledger.tally.freedom[0]) + 1
         return scan.split_penalty(self.categorical, n_values, self.has_gap, n_branches, n_classes)

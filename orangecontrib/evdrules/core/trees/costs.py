@@ -1,8 +1,8 @@
 """What the compiled scans share: their inputs, the table of a column, and the cost of a split.
 
 For one column in one node, `table` has a line per distinct value: the weight of each class, then
-the number of rows. A cost is impurity times weight, summed over branches. Indices in hot loops
-are cast to unsigned, which spares Numba's check for negative ones.
+the number of rows; see `labels` for numbers. A cost is impurity times weight, summed over
+branches. Indices in hot loops are cast to unsigned, which spares Numba's check for negative ones.
 """
 
 import math
@@ -15,7 +15,7 @@ from .columns import ABOVE, NEW_VALUE, ROW
 
 # How impurity is measured. A Python function is served in two passes over the same candidates:
 # RECORD writes their counts on a tape, and REPLAY reads their costs from it.
-ENTROPY, GAIN_RATIO, GINI, MINORITY, RECORD, REPLAY = range(6)
+ENTROPY, GAIN_RATIO, GINI, MINORITY, RECORD, REPLAY, SQUARED, ABSOLUTE = range(8)
 
 
 class Limits(NamedTuple):
@@ -26,9 +26,23 @@ class Limits(NamedTuple):
     measure: int
     binarize: bool
     min_leaf: int
-    min_gain: float
+    rising: np.ndarray  #: per column: the class or direction that must not fall with it, or -1
     xlogx: np.ndarray  #: x log₂ x of whole numbers; empty if there are weights
-    tape: np.ndarray
+    tape: np.ndarray  #: a line holds class weights, then their node
+
+
+class Contest(NamedTuple):
+    """What the splits of one column in one node are judged by."""
+
+    total: np.ndarray
+    marks: np.ndarray  #: see `labels`
+    tolerance: float
+    rising: int
+    #: The rest serves the correction of a numeric target, and `discount` is 0 without that.
+    discount: float
+    cost: float  #: of the node without a split
+    least_gain: float
+    hurdle: float  #: the LRS that chance would give; -inf if the LRS itself is to be raised
 
 
 class Scratch(NamedTuple):
@@ -38,6 +52,7 @@ class Scratch(NamedTuple):
     lefts: np.ndarray
     costs: np.ndarray
     shares: np.ndarray
+    lrs: np.ndarray
     example: np.ndarray  #: a row that holds the value
     order: np.ndarray
     branch: np.ndarray
@@ -47,6 +62,7 @@ class Scratch(NamedTuple):
 def tabulate(
     entries: np.ndarray,
     classes: np.ndarray,
+    scaled: np.ndarray,
     weights: np.ndarray,
     total: np.ndarray,
     table: np.ndarray,
@@ -66,7 +82,14 @@ def tabulate(
             example[n] = row
             n += 1
         line = np.uint32(n - 1)
-        table[line, np.uint16(classes[row])] += weights[row] if len(weights) else 1.0
+        weight = weights[row] if len(weights) else 1.0
+        if len(scaled):
+            u = scaled[row]
+            table[line, 0] += weight * (1 - u) * (1 - u)
+            table[line, 1] += weight * 2 * u * (1 - u)
+            table[line, 2] += weight * u * u
+        else:
+            table[line, np.uint16(classes[row])] += weight
         table[line, np.uint32(k)] += 1.0
     if common < 0:
         common = n
@@ -105,6 +128,7 @@ def measure_costs(
     lines: np.ndarray,
     n: int,
     total: np.ndarray,
+    marks: np.ndarray,
     sides: int,
     measure: int,
     xlogx: np.ndarray,
@@ -120,13 +144,24 @@ def measure_costs(
                 cost -= xlogx[np.uint32(lines[i, c])] + xlogx[np.uint32(total[c] - lines[i, c])]
             costs[i] = cost
         return
+    if measure >= SQUARED:
+        for i in range(n):
+            costs[i] = 0.0
+            for side in range(sides):
+                if measure == SQUARED:
+                    costs[i] += _squared_error(lines, i, total, side)
+                else:
+                    costs[i] += _absolute_error(lines, i, total, side, marks)
+        return
     for i in range(n):
         costs[i] = 0.0
         for side in range(sides):
             slot = 0
-            if measure >= RECORD:  # the tape's first cell counts the lines used
+            if measure >= RECORD:  # the first line counts those used, and ends with the node
                 tape[0, 0] += 1
                 slot = int(tape[0, 0])
+                if measure == RECORD and slot < len(tape):
+                    tape[slot, k] = tape[0, k]
             weight, term = 0.0, 0.0
             for c in range(k):
                 count = total[c] - lines[i, c] if side else lines[i, c]
@@ -145,6 +180,32 @@ def measure_costs(
                 costs[i] += tape[slot, 0]
             elif weight > 0:
                 costs[i] += weight - (term / weight if measure == GINI else term)
+
+
+@lean_helper
+def _squared_error(lines: np.ndarray, i: int, total: np.ndarray, side: int) -> float:
+    low, middle, high = lines[i, 0], lines[i, 1], lines[i, 2]
+    if side:
+        low, middle, high = total[0] - low, total[1] - middle, total[2] - high
+    weight = low + middle + high
+    return (low * high - middle * middle / 4) / weight if weight > 0 else 0.0
+
+
+@lean_helper
+def _absolute_error(
+    lines: np.ndarray, i: int, total: np.ndarray, side: int, marks: np.ndarray
+) -> float:
+    """The sum of the upper half of the values, less that of the lower half."""
+    lower = 0.0
+    for c in range(len(total) - 1):
+        lower += (total[c] - lines[i, c] if side else lines[i, c]) / 2
+    cost = 0.0
+    for c in range(len(total) - 1):
+        count = total[c] - lines[i, c] if side else lines[i, c]
+        below = count if count < lower else lower
+        lower -= below
+        cost += (count - 2 * below) * marks[0, c]
+    return cost
 
 
 @lean_helper

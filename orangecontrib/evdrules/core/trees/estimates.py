@@ -9,7 +9,7 @@ from .significance import SplitTest
 # A child is drawn back by this many rows, times its split's optimism and its class's rarity².
 _RARITY_ROWS = 3.0
 # The LRS by which a node's own rows may contradict what it states: a constant, and so much a row.
-_LEEWAY, _LEEWAY_PER_ROW = 20.0, 0.2
+LEEWAY, LEEWAY_PER_ROW = 20.0, 0.2
 # An interval's reach in standard errors, around the stated and the observed probability. With
 # the binomial's 1.96 around the former, it misses the truth in about 15% of searched leaves.
 _STATED_ERRORS, _OBSERVED_ERRORS = 2.6, 1.0
@@ -21,9 +21,7 @@ def shrink(tree: Tree, tests: dict[int, SplitTest], sizes: np.ndarray) -> np.nda
 
     `sizes` are the nodes' effective numbers of rows.
     """
-    parents, optimism = tree.parents(), np.zeros(tree.n_nodes)
-    optimism[list(tests)] = [1 - test.shrinkage for test in tests.values()]
-    optimism = optimism[parents]
+    parents, optimism = tree.parents(), optimism_of(tree, tests)
     # A search can fit a small leaf tightly around the few rows of a rare class that chance put
     # side by side. So each child is also an m-estimate, by its own size.
     own = (1 - optimism) * sizes / (sizes + _RARITY_ROWS * optimism * _rarity(tree) ** 2)
@@ -32,6 +30,13 @@ def shrink(tree: Tree, tests: dict[int, SplitTest], sizes: np.ndarray) -> np.nda
         observed, above = probabilities[level], probabilities[parents[level]]
         probabilities[level] = _within_leeway(observed, above, own[level], sizes[level])
     return probabilities
+
+
+def optimism_of(tree: Tree, tests: dict[int, SplitTest]) -> np.ndarray:
+    """Per node: the share of its difference from its parent that is not believed."""
+    optimism = np.zeros(tree.n_nodes)
+    optimism[list(tests)] = [1 - test.shrinkage for test in tests.values()]
+    return optimism[tree.parents()]
 
 
 def intervals(tree: Tree, probabilities: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -64,7 +69,7 @@ def _within_leeway(
         return share[:, None] * observed + (1 - share[:, None]) * above
 
     def is_too_far(share: np.ndarray) -> np.ndarray:
-        return 2 * rel_entr(observed, mixed(share)).sum(axis=1) > _LEEWAY / sizes + _LEEWAY_PER_ROW
+        return 2 * rel_entr(observed, mixed(share)).sum(axis=1) > LEEWAY / sizes + LEEWAY_PER_ROW
 
     low, high = own, np.where(is_too_far(own), 1.0, own)
     for _ in range(_BISECTIONS if np.any(low < high) else 0):

@@ -1,13 +1,18 @@
 """From a grown tree's tests to the splits that stay, and to what is said of them."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..dataset import Dataset
 from ..model.tree import Tree
-from . import estimates, significance
+from ..targets import Numbers
+from . import amounts, estimates, significance
+from .contrasts import impurity_sums
+from .monotone import made_monotone, telling_splits
 from .pruning import cheapest_subtree
 from .significance import SplitTest, remaining_tests
 from .soundness import conditional_p_values
@@ -16,6 +21,8 @@ from .soundness import conditional_p_values
 LEAF_PRICE = 0.006
 #: But no more LRS than this, or a large table would lose small groups that are beyond doubt.
 MAX_LEAF_PRICE = 8.0
+#: For a numeric target, a leaf costs this share of the squared error that the tree explains.
+NUMERIC_LEAF_PRICE = 0.001
 
 
 class Evidence(NamedTuple):
@@ -23,11 +30,18 @@ class Evidence(NamedTuple):
 
     p_values: np.ndarray  #: per grown node: its split's, against the whole search
     levels: np.ndarray  #: per grown node: the p-value below which its split needs no help
-    price: float  #: the LRS beyond chance that each further leaf had to add
+    price: (
+        float  #: the LRS beyond chance that each further leaf had to add; or the share of variance
+    )
     #: Per grown node: the largest adjusted p-value from the root down to its split. NaN unless
     #: the split outlasted all pruning but `sound_only`'s; None if soundness was not tested.
     conditional_p: np.ndarray | None
     intervals: np.ndarray  #: nodes of the pruned tree × (low, high); NaN in a format-1 model
+
+
+def tamed(data: Dataset) -> Dataset:
+    """What EVD pruning grows a tree on."""
+    return replace(data, target=data.target.tamed()) if isinstance(data.target, Numbers) else data
 
 
 def conclude(
@@ -38,9 +52,11 @@ def conclude(
     alpha: float | None,
     split_alpha: float,
     sound_only: bool,
+    monotone: Mapping[int, int] | None,
 ) -> tuple[np.ndarray, np.ndarray, Evidence]:
     """Which of the splits that `passed` their levels stay, the probabilities, and the record."""
     p_values = np.exp(significance.tree_log_p(grown, tests))
+    given, data = data, tamed(data)
     stays = _connected(grown, passed & (alpha is None or p_values.min() <= alpha))
     stays, price = _worth_their_leaves(grown, tests, stays)
     conditional_p = None
@@ -50,9 +66,23 @@ def conclude(
         conditional_p[remains] = conditional_p_values(grown.pruned(stays), own, data)
         stays = conditional_p <= alpha if sound_only else stays
     tree = grown.pruned(stays)
-    sizes = _effective_rows(tree, data)
-    probabilities = estimates.shrink(tree, remaining_tests(tests, grown.reachable(stays)), sizes)
-    intervals = estimates.intervals(tree, probabilities, sizes)
+    if tree.is_numeric:
+        data = amounts.tamed_by_leaf(tree, given)
+        tree = tree.recount(data)
+    sizes, shrink = _effective_rows(tree, data), (amounts if tree.is_numeric else estimates).shrink
+    probabilities = shrink(tree, remaining_tests(tests, grown.reachable(stays)), sizes)
+    if monotone:
+        probabilities = made_monotone(tree, probabilities, monotone, data.features.n_values)
+        telling, stays = telling_splits(tree, probabilities), stays.copy()
+        stays[grown.reachable(stays)] = telling
+        # A node that becomes a leaf states exactly what its leaves did.
+        probabilities[~telling] = probabilities[tree.first_leaves()[~telling]]
+        remains = tree.reachable(telling)
+        tree, probabilities, sizes = tree.pruned(telling), probabilities[remains], sizes[remains]
+    if tree.is_numeric:
+        intervals = amounts.intervals(tree, probabilities, data)
+    else:
+        intervals = estimates.intervals(tree, probabilities, sizes)
     levels = significance.split_levels(grown, split_alpha)
     return stays, probabilities, Evidence(p_values, levels, price, conditional_p, intervals)
 
@@ -66,9 +96,15 @@ def _worth_their_leaves(
 ) -> tuple[np.ndarray, float]:
     """Those of `splits` that pay for their leaves, alone or with those below, and the price."""
     gains = np.zeros(tree.n_nodes)
-    gains[list(tests)] = [test.lrs * test.shrinkage for test in tests.values()]
-    others = max(int(np.count_nonzero(tree.counts[0])) - 1, 1)
-    price = min(LEAF_PRICE * float(gains[splits].sum()) / math.sqrt(others), MAX_LEAF_PRICE)
+    if tree.is_numeric:
+        errors = impurity_sums(tree.tally)
+        gains[list(tests)] = [test.shrinkage for test in tests.values()]
+        gains *= np.maximum(errors - tree.sum_children(errors), 0) / (errors[0] or 1)
+        price = NUMERIC_LEAF_PRICE * float(gains[splits].sum())
+    else:
+        gains[list(tests)] = [test.lrs * test.shrinkage for test in tests.values()]
+        others = max(int(tree.tally.freedom[0]), 1)
+        price = min(LEAF_PRICE * float(gains[splits].sum()) / math.sqrt(others), MAX_LEAF_PRICE)
     costs = np.where(splits, price * (tree.n_children - 1) - gains, np.inf)
     return _connected(tree, cheapest_subtree(tree, np.zeros(tree.n_nodes), costs).stays), price
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..dataset import Dataset, Features
+from ..model.tallies import Tally
 from ..model.tree import KEY_SHIFT, Splits, Tree, chunks
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from . import scan
 from .columns import ROW, Block, regroup, sort_columns
-from .impurity import information
+from .contrasts import split_lrs
 from .lookahead import look_ahead
-from .scan import Nodes
-from .splitting import Found, Search, Settings, chance_level, combine, to_splits
+from .splitting import Found, Nodes, Search, Settings, chance_level, combine, to_splits
 
 #: With the correction, a branch is given up after this many weak splits in a row. Fewer would be
 #: quicker, but lose patterns that show only after several splits, such as a chequerboard.
@@ -39,7 +39,9 @@ def grow(
     if data.n_rows > ROW:
         raise ValueError(f"The table has {data.n_rows:,} rows, and a tree takes {ROW:,} at most.")
     with thread_map(n_jobs if data.features.matrix.size >= _CELLS_FOR_THREADS else 1) as apply:
-        return _grow(data, settings, apply, progress)
+        searched = replace(data, features=settings.as_searched(data.features))
+        grown = _grow(searched, settings, apply, progress)
+    return grown._replace(tree=_with_categories(grown.tree, settings.ordered, data.features))
 
 
 def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) -> Grown:
@@ -47,53 +49,54 @@ def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) 
     blocks = sort_columns(features, settings.ranks, apply, part(progress, 0, 0.15))
     node_of_row = np.zeros(data.n_rows, dtype=np.int32)
     rows = np.arange(data.n_rows, dtype=np.int32)
-    counts, sizes = data.target.counts()[None], np.array([data.n_rows])
+    tally, sizes = Tally.whole(data.target), np.array([data.n_rows])
     position, weak_run = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
     levels: list[Grown] = []
     may_look_ahead = settings.corrected and settings.lookahead and not settings.min_gain
     done = 0.15
-    while len(counts):
-        is_open = (np.count_nonzero(counts, axis=1) > 1) & (weak_run < PATIENCE)
+    while n_nodes := len(sizes):
+        is_open = (tally.freedom > 0) & (weak_run < PATIENCE)
         is_open &= sizes >= max(settings.min_samples_split, 2 * settings.min_samples_leaf)
         is_open &= len(levels) < settings.max_depth
-        nodes = search.nodes(node_of_row, counts, sizes, position)
-        discount = search.discount(node_of_row, len(counts))
+        nodes = search.nodes(node_of_row, tally, sizes, position)
+        discount = search.discount(node_of_row, n_nodes)
         rows = _keep(rows, node_of_row, is_open)
         # The depth is unknown beforehand, so each level takes a share of what is left.
         before, done = done, done + (1 - done) * 0.1 * len(rows) / data.n_rows
         step = part(progress, before, done)
         blocks, found = _search(search, blocks, nodes, apply, part(step, 0, 0.8))
-        partners = np.full(len(counts), -1)
+        partners = np.full(n_nodes, -1)
         if may_look_ahead and len(levels) + 2 <= settings.max_depth:
             found, partners = look_ahead(data, search, blocks, nodes, found, part(step, 0.8, 1))
         splits = to_splits(found, features, blocks)
 
         rows = _keep(rows, node_of_row, splits.column >= 0)
-        parents = np.repeat(np.arange(len(counts)), splits.n_children)
+        parents = np.repeat(np.arange(n_nodes), splits.n_children)
         first_child = np.cumsum(splits.n_children) - splits.n_children
         list(apply(partial(_descend, splits, features, first_child, node_of_row), chunks(rows)))
-        child_counts = data.target.tally(rows, node_of_row[rows], len(parents))
+        children = Tally.of(data.target, rows, node_of_row[rows], len(parents))
         child_sizes = np.bincount(node_of_row[rows], minlength=len(parents))
 
         # Unless training rows showed where gaps belong, they follow the heaviest branch.
-        by_weight = np.lexsort((-child_counts.sum(axis=1).astype(np.float32), parents))
+        by_weight = np.lexsort((-children.weights.astype(np.float32), parents))
         heaviest = np.append(by_weight, 0)[first_child] - first_child
         fallback = np.where(splits.saw_gaps, splits.fallback, heaviest) * (splits.column >= 0)
-        remaining = np.bincount(parents, information(child_counts), len(counts))
-        lrs = np.maximum(information(counts) - remaining, 0) * discount * (splits.column >= 0)
-        level = Tree(**{**vars(splits), "fallback": fallback}, counts=counts, rows=sizes)
+        lrs = split_lrs(tally, children, parents, discount) * (splits.column >= 0)
+        level = Tree(**{**vars(splits), "fallback": fallback}, **tally._asdict(), rows=sizes)
         levels.append(Grown(level, lrs, found.best[:, scan.PENALTY], partners))
 
         tier = found.best[parents, scan.TIER].astype(np.int64)
         position = np.minimum(tier + 1, len(settings.feature_order))
         if settings.corrected:
             # As in pruning, a split of fewer rows has to be more significant.
-            needed = chance_level(counts, features.n_columns) + np.log(data.n_rows / sizes) + 3
+            needed = (
+                chance_level(tally.freedom, features.n_columns) + np.log(data.n_rows / sizes) + 3
+            )
             weak = lrs - found.best[:, scan.PENALTY] < needed
             weak_run = (weak_run + 1)[parents] * (weak[parents] & (tier == position))
         else:
             weak_run = np.zeros_like(position)
-        counts, sizes = child_counts, child_sizes
+        tally, sizes = children, child_sizes
     return _stack(levels)
 
 
@@ -121,12 +124,14 @@ def _descend(
 def _search(
     search: Search, blocks: list[Block], nodes: Nodes, apply: Mapper, progress: Progress
 ) -> tuple[list[Block], Found]:
+    n_nodes = len(nodes.tally.counts)
+
     def search_block(block: Block) -> tuple[Block, Found]:
-        block = regroup(block, nodes.node_of_row, len(nodes.totals))
+        block = regroup(block, nodes.level.node_of_row, n_nodes)
         return block, search.run(block, nodes)
 
     results = collect(apply(search_block, blocks), len(blocks), progress)
-    return [block for block, _ in results], combine([f for _, f in results], len(nodes.totals))
+    return [block for block, _ in results], combine([f for _, f in results], n_nodes)
 
 
 def _stack(levels: list[Grown]) -> Grown:
@@ -135,6 +140,21 @@ def _stack(levels: list[Grown]) -> Grown:
         trees.append(replace(level.tree, keys=level.tree.keys + (start << KEY_SHIFT)))
         start += level.tree.n_nodes
     names = [*(each.name for each in fields(Splits)), "counts", "rows"]
-    arrays = [np.concatenate([getattr(tree, name) for tree in trees]) for name in names]
+    names += ["moments"] * trees[0].is_numeric
+    arrays = {name: np.concatenate([getattr(tree, name) for tree in trees]) for name in names}
     _, *scores = zip(*levels, strict=True)
-    return Grown(Tree(*arrays), *map(np.concatenate, scores))
+    return Grown(Tree(**arrays), *map(np.concatenate, scores))  # type: ignore[arg-type]
+
+
+def _with_categories(tree: Tree, ordered: tuple[int, ...], features: Features) -> Tree:
+    """Thresholds on ordered categories become groups, which list the unseen categories too."""
+    is_ordered, keys, branches = np.isin(tree.column, ordered), [tree.keys], [tree.key_branch]
+    for node in np.flatnonzero(is_ordered).tolist():
+        codes = np.arange(features.n_values[tree.column[node]])
+        keys.append(node << KEY_SHIFT | codes)
+        branches.append(codes > tree.threshold[node])
+    order = np.argsort(listed := np.concatenate(keys))
+    threshold = np.where(is_ordered, np.nan, tree.threshold)
+    return replace(
+        tree, threshold=threshold, keys=listed[order], key_branch=np.concatenate(branches)[order]
+    )

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from ..arguments import plain_arguments, seed_of
+from ..constraints import directions
 from ..dataset import Dataset
 from ..model.tree import Tree
 from ..ordering import in_fixed_order
 from ..schema import Schema
 from ..tasks import Progress, no_progress, part
 from ..units import discounted
-from . import pruning, significance
-from .evidence import conclude
+from . import amounts, pruning, significance
+from .evidence import conclude, tamed
 from .growth import grow
-from .options import TreeOptions
+from .monotone import made_monotone
+from .options import GrowthOptions, TreeOptions, TreeRegressionOptions
 from .record import FittedTree, Pruning
-from .splitting import Settings, tie_breaks
+from .splitting import Settings, schema_settings
 
 _ROW_LIMITS = ("min_samples_split", "min_samples_leaf")
 
@@ -26,7 +28,7 @@ _ROW_LIMITS = ("min_samples_split", "min_samples_leaf")
 def induce(
     schema: Schema,
     data: Dataset,
-    arguments: TreeOptions,
+    arguments: GrowthOptions,
     held_out: Dataset | None = None,
     progress: Progress = no_progress,
 ) -> FittedTree:
@@ -34,9 +36,8 @@ def induce(
     settings, options, n_jobs = _settings(schema, arguments), _pruning(arguments), arguments.n_jobs
     counted = in_fixed_order(schema, data)
     data = replace(counted, target=discounted(counted.target))
-    if (
-        repeats := counted.target.repeats
-    ) is not None:  # growth counts copies, not what they stand for
+    if (repeats := counted.target.repeats) is not None:
+        # Growth counts copies, not what they stand for.
         limits: dict[str, Any] = {
             name: math.ceil(getattr(settings, name) / repeats.mean()) for name in _ROW_LIMITS
         }
@@ -46,13 +47,17 @@ def induce(
         return grow(rows, settings, n_jobs, step).tree
 
     verdict, tests, partners = None, {}, {}
+    last: Progress = no_progress
+    if schema.is_numeric and options.method != "evd":
+        share = 0.85 if options.method == "cost-complexity" else 0.35
+        progress, last = part(progress, 0, share), part(progress, share, 1)
     if options.method == "evd":
-        settings = replace(settings, corrected=True)
-        grown = grow(data, settings, n_jobs, part(progress, 0, 0.6))
+        settings, searched = replace(settings, corrected=True), tamed(data)
+        grown = grow(searched, settings, n_jobs, part(progress, 0, 0.6))
         tree, step = grown.tree, part(progress, 0.6, 1)
         tests = significance.judge_splits(
             grown,
-            data,
+            searched,
             settings,
             options.split_alpha,
             options.n_permutations,
@@ -79,24 +84,32 @@ def induce(
             verdict = pruning.error_based(tree, options.confidence)
         elif options.method == "reduced-error" and held_out is not None:
             verdict = pruning.reduced_error(tree, held_out, part(progress, 0.9, 1))
-    if callable(settings.impurity):
-        settings = replace(settings, impurity="custom")
     tree = replace(tree, unsigned=unsigned_columns(tree, data))
 
     stays = tree.column >= 0 if verdict is None else verdict.stays
     p_value, evidence = math.nan, None
-    shown = tree if data.target.repeats is None else tree.recount(counted)
+    is_counted = data.target.repeats is None and not schema.is_numeric
+    shown, spread, monotone = tree if is_counted else tree.recount(counted), None, settings.monotone
     if options.method == "evd":
-        stays, probabilities, evidence = conclude(
-            tree, tests, stays, data, options.alpha, options.split_alpha, options.sound_only
+        levels = options.alpha, options.split_alpha
+        stays, stated, evidence = conclude(
+            tree, tests, stays, data, *levels, options.sound_only, monotone
         )
-        p_value = float(evidence.p_values.min())
+        p_value, kept = float(evidence.p_values.min()), tree.pruned(stays)
+        if schema.is_numeric:
+            own = significance.remaining_tests(tests, tree.reachable(stays))
+            spread = amounts.tested_spread(kept, stated, own, data)
     else:
         stays = stays & tree.reachable(stays)
-        probabilities = shown.pruned(stays).frequencies
+        kept = shown.pruned(stays)
+        stated = made_monotone(kept, kept.frequencies, monotone, schema.n_values)
+        if schema.is_numeric:
+            spread = amounts.validated_spread(kept, data, grow_tree, options.seed, last)
+    stored = replace(settings, impurity="custom") if callable(settings.impurity) else settings
+    kind = TreeRegressionOptions if schema.is_numeric else TreeOptions
     return FittedTree(
-        tree.pruned(stays).stating(probabilities), shown, stays, settings, options, verdict, tests,
-        partners, p_value, plain_arguments(arguments, TreeOptions), evidence,
+        kept.stating(stated), shown, stays, stored, options, verdict, tests, partners, p_value,
+        plain_arguments(arguments, kind), evidence, spread=spread,
     )  # fmt: skip
 
 
@@ -106,10 +119,11 @@ def unsigned_columns(tree: Tree, data: Dataset) -> frozenset[int]:
     return frozenset(column for column in numbers if not np.any(features.column(column) < 0))
 
 
-def _settings(schema: Schema, options: TreeOptions) -> Settings:
+def _settings(schema: Schema, options: GrowthOptions) -> Settings:
+    impurity = options.impurity
     order = tuple(schema.index(name, "feature_order") for name in options.feature_order or ())
     return Settings(
-        impurity=options.impurity,
+        impurity=impurity if callable(impurity) else impurity.replace("_", "-"),
         binarize=bool(options.binarize),
         feature_order=order,
         min_samples_split=options.min_samples_split,
@@ -117,18 +131,19 @@ def _settings(schema: Schema, options: TreeOptions) -> Settings:
         max_depth=math.inf if options.max_depth is None else options.max_depth,
         min_gain=options.min_gain,
         lookahead=bool(options.lookahead),
-        **tie_breaks(schema),
+        monotone=directions(schema, options.monotone),
+        **schema_settings(schema),
     )
 
 
-def _pruning(options: TreeOptions) -> Pruning:
+def _pruning(options: GrowthOptions) -> Pruning:
     return Pruning(
         method=options.pruning,
         alpha=options.alpha,
         split_alpha=options.split_alpha,
         n_permutations=options.n_permutations,
         holdout=options.holdout,
-        confidence=options.confidence,
+        confidence=getattr(options, "confidence", TreeOptions.confidence),
         n_folds=options.n_folds,
         seed=seed_of(options.random_state),
         sound_only=bool(options.sound_only),

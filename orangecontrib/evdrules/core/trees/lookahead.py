@@ -11,12 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..dataset import Dataset
+from ..model.tallies import Tally
 from ..tasks import Progress
 from . import scan
 from .columns import Block, sort_keys
 from .sampling import Sample, sample_rows
-from .scan import Nodes
-from .splitting import Found, Search, chance_level, combine
+from .splitting import Found, Nodes, Search, chance_level, combine
 
 #: The work grows with the square of the columns, so wider tables get no second look.
 MAX_COLUMNS = 50
@@ -36,16 +36,16 @@ def look_ahead(
     progress: Progress,
 ) -> tuple[Found, np.ndarray]:
     """`found` with its revised splits, and per node the column that showed the way, or -1."""
-    features, settings, sizes = data.features, search.settings, nodes.totals[:, -1]
+    features, settings, sizes = data.features, search.settings, nodes.level.totals[:, -1]
     partners = np.full(len(sizes), -1)
-    chance = chance_level(nodes.totals[:, :-1], features.n_columns)
+    chance = chance_level(nodes.tally.freedom, features.n_columns)
     is_weak = found.scores < chance + _STRONG_SPLIT
     is_weak &= found.best[:, scan.TIER] == len(settings.feature_order)  # the impurity chose it
     weak = np.flatnonzero(is_weak & (sizes >= max(MIN_ROWS, MIN_SHARE * data.n_rows)))
     if not len(weak) or not 2 <= features.n_columns <= MAX_COLUMNS:
         return found, partners
 
-    members = [np.flatnonzero(nodes.node_of_row == node) for node in weak]
+    members = [np.flatnonzero(nodes.level.node_of_row == node) for node in weak]
     rng = np.random.default_rng(0)
     groups = [sample_rows(rows, data.target, _SAMPLE_ROWS, rng) for rows in members]
     sample = Sample(data, groups, settings)
@@ -106,10 +106,10 @@ def _halving(keys: np.ndarray, categorical: bool) -> Callable[[np.ndarray], np.n
 def _search_again(
     data: Dataset, search: Search, blocks: list[Block], nodes: Nodes, progress: Progress
 ) -> Found:
-    search, n_nodes = Search(data, search.settings), len(nodes.totals)
-    rows = np.flatnonzero(nodes.node_of_row >= 0)
-    counts = data.target.tally(rows, nodes.node_of_row[rows], n_nodes)
-    nodes = search.nodes(nodes.node_of_row, counts, nodes.totals[:, -1], nodes.position)
+    search, level, n_nodes = Search(data, search.settings), nodes.level, len(nodes.tally.counts)
+    rows = np.flatnonzero(level.node_of_row >= 0)
+    tally = Tally.of(data.target, rows, level.node_of_row[rows], n_nodes)
+    nodes = search.nodes(level.node_of_row, tally, level.totals[:, -1], level.position)
     findings = []
     for block in blocks:
         findings.append(search.run(block, nodes))

@@ -12,10 +12,11 @@ from ..arguments import (
     check_jobs,
     check_number,
 )
-from ..constraints import Constrained
-from .impurity import NAMES, Impurity
+from ..constraints import CONSTRAINTS_DOC, Constrained
+from .impurity import NAMES, NUMERIC_NAMES, Impurity
 
 PRUNINGS = (None, "reduced-error", "error-based", "cost-complexity", "evd")
+NUMERIC_PRUNINGS = tuple(each for each in PRUNINGS if each != "error-based")
 PRESETS: dict[str, dict[str, Any]] = {
     "id3": {"impurity": "entropy", "binarize": False, "pruning": None},
     "c45": {
@@ -28,14 +29,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class TreeOptions(Constrained):
-    """
-    Parameters
-    ----------
-    impurity : "entropy", "gini", "minority", "gain-ratio" or a function
-        What a split should reduce. A function gets an array of class proportions.
-    binarize : bool
+_SHARED_DOC = f"""binarize : bool
         Split a categorical feature in two, rather than into a branch per value.
     feature_order : list of str or None
         Features to split on from the root down, even at zero gain. One that cannot split a
@@ -46,8 +40,6 @@ class TreeOptions(Constrained):
         The most splits on a path.
     min_gain : float
         The least fall in impurity for which a node is split.
-    pruning : "evd", "reduced-error", "error-based", "cost-complexity" or None
-        How the grown tree is cut back. Only "evd" corrects the leaves' probabilities.
     alpha : float or None
         "evd": return one leaf unless the whole tree's p-value is at most this. It also bounds
         the chance that any sound split is noise. None: no test, and no split is called sound.
@@ -57,13 +49,11 @@ class TreeOptions(Constrained):
     lookahead : bool
         "evd": where the best split is weak, seek two features that matter only together.
     n_permutations : int
-        "evd": how many shuffles of the class make up each split's null.
+        "evd": how many shuffles of the target make up each split's null.
     holdout : float
-        "reduced-error": the share of each class that is held out for pruning.
+        "reduced-error": the share of the rows that is held out for pruning.
     pruning_data : Table, (X, y) for an estimator, or None
         "reduced-error": prune on this table instead, and grow on all the training rows.
-    confidence : float
-        "error-based": C4.5's confidence factor. A lower one prunes more.
     n_folds : int
         "cost-complexity": the folds of the cross-validation that prices a leaf.
     random_state : int or None
@@ -72,7 +62,12 @@ class TreeOptions(Constrained):
         Threads, as in joblib. The model does not depend on it.
     sound_only : bool
         "evd": keep only the sound splits, and not those that help to predict but could be chance.
-    """
+    {CONSTRAINTS_DOC}"""
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class GrowthOptions(Constrained):
+    """The arguments that classes and numbers share."""
 
     impurity: Impurity = "entropy"
     binarize: bool = True
@@ -88,11 +83,52 @@ class TreeOptions(Constrained):
     n_permutations: int = 40
     holdout: float = 1 / 3
     pruning_data: Any = None
-    confidence: float = 0.25
     n_folds: int = 10
     random_state: int | None = 0
     n_jobs: int | None = None
     sound_only: bool = False
+
+    def _check_arguments(self) -> None:
+        self._check_constraints()
+        check_choice("binarize", self.binarize, (False, True))
+        order = [] if self.feature_order is None else self.feature_order
+        if not isinstance(order, list | tuple) or not all(isinstance(n, str) for n in order):
+            raise ValueError(f"feature_order must be a list of feature names; got {order!r}")
+        check_integer("min_samples_split", self.min_samples_split, 1)
+        check_integer("min_samples_leaf", self.min_samples_leaf, 1)
+        check_integer("max_depth", self.max_depth, 0, optional=True)
+        check_number("min_gain", self.min_gain, 0)
+        check_number("alpha", self.alpha, 0, 1, optional=True, strict=True)
+        check_number("split_alpha", self.split_alpha, 0, 1, strict=True)
+        check_choice("lookahead", self.lookahead, (False, True))
+        check_integer("n_permutations", self.n_permutations, MIN_PERMUTATIONS, MAX_PERMUTATIONS)
+        check_number("holdout", self.holdout, 0, 1, strict=True)
+        if self.pruning_data is not None and self.pruning != "reduced-error":
+            raise ValueError(f"pruning_data needs pruning='reduced-error'; got {self.pruning!r}")
+        check_integer("n_folds", self.n_folds, 2)
+        check_integer("random_state", self.random_state, 0, optional=True)
+        check_jobs(self.n_jobs)
+        check_choice("sound_only", self.sound_only, (False, True))
+        if self.sound_only and (self.pruning != "evd" or self.alpha is None):
+            cause = "alpha=None" if self.pruning == "evd" else f"pruning={self.pruning!r}"
+            raise ValueError(f"sound_only needs tested splits, and with {cause} none is tested.")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TreeOptions(GrowthOptions):
+    __doc__ = f"""
+    Parameters
+    ----------
+    impurity : "entropy", "gini", "minority", "gain-ratio" or a function
+        What a split should reduce. A function gets an array of class proportions.
+    pruning : "evd", "reduced-error", "error-based", "cost-complexity" or None
+        How the grown tree is cut back. Only "evd" corrects the leaves' probabilities.
+    confidence : float
+        "error-based": C4.5's confidence factor. A lower one prunes more.
+    {_SHARED_DOC}
+    """
+
+    confidence: float = 0.25
 
     @classmethod
     def id3(cls, **overrides: Any) -> Self:
@@ -110,30 +146,43 @@ class TreeOptions(Constrained):
         return cls(**PRESETS["cart"] | overrides)
 
     def _check_arguments(self) -> None:
-        self._check_constraints()
         if not callable(self.impurity):
             check_choice("impurity", self.impurity, NAMES)
-        check_choice("binarize", self.binarize, (False, True))
-        order = [] if self.feature_order is None else self.feature_order
-        if not isinstance(order, list | tuple) or not all(isinstance(n, str) for n in order):
-            raise ValueError(f"feature_order must be a list of feature names; got {order!r}")
-        check_integer("min_samples_split", self.min_samples_split, 1)
-        check_integer("min_samples_leaf", self.min_samples_leaf, 1)
-        check_integer("max_depth", self.max_depth, 0, optional=True)
-        check_number("min_gain", self.min_gain, 0)
         check_choice("pruning", self.pruning, PRUNINGS)
-        check_number("alpha", self.alpha, 0, 1, optional=True, strict=True)
-        check_number("split_alpha", self.split_alpha, 0, 1, strict=True)
-        check_choice("lookahead", self.lookahead, (False, True))
-        check_integer("n_permutations", self.n_permutations, MIN_PERMUTATIONS, MAX_PERMUTATIONS)
-        check_number("holdout", self.holdout, 0, 1, strict=True)
-        if self.pruning_data is not None and self.pruning != "reduced-error":
-            raise ValueError(f"pruning_data needs pruning='reduced-error'; got {self.pruning!r}")
         check_number("confidence", self.confidence, 0, 1, strict=True)
-        check_integer("n_folds", self.n_folds, 2)
-        check_integer("random_state", self.random_state, 0, optional=True)
-        check_jobs(self.n_jobs)
-        check_choice("sound_only", self.sound_only, (False, True))
-        if self.sound_only and (self.pruning != "evd" or self.alpha is None):
-            cause = "alpha=None" if self.pruning == "evd" else f"pruning={self.pruning!r}"
-            raise ValueError(f"sound_only needs tested splits, and with {cause} none is tested.")
+        super()._check_arguments()
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TreeRegressionOptions(GrowthOptions):
+    __doc__ = f"""
+    Parameters
+    ----------
+    impurity : "squared-error", "absolute-error" or a function
+        What a split should reduce. A function gets an array of a branch's values, as `numpy.var`
+        does. Whichever it is, a leaf states a mean.
+    pruning : "evd", "reduced-error", "cost-complexity" or None
+        How the grown tree is cut back. Only "evd" corrects the leaves' means.
+    {_SHARED_DOC}
+    """
+
+    impurity: Impurity = "squared-error"
+
+    @classmethod
+    def cart(cls, **overrides: Any) -> Self:
+        """Binary splits, by squared error, with cost-complexity pruning; keywords override it."""
+        preset: dict[str, Any] = PRESETS["cart"] | {"impurity": "squared-error"}
+        return cls(**preset | overrides)
+
+    def _check_arguments(self) -> None:
+        if not callable(self.impurity):  # scikit-learn's spelling will do
+            name = (
+                self.impurity.replace("_", "-") if isinstance(self.impurity, str) else self.impurity
+            )
+            check_choice("impurity", name, NUMERIC_NAMES)
+        if self.pruning == "error-based":
+            raise ValueError(
+                "'error-based' pruning counts wrong classes, so a numeric target needs another."
+            )
+        check_choice("pruning", self.pruning, NUMERIC_PRUNINGS)
+        super()._check_arguments()

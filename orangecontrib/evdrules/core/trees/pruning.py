@@ -34,17 +34,17 @@ def cheapest_subtree(tree: Tree, as_leaf: np.ndarray, per_split: np.ndarray | fl
 
 def hold_out(data: Dataset, share: float, seed: int) -> np.ndarray:
     """Which rows reduced-error pruning keeps from growth, unless it is given others."""
-    return stratified_holdout(data.target.classes, share, seed, data.target.groups)
+    return stratified_holdout(data.target.outcomes, share, seed, data.target.groups)
 
 
 def reduced_error(tree: Tree, held_out: Dataset, progress: Progress = no_progress) -> Verdict:
-    """Keep the subtrees that make fewer errors on `held_out` than their root's majority class."""
-    return cheapest_subtree(tree, _errors(tree, tree.recount(held_out, progress).counts))
+    """Keep the subtrees that make fewer errors on `held_out` than their root would."""
+    return cheapest_subtree(tree, _errors(tree, tree.recount(held_out, progress)))
 
 
 def error_based(tree: Tree, confidence: float) -> Verdict:
     """C4.5's pruning: a leaf is charged the upper binomial confidence limit of its errors."""
-    total, errors = tree.counts.sum(axis=1), _errors(tree, tree.counts)
+    total, errors = tree.counts.sum(axis=1), _errors(tree, tree)
     limit = betaincinv(errors + 1, tree.counts.max(axis=1), 1 - confidence)
     return cheapest_subtree(tree, total * limit)
 
@@ -68,23 +68,23 @@ def cost_complexity(
     n_folds = (
         min(n_folds, data.n_rows if groups is None else groups.max() + 1) if len(prices) > 1 else 0
     )
-    folds = stratified_folds(data.target.classes, max(n_folds, 1), seed, groups)
+    folds = stratified_folds(data.target.outcomes, max(n_folds, 1), seed, groups)
     for fold in range(n_folds):
         step = part(progress, fold / n_folds, (fold + 1) / n_folds)
         other = grow(data.take(folds != fold), step)
-        errors = _errors(other, other.recount(data.take(folds == fold)).counts)
+        errors = _errors(other, other.recount(data.take(folds == fold)))
         savings = (errors - other.sum_children(errors)) * (other.column >= 0)
         # A split counts at every price below its own.
         n_below = np.searchsorted(prices, weakest_links(other))
         saved += np.bincount(n_below, savings, len(prices) + 1)[::-1].cumsum()[::-1][1:]
     chosen = np.flatnonzero(saved >= saved.max() - _TOLERANCE)[-1]
     price = min(prices[chosen], 2 * steps[-1]) * tree.counts[0].sum()
-    return cheapest_subtree(tree, _errors(tree, tree.counts) + price)
+    return cheapest_subtree(tree, _errors(tree, tree) + price)
 
 
 def weakest_links(tree: Tree) -> np.ndarray:
     """Per node: the price of a leaf, as a share of all rows, from which its split is pruned."""
-    errors, parents = _errors(tree, tree.counts), tree.parents()
+    errors, parents = _errors(tree, tree), tree.parents()
     savings = np.maximum(errors - tree.sum_children(errors), 0).tolist()
     prices = np.zeros(tree.n_nodes)
     # Per node, a heap of the groups of splits below it that fall together, the strongest first.
@@ -106,7 +106,14 @@ def weakest_links(tree: Tree) -> np.ndarray:
     return np.round(prices, 9) / tree.counts[0].sum()
 
 
-def _errors(tree: Tree, counts: np.ndarray) -> np.ndarray:
-    """Per node: how much of `counts` is not in the majority class of its training rows."""
-    right = counts[np.arange(tree.n_nodes), tree.counts.argmax(axis=1)]
-    return np.maximum(counts.sum(axis=1) - right, 0)
+def _errors(tree: Tree, judged: Tree) -> np.ndarray:
+    """Per node: how much of `judged`'s rows is not in the majority class of the training rows.
+
+    For numbers it is their squared error, in units of the training rows' variance.
+    """
+    own, other = tree.tally, judged.tally
+    if tree.is_numeric:
+        squares = other.variances + (other.means - own.means) ** 2
+        return other.weights * squares / (own.variances[0] or 1)
+    right = other.counts[np.arange(tree.n_nodes), own.counts.argmax(axis=1)]
+    return np.maximum(other.weights - right, 0)

@@ -12,10 +12,11 @@ from ..correction import Correction
 from ..costs import decide
 from ..dataset import Features
 from ..model.conditions import Rule
+from ..model.spread import Spread
 from ..model.tree import Tree, TreePredictor
 from . import significance
+from .contrasts import impurity_sums
 from .evidence import Evidence
-from .impurity import information
 from .pruning import Verdict
 from .significance import SplitTest
 from .splitting import Settings
@@ -52,6 +53,7 @@ class FittedTree:
     arguments: Mapping[str, Any] = field(default_factory=dict)  #: the learner's plain ones
     evidence: Evidence | None = None  #: None unless the pruning was "evd"
     costs: np.ndarray | None = None  #: per class: what it costs to miss it
+    spread: Spread | None = None  #: of a numeric target's residuals
 
     @property
     def class_counts(self) -> np.ndarray:
@@ -88,6 +90,10 @@ class FittedTree:
         return bool(self.arguments.get("by_hand"))
 
     @property
+    def is_numeric(self) -> bool:
+        return self.grown.is_numeric
+
+    @property
     def tests_soundness(self) -> bool:
         """Whether splits and leaves are either sound or not."""
         return self.evidence is not None and self.evidence.conditional_p is not None
@@ -121,8 +127,8 @@ class FittedTree:
         return replace(self, evidence=evidence, p_value=math.nan)
 
     def importances(self, n_features: int) -> np.ndarray:
-        """Per feature: the information that its splits gain."""
-        tree, own = self.tree, information(self.tree.counts)
+        """Per feature: the information that its splits gain, or the squared error they remove."""
+        tree, own = self.tree, impurity_sums(self.tree.tally)
         gains, is_split = np.maximum(own - tree.sum_children(own), 0), tree.column >= 0
         return np.bincount(tree.column[is_split], gains[is_split], n_features).astype(np.float64)
 
@@ -142,6 +148,8 @@ class FittedTree:
             stated = tuple(counts.tolist()), int(tree.rows[leaf]), tuple(probabilities.tolist())
             steps, base_rate = int(depths[leaf]), float(prior[target])
             rule = Rule(paths[leaf], target, *stated, steps=steps, base_rate=base_rate)
+            if tree.is_numeric:
+                rule = replace(rule, mean=float(tree.tally.means[leaf]))
             rules.append(self._with_evidence(rule, leaf, parents[leaf]))
         return tuple(each.untested() if math.isnan(self.p_value) else each for each in rules)
 
@@ -156,7 +164,10 @@ class FittedTree:
             return replace(rule, sound=False, conditional_p=1.0) if self.tests_soundness else rule
         test, split = self.tests[parent], self.origins[parent]
         chain = test.lrs, test.p_value, test.corrected_lrs
-        estimate = rule.probability * rule.covered, rule.probability
+        estimate = (
+            math.nan if rule.is_numeric else rule.probability * rule.covered,
+            rule.probability,
+        )
         return replace(
             rule,
             correction=Correction(*chain, *estimate, test.mu, test.beta),

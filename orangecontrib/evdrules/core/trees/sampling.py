@@ -7,11 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..dataset import Dataset, Features
+from ..model.tallies import Tally
 from ..permuting import Shuffler
-from ..targets import Classes
+from ..targets import Classes, Target
 from .columns import Block, regroup, sort_columns
-from .scan import Nodes
-from .splitting import Found, Search, Settings, combine
+from .splitting import Found, Nodes, Search, Settings, combine
 
 _SPARSE = 0.1
 
@@ -25,7 +25,7 @@ def density(features: Features) -> float:
 
 
 def sample_rows(
-    rows: np.ndarray, target: Classes, size: float, rng: np.random.Generator
+    rows: np.ndarray, target: Target, size: float, rng: np.random.Generator
 ) -> np.ndarray:
     """About `size` of the rows, in which rare classes stay represented and groups whole."""
     if len(rows) <= size:
@@ -34,6 +34,8 @@ def sample_rows(
         chance = size / min(target.repeats[rows].sum(), len(rows))
         drawn = rng.random(target.groups.max() + 1)[target.groups[rows]]
         return rows[drawn <= max(chance, drawn.min())]
+    if not isinstance(target, Classes):
+        return rows[rng.random(len(rows)) < size / len(rows)]
     labels = target.classes[rows]
     counts = np.maximum(np.bincount(labels), 1)
     chances = np.maximum(size / len(rows), size / 10 / counts)
@@ -47,32 +49,31 @@ class Sample:
         rows, features = np.concatenate(groups), data.features
         matrix = features.matrix[rows if features.rows is None else features.rows[rows]]
         matrix = matrix.tocsc() if sp.issparse(matrix) else matrix
-        features = replace(features, matrix=matrix, rows=None)
+        features = replace(settings.as_searched(features), matrix=matrix, rows=None)
         self.data = Dataset(features, data.target.take(rows))
         self.group = np.repeat(np.arange(len(groups), dtype=np.int32), list(map(len, groups)))
-        by_lrs = replace(settings, impurity="entropy", feature_order=(), min_gain=0, corrected=True)
-        self.search = Search(self.data, by_lrs)
+        self.search = Search(self.data, settings, by_lrs=True)
         self._blocks = sort_columns(features, settings.ranks)
         self._whole, self._rows = data.target, rows
 
     def shuffled_scores(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Shuffles × groups: the best split's score, with the classes shuffled in each group."""
+        """Shuffles × groups: the best split's score, with the target shuffled in each group."""
         shuffler, n_groups = Shuffler(self._whole, self._rows, self.group), self.group[-1] + 1
         self._take(shuffler.target)
         blocks, nodes = self.arrange(self.group, n_groups)
         scores = np.zeros((count, n_groups))
         for result in scores:
-            if shuffler.keeps_totals:
-                self.search.relabel(shuffler(rng).classes)
+            if shuffler.keeps_totals and not self.search.is_numeric:
+                nodes = self.search.relabelled(nodes, shuffler(rng))
             else:
                 self._take(shuffler(rng))
                 nodes = self._nodes(self.group, n_groups)
             result[:] = self.best(blocks, nodes).scores
         return scores
 
-    def _take(self, target: Classes) -> None:
+    def _take(self, target: Target) -> None:
         self.data = replace(self.data, target=target)
-        self.search = Search(self.data, self.search.settings)
+        self.search = Search(self.data, self.search.settings, by_lrs=True)
 
     def arrange(self, node_of_row: np.ndarray, n_nodes: int) -> tuple[list[Block], Nodes]:
         """The columns and the nodes, with the rows divided as given."""
@@ -81,11 +82,11 @@ class Sample:
         return blocks, self._nodes(node_of_row, n_nodes)
 
     def _nodes(self, node_of_row: np.ndarray, n_nodes: int) -> Nodes:
-        counts = self.data.target.tally(slice(None), node_of_row, n_nodes)
+        tally = Tally.of(self.data.target, slice(None), node_of_row, n_nodes)
         sizes = np.bincount(node_of_row, minlength=n_nodes)
-        return self.search.nodes(node_of_row, counts, sizes, np.zeros(n_nodes, dtype=np.int64))
+        return self.search.nodes(node_of_row, tally, sizes, np.zeros(n_nodes, dtype=np.int64))
 
     def best(self, blocks: list[Block], nodes: Nodes) -> Found:
         """Each node's best split, without routes."""
         findings = [self.search.run(block, nodes, with_routes=False) for block in blocks]
-        return findings[0] if len(findings) == 1 else combine(findings, len(nodes.totals))
+        return findings[0] if len(findings) == 1 else combine(findings, len(nodes.tally.counts))

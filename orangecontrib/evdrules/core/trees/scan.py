@@ -7,16 +7,10 @@ import numpy as np
 
 from ..jit import lean_kernel
 from .columns import GAP, NEW_NODE, ROW, Block
-from .costs import (
-    GAIN_RATIO,
-    Limits,
-    Scratch,
-    tabulate,
-    weight_of,
-    x_log_x,
-)
+from .costs import GAIN_RATIO, RECORD, Contest, Limits, Scratch, tabulate, weight_of, x_log_x
 from .scan_categories import best_grouping, branch_per_value
 from .scan_numbers import best_threshold, sweep
+from .standing import believed, branches_lrs
 
 # The fields of a node's best split. A row of -1 stands for the column's commonest value.
 TIER, MERIT, SCORE, COLUMN, PENALTY, BRANCHES, GAP_BRANCH, ROW_BELOW, ROW_ABOVE = range(9)
@@ -26,22 +20,29 @@ NO_ROW = -2
 TOLERANCE = 1e-11
 
 
-class Nodes(NamedTuple):
-    """Nodes that are searched together."""
+class Level(NamedTuple):
+    """Nodes that are searched together. `labels.Labels` explains the fields that come from it."""
 
     node_of_row: np.ndarray  #: -1 for a row in none of them
-    totals: np.ndarray  #: per node: the weight of each of `Search.present`, then the rows
+    classes: np.ndarray
+    scaled: np.ndarray
+    weights: np.ndarray  #: per row; empty if all are 1
+    totals: np.ndarray  #: per node: the weight of each class, then the rows
     impurities: np.ndarray
-    exchange: np.ndarray  #: the gain that one unit of LRS is worth; 0 without the correction
-    leading: np.ndarray  #: the commonest classes, padded with -1
+    leading: np.ndarray
+    marks: np.ndarray
+    least_gains: np.ndarray  #: `min_gain` in the units of `impurities`
+    #: With the correction: the gain that one unit of LRS is worth, or for numbers the independent
+    #: rows that one unit of weight is worth. Without it, 0.
+    exchange: np.ndarray
     position: np.ndarray  #: how much of `feature_order` the node's ancestors have used
+    chance: float  #: for numbers: the `Contest.hurdle`, before any penalty
 
 
 @lean_kernel
 def scan(
     block: Block,
-    nodes: Nodes,
-    labels: tuple[np.ndarray, np.ndarray],
+    level: Level,
     limits: Limits,
     scratch: Scratch,
     best: np.ndarray,
@@ -49,15 +50,14 @@ def scan(
 ) -> int:
     """Update `best`, and return how many `routes` were written.
 
-    `labels` are the rows' classes and their weights, which are empty if all are 1. A route is a
-    node, a column, a row that holds a category, and that category's branch.
+    A route is a node, a column, a row that holds a category, and that category's branch.
     """
     entries, starts, first_column = block.entries, block.starts, block.first_column
-    node_of_row, totals, impurities, exchange, leading, position = nodes
-    classes, weights = labels
-    categorical, feature_order, measure, binarize, min_leaf, min_gain, xlogx, _ = limits
+    node_of_row, classes, scaled, weights, totals, impurities, leading, marks = level[:8]
+    least_gains, exchange, position, chance = level[8:]
+    categorical, feature_order, measure, binarize, min_leaf, rising, xlogx, tape = limits
     table, lefts, example, branch = scratch.table, scratch.lefts, scratch.example, scratch.branch
-    k = totals.shape[1] - 1
+    k, is_numeric = totals.shape[1] - 1, marks.shape[1] > 0
     counts_entropy = measure <= GAIN_RATIO and len(xlogx) > 0
     n_routes = 0
     for offset in range(len(starts) - 1):
@@ -72,40 +72,55 @@ def scan(
                 n_classes += total[c] > 0
             tolerance = TOLERANCE * weight
             cost, n_branches = np.inf, 2
-            cut, gap_branch, left_weight = 0, -1, 0.0
+            cut, gap_branch, left_weight, lrs = 0, -1, 0.0, 0.0
+            if measure == RECORD:
+                tape[0, k] = node
 
             stop = at + 1
             while stop < end and not entries[stop] & NEW_NODE:
                 stop += 1
             mine, at = entries[at:stop], stop
             has_gap = (mine[-1] & GAP) != 0
-            sweeps = counts_entropy and not categorical[column] and not has_gap
+            sweeps = counts_entropy and not (categorical[column] or has_gap or rising[column] >= 0)
             if sweeps:
                 n, cost, left_weight = sweep(
                     mine, classes, total, xlogx, min_leaf, tolerance, branch, example
                 )
             else:
-                n = tabulate(mine, classes, weights, total, table, example)
+                n = tabulate(mine, classes, scaled, weights, total, table, example)
             if n < 2 or (categorical[column] and exchange[node] and is_identifier(n, total[k])):
                 continue
 
+            penalty = split_penalty(categorical[column], n, has_gap, 2, 2)
+            discount, whole = exchange[node] * is_numeric, impurities[node] * weight
+            least = least_gains[node] * weight - tolerance if least_gains[node] > 0 else -np.inf
+            fixed = total, marks[node], tolerance, rising[column], discount, whole, least
+            contest = Contest(*fixed, chance + penalty)
             if not categorical[column] and not sweeps:
-                cost, left_weight, cut, gap_branch = best_threshold(
-                    n, has_gap, total, tolerance, limits, scratch
+                cost, left_weight, lrs, cut, gap_branch = best_threshold(
+                    n, has_gap, contest, limits, scratch
                 )
             elif categorical[column] and (binarize or n == 2):
-                cost, left_weight = best_grouping(
-                    n, leading[node], total, tolerance, limits, scratch
-                )
+                cost, left_weight, lrs = best_grouping(n, leading[node], contest, limits, scratch)
             elif categorical[column]:
-                cost, n_branches = branch_per_value(n, total, limits, scratch)
+                cost, n_branches = branch_per_value(n, contest, limits, scratch)
+                if cost < np.inf:
+                    n_classes = 2 if is_numeric else n_classes
+                    penalty = split_penalty(True, n_branches, has_gap, n_branches, n_classes)
+                if cost < np.inf and discount:
+                    lrs, contest = (
+                        branches_lrs(lefts, n_branches, contest),
+                        Contest(*fixed, chance + penalty),
+                    )
+                    cost = whole - believed(whole - cost, lrs, weight, contest)
 
-            gain = impurities[node] - cost / weight
-            if cost == np.inf or (min_gain > 0 and gain < min_gain - TOLERANCE):
+            merit = gain = impurities[node] - cost / weight
+            if cost == np.inf or (not discount and gain * weight < least):
                 continue
-            pooled = n if binarize or not categorical[column] else n_branches
-            penalty = split_penalty(categorical[column], pooled, has_gap, n_branches, n_classes)
-            merit = gain - penalty * exchange[node]
+            if discount and chance == -np.inf:
+                merit = lrs - penalty
+            elif exchange[node] and not discount:
+                merit, lrs = gain - penalty * exchange[node], gain / exchange[node]
             if measure == GAIN_RATIO:
                 spread = x_log_x(weight)
                 if categorical[column] and not binarize and n > 2:
@@ -128,7 +143,7 @@ def scan(
                     routes[n_routes, 2], routes[n_routes, 3] = example[j], branch[j]
                     n_routes += 1
             best[node, TIER], best[node, MERIT], best[node, COLUMN] = tier, merit, column
-            best[node, SCORE] = gain / exchange[node] - penalty if exchange[node] else 0.0
+            best[node, SCORE] = lrs - penalty if exchange[node] else 0.0
             best[node, PENALTY], best[node, BRANCHES] = penalty, n_branches
             best[node, GAP_BRANCH], best[node, ROW_BELOW] = gap_branch, example[cut]
             best[node, ROW_ABOVE] = NO_ROW if has_gap and cut == n - 2 else example[cut + 1]

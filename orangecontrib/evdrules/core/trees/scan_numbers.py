@@ -5,16 +5,17 @@ import numpy as np
 from ..intrinsics import prefetch
 from ..jit import lean_helper
 from .columns import ABOVE, AHEAD, NEW_VALUE, ROW
-from .costs import Limits, Scratch, cheapest, measure_costs, weight_of
+from .costs import Contest, Limits, Scratch, cheapest, measure_costs, weight_of
+from .standing import discount_gains, forbid_falls
 
 
 @lean_helper
 def best_threshold(
-    n: int, has_gap: bool, total: np.ndarray, tolerance: float, limits: Limits, scratch: Scratch
-) -> tuple[float, float, int, int]:
-    """From a table of `n` values: the least cost, its left weight, its cut and the gaps' branch."""
-    table, costs, k = scratch.table, scratch.costs, len(total) - 1
-    cost, left_weight, cut, gap_branch = np.inf, 0.0, 0, -1
+    n: int, has_gap: bool, contest: Contest, limits: Limits, scratch: Scratch
+) -> tuple[float, float, float, int, int]:
+    """From a table of `n` values: the least cost, its left weight, LRS, cut and gaps' branch."""
+    table, costs, total, tolerance = scratch.table, scratch.costs, contest.total, contest.tolerance
+    cost, left_weight, lrs, cut, gap_branch, k = np.inf, 0.0, 0.0, 0, -1, len(total) - 1
     for i in range(1, n - has_gap):
         for c in range(k + 1):
             table[i, c] += table[i - 1, c]
@@ -24,12 +25,18 @@ def best_threshold(
                 for c in range(k + 1):
                     table[i, c] += table[n - 1, c]
         m = n - 1 - attempt
-        measure_costs(table, m, total, 2, limits.measure, limits.xlogx, limits.tape, costs)
+        measure_costs(
+            table, m, total, contest.marks, 2, limits.measure, limits.xlogx, limits.tape, costs
+        )
+        if contest.rising >= 0:  # gaps are neither larger nor smaller than the known values
+            forbid_falls(table, n - 1 - has_gap, contest, costs)
+        if contest.discount:
+            discount_gains(table, m, limits.min_leaf, contest, costs, scratch.lrs)
         i = cheapest(table, m, total, limits.min_leaf, tolerance, costs)
         if i >= 0 and costs[i] < cost - tolerance:
-            cost, cut, left_weight = costs[i], i, weight_of(table, i)
+            cost, cut, left_weight, lrs = costs[i], i, weight_of(table, i), scratch.lrs[i]
             gap_branch = 1 - attempt if has_gap else -1
-    return cost, left_weight, cut, gap_branch
+    return cost, left_weight, lrs, cut, gap_branch
 
 
 @lean_helper

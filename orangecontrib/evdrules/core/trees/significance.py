@@ -1,4 +1,4 @@
-"""Each split against the best split on shuffled classes: its p-value, optimism and pruning."""
+"""Each split against the best split on a shuffled target: its p-value, optimism and pruning."""
 
 import math
 from collections.abc import Sequence
@@ -78,7 +78,8 @@ def judge_splits(
 ) -> dict[int, SplitTest]:
     """Test the root, and every split that has a chance to survive pruning."""
     tree = grown.tree
-    margin = grown.lrs - grown.penalty - chance_level(tree.counts, data.features.n_columns)
+    freedom = tree.tally.freedom
+    margin = grown.lrs - grown.penalty - chance_level(freedom, data.features.n_columns)
     hopeful = _prune(tree, -np.logaddexp(0, margin / 2 + _DOUBT), split_alpha).stays
     hopeful[0] = tree.column[0] >= 0
     nodes = np.flatnonzero(hopeful & tree.reachable(hopeful))
@@ -90,7 +91,6 @@ def judge_splits(
     # Below a split found by looking ahead, the halving was chosen too: each child pays half.
     looked = (grown.partners[tree.parents()[nodes]] >= 0) & (nodes > 0)
     maxima[looked] += math.log(max(data.features.n_columns, 1))
-    freedom = np.count_nonzero(tree.counts, axis=1) - 1
     return {
         node: judge(float(grown.lrs[node]), float(grown.penalty[node]), each, freedom[node])
         for node, each in zip(nodes.tolist(), maxima, strict=True)
@@ -116,7 +116,7 @@ def shuffled_maxima(
     n_jobs: int | None = 1,
     progress: Progress = no_progress,
 ) -> np.ndarray:
-    """Groups × shuffles: the best LRS less penalty, with the classes shuffled within the group."""
+    """Groups × shuffles: the best LRS less penalty, with the target shuffled within the group."""
     features, rng = data.features, np.random.default_rng(seed)
     filled = density(features)
     size = SAMPLE_ROWS / filled

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ..dataset import Dataset
+from ..model.tallies import Tally
 from ..model.tree import Tree
-from .impurity import information
+from .contrasts import split_lrs
 from .significance import SplitTest
 
 #: The share of a split's level that goes to testing it given its children's splits.
@@ -51,11 +52,12 @@ def _p_given_child(
     strata, given = np.unique(given, return_inverse=True)
     filled, cell = np.unique(given * width + own, return_inverse=True)
     before, after = (
-        information(data.target.tally(rows, parts, len(names))).sum()
+        Tally.of(data.target, rows, parts, len(names))
         for parts, names in ((given, strata), (cell, filled))
     )
-    lrs = (before - after) * data.weights[rows].sum() / data.target.squares[rows].sum()
-    freedom = np.count_nonzero(tree.counts[[node, child]], axis=1) - 1
+    discount = data.weights[rows].sum() / data.target.squares[rows].sum()
+    lrs = split_lrs(before, after, filled // width, discount).sum()
+    freedom = tree.tally.take([node, child]).freedom
     log_p = _log_chi2_tail(lrs, (len(filled) - len(strata)) * freedom[0])
     # Bonferroni over pairs. A search is worth as many tests as put its null's mode at a tail of 1.
     searches = map(_log_chi2_tail, (tests[node].mu, tests[child].mu), freedom)

@@ -1,27 +1,32 @@
 """Each node's best split: what the compiled scan is given, and what its findings mean."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..dataset import Dataset, Features
+from ..model.tallies import Tally
 from ..model.tree import KEY_SHIFT, Splits, cells
 from ..schema import Schema
+from ..targets import Classes, Numbers
 from ..thresholds import short_threshold
 from . import costs, scan
 from .columns import Block, Ranks
-from .impurity import Impurity, impurity_of, information
-from .scan import Nodes
-from .scan_categories import MAX_EXHAUSTIVE, MAX_ORDERINGS
+from .impurity import Impurity, information
+from .labels import ClassLabeller, Labels, NumberLabeller
+from .scan_categories import MAX_EXHAUSTIVE
 
 _MEASURES = {
     "entropy": costs.ENTROPY,
     "gain-ratio": costs.GAIN_RATIO,
     "gini": costs.GINI,
     "minority": costs.MINORITY,
+    "squared-error": costs.SQUARED,
+    "absolute-error": costs.ABSOLUTE,
 }
 #: The scan tabulates one column at a time: its distinct values times the classes.
 MAX_TABLE_CELLS = 200_000_000
@@ -43,13 +48,32 @@ class Settings:
     lookahead: bool = False  #: whether a corrected tree seeks pairs of features at weak nodes
     ranks: Ranks = field(default_factory=dict)
     class_order: np.ndarray | None = None  #: the classes by name, which settles ties
+    ordered: tuple[int, ...] = ()  #: the categorical columns that are searched as numbers
+    #: By column: the class that rises with it, or else `UP` or `DOWN`.
+    monotone: Mapping[int, int] | None = None
+
+    def as_searched(self, features: Features) -> Features:
+        n_values = features.n_values.copy()
+        n_values[list(self.ordered)] = -1
+        return replace(features, n_values=n_values)
 
 
-def tie_breaks(schema: Schema) -> dict[str, Any]:
-    """The `ranks` and `class_order` of `Settings`."""
-    columns = enumerate(schema.features)
-    ranks = {index: np.argsort(each.by_name) for index, each in columns if each.is_categorical}
-    return {"ranks": ranks, "class_order": schema.target.by_name}
+def schema_settings(schema: Schema) -> dict[str, Any]:
+    """The `ranks`, `class_order` and `ordered` of `Settings`."""
+    columns = [(at, each) for at, each in enumerate(schema.features) if each.is_categorical]
+    return {
+        "ranks": {at: np.argsort(each.by_name) for at, each in columns if not each.ordered},
+        "class_order": schema.target.by_name,
+        "ordered": tuple(at for at, each in columns if each.ordered),
+    }
+
+
+class Nodes(NamedTuple):
+    """Nodes that are searched together."""
+
+    level: scan.Level
+    tally: Tally
+    labels: Labels
 
 
 class Found(NamedTuple):
@@ -65,48 +89,58 @@ class Found(NamedTuple):
 
 
 class Search:
-    """The classes and weights of a data set, as the scan takes them."""
+    """The target and weights of a data set, as the scan takes them."""
 
-    def __init__(self, data: Dataset, settings: Settings) -> None:
-        self.settings, self.n_classes = settings, data.target.n_classes
-        self.categorical = data.features.n_values >= 0
-        order = (
-            np.arange(data.target.n_classes)
-            if settings.class_order is None
-            else settings.class_order
+    def __init__(self, data: Dataset, settings: Settings, by_lrs: bool = False) -> None:
+        """`by_lrs` seeks the highest LRS less penalty, whatever the impurity and its limits."""
+        target, self.is_numeric = data.target, isinstance(data.target, Numbers)
+        if by_lrs:
+            impurity = "squared-error" if self.is_numeric else "entropy"
+            settings = replace(
+                settings, impurity=impurity, feature_order=(), min_gain=0, corrected=True
+            )
+        self.settings, self.categorical = settings, data.features.n_values >= 0
+        self._chance = -math.inf if by_lrs else chance_level(1, len(self.categorical))
+        self._labeller = (
+            NumberLabeller(target, settings.impurity)
+            if self.is_numeric
+            else ClassLabeller(target, settings.class_order, settings.impurity)
         )
-        self.present = order[data.target.counts()[order] > 0]
-        self._code = np.zeros(data.target.n_classes, dtype=np.int16)
-        self._code[self.present] = np.arange(len(self.present))
-        self.relabel(data.target.classes)
+        self._rising = np.full(len(self.categorical), -1)
+        for column, rising in (settings.monotone or {}).items():
+            self._rising[column] = self._labeller.code[rising]
         # An empty array tells the scan that it has no use for the other.
         self.weights, self.xlogx = np.zeros(0), np.zeros(0)
-        self.squares = data.target.squares
-        if np.all(data.weights == 1):
+        self.squares = target.squares
+        if not np.all(data.weights == 1):
+            self.weights = np.array(data.weights)
+        elif not self.is_numeric:
             self.xlogx = np.arange(data.n_rows + 1, dtype=np.float64)
             self.xlogx[1:] *= np.log2(self.xlogx[1:])
-        else:
-            self.weights = np.array(data.weights)
-
-    def relabel(self, classes: np.ndarray) -> None:
-        self.classes = self._code[classes]
 
     def nodes(
-        self, node_of_row: np.ndarray, counts: np.ndarray, rows: np.ndarray, position: np.ndarray
+        self, node_of_row: np.ndarray, tally: Tally, rows: np.ndarray, position: np.ndarray
     ) -> Nodes:
-        """Describe nodes that have the given class `counts` and numbers of `rows`."""
-        impurities = impurity_of(counts, self.settings.impurity)
-        exchange = np.zeros(len(counts))
+        """Describe nodes that have the given `tally` and numbers of `rows`."""
+        labels, exchange = self._labeller(node_of_row, tally), np.zeros(len(rows))
         if self.settings.corrected:
+            exchange = self.discount(node_of_row, len(rows))
+        if self.settings.corrected and not self.is_numeric:
             # A perfect split gains the whole impurity, and its LRS is the whole information.
-            perfect = information(counts) * self.discount(node_of_row, len(counts))
-            exchange = np.maximum(np.abs(impurities), 1e-100) / np.maximum(perfect, 1e-100)
-        counts = counts[:, self.present]
-        padded = np.hstack([counts, np.zeros((len(counts), MAX_ORDERINGS))])
-        leading = np.argsort(-padded.astype(np.float32), kind="stable")[:, :MAX_ORDERINGS]
-        leading = np.where(np.take_along_axis(padded, leading, 1) > 0, leading, -1)
-        totals = np.ascontiguousarray(np.column_stack([counts, rows]), dtype=np.float64)
-        return Nodes(node_of_row, totals, impurities, exchange, leading, position)
+            perfect = information(tally.counts) * exchange
+            exchange = np.maximum(np.abs(labels.impurities), 1e-100) / np.maximum(perfect, 1e-100)
+        totals = np.ascontiguousarray(np.column_stack([labels.totals, rows]), dtype=np.float64)
+        level = scan.Level(
+            node_of_row, labels.classes, labels.scaled, self.weights, totals, labels.impurities,
+            labels.leading, labels.marks, self.settings.min_gain / labels.units, exchange, position,
+            float(self._chance),
+        )  # fmt: skip
+        return Nodes(level, tally, labels)
+
+    def relabelled(self, nodes: Nodes, target: Classes) -> Nodes:
+        """The same nodes, among whose rows the classes have moved."""
+        classes = self._labeller.code[target.classes]
+        return nodes._replace(level=nodes.level._replace(classes=classes))
 
     def discount(self, node_of_row: np.ndarray, n_nodes: int) -> np.ndarray:
         """Per node: Σw / Σw², which scales an LRS of weights to the effective number of rows."""
@@ -119,42 +153,46 @@ class Search:
 
     def run(self, block: Block, nodes: Nodes, with_routes: bool = True) -> Found:
         """Each node's best split among the block's columns."""
-        impurity = self.settings.impurity
-        tape = np.zeros((1, len(self.present)))
+        impurity, level = self.settings.impurity, nodes.level
+        tape = np.zeros((1, level.totals.shape[1]))
         if not callable(impurity):
-            return self._scan(block, nodes, _MEASURES[impurity], tape, with_routes)
-        self._scan(block, nodes, costs.RECORD, tape, False)  # too short a tape is only counted
-        tape = np.zeros((int(tape[0, 0]) + 1, len(self.present)))
-        self._scan(block, nodes, costs.RECORD, tape, False)
-        counts = np.zeros((len(tape), self.n_classes))
-        counts[1:, self.present] = np.maximum(tape[1:], 0)
-        replayed = impurity_of(counts, impurity) * counts.sum(axis=1)
-        return self._scan(block, nodes, costs.REPLAY, replayed.reshape(-1, 1), with_routes)
+            return self._scan(block, level, _MEASURES[impurity], tape, with_routes)
+        if self.is_numeric and len(block.common) > 1:  # its tape is wide
+            columns = range(block.first_column, block.first_column + len(block.common))
+            findings = [self.run(block.only(column), nodes, with_routes) for column in columns]
+            return combine(findings, len(level.totals))
+        self._scan(block, level, costs.RECORD, tape, False)  # too short a tape is only counted
+        tape = np.zeros((int(tape[0, 0]) + 1, tape.shape[1]))
+        self._scan(block, level, costs.RECORD, tape, False)
+        lines, owners = np.maximum(tape[1:, :-1], 0), tape[1:, -1].astype(np.intp)
+        assert nodes.labels.measure is not None
+        replayed = np.append(0, nodes.labels.measure(lines, owners) * lines.sum(axis=1))
+        return self._scan(block, level, costs.REPLAY, replayed.reshape(-1, 1), with_routes)
 
     def _scan(
-        self, block: Block, nodes: Nodes, measure: int, tape: np.ndarray, with_routes: bool
+        self, block: Block, level: scan.Level, measure: int, tape: np.ndarray, with_routes: bool
     ) -> Found:
-        settings, width = self.settings, len(self.present) + 1
+        settings, width = self.settings, level.totals.shape[1]
         lines = max(block.most_values + 1, 1 << MAX_EXHAUSTIVE, width)
         if lines * width > MAX_TABLE_CELLS:
             raise ValueError(
                 f"A feature has {block.most_values - 1:,} distinct values and there are "
-                f"{width - 1:,} classes; the limit on their product is {MAX_TABLE_CELLS:,}. "
+                f"{width - 1:,} {'bins of the target' if self.is_numeric else 'classes'}; "
+                f"the limit on their product is {MAX_TABLE_CELLS:,}. "
                 "Round or discretise the feature, or sample the rows."
             )
-        best = no_splits(len(nodes.totals))
+        best = no_splits(len(level.totals))
         # Room for the worst case. Pages that are never written take no memory.
         routes = np.empty((2 * len(block.entries) * with_routes, 4), dtype=np.int32)
         limits = costs.Limits(
             self.categorical, np.array(settings.feature_order, dtype=np.int64), measure,
-            bool(settings.binarize), int(settings.min_samples_leaf), float(settings.min_gain),
+            bool(settings.binarize), int(settings.min_samples_leaf), self._rising,
             self.xlogx, tape,
         )  # fmt: skip
         scratch = costs.Scratch(
-            *np.empty((2, lines, width)), *np.empty((2, lines)), *np.empty((3, lines), np.int32)
+            *np.empty((2, lines, width)), *np.empty((3, lines)), *np.empty((3, lines), np.int32)
         )
-        labels = self.classes, self.weights
-        n_routes = scan.scan(block, nodes, labels, limits, scratch, best, routes)
+        n_routes = scan.scan(block, level, limits, scratch, best, routes)
         routes = routes[:n_routes]
         return Found(best, routes[best[routes[:, 0], scan.COLUMN] == routes[:, 1]])
 
@@ -202,9 +240,9 @@ def to_splits(found: Found, features: Features, blocks: list[Block]) -> Splits:
     return Splits(column, threshold, gap_branch, saw_gaps, n_children, keys[order], branches[order])
 
 
-def chance_level(counts: np.ndarray, n_columns: int) -> np.ndarray:
+def chance_level(freedom: Any, n_columns: int) -> Any:
     """Per node: roughly the LRS less penalty that the best of so many columns gets by chance.
 
     It guides growth and saves work. No p-value comes from it.
     """
-    return 2 * math.log(max(n_columns, 1)) + np.count_nonzero(counts, axis=1) - 2
+    return 2 * math.log(max(n_columns, 1)) + freedom - 1

@@ -1,0 +1,95 @@
+"""What the nodes of a tree state of a numeric target, and how far the truth may lie from that."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..folds import stratified_folds
+from ..means import mean_interval
+from ..model.spread import Spread
+from ..model.tree import Tree
+from ..notices import warn
+from ..targets import Numbers
+from ..tasks import Progress, part
+from .estimates import LEEWAY, LEEWAY_PER_ROW, optimism_of
+from .pruning import weakest_links
+from .significance import SplitTest
+
+_SPREAD_FOLDS = 3
+
+
+def tamed_by_leaf(tree: Tree, data: Dataset) -> Dataset:
+    """With wild values drawn in, unless they are usual in their leaf."""
+    target = data.target
+    values, members = target.tamed().values.copy(), tree.members(tree.route(data.features))
+    for rows in (members[leaf] for leaf in tree.leaves):
+        own = target.take(rows)
+        if 2 * np.count_nonzero(values[rows] != own.values) > len(rows) > 1:
+            values[rows] = own.tamed().values
+    if (wild := values != target.values).any():
+        warn(
+            f"Values of the target that lie far beyond all the others: {wild.sum():,}. The fit "
+            f"holds them within {values.min():.4g} and {values.max():.4g}."
+        )
+    return replace(data, target=replace(target, values=values))
+
+
+def shrink(tree: Tree, tests: dict[int, SplitTest], sizes: np.ndarray) -> np.ndarray:
+    """Nodes × 1: each node's mean, drawn towards what its parent states.
+
+    `sizes` are the nodes' effective numbers of rows.
+    """
+    tally, parents, optimism = tree.tally, tree.parents(), optimism_of(tree, tests)
+    # A few rows can agree by chance, so a node's variance is at least that within its siblings.
+    pooled = tree.sum_children(tally.weights * tally.variances) / tally.weights
+    leeway = np.sqrt(
+        np.maximum(tally.variances, pooled[parents]) * (LEEWAY / sizes + LEEWAY_PER_ROW)
+    )
+    means = tally.means.copy()
+    for level in tree.levels()[1:]:
+        drawn = optimism[level] * (means[parents[level]] - means[level])
+        means[level] += drawn.clip(-leeway[level], leeway[level])
+    return means[:, None]
+
+
+def intervals(tree: Tree, means: np.ndarray, data: Dataset) -> np.ndarray:
+    """Nodes × (low, high): 95% for each node's true mean."""
+    tally, members = tree.tally, tree.members(tree.route(data.features))
+    pooled = tree.sum_children(tally.weights * tally.variances) / tally.weights
+    result = np.zeros((tree.n_nodes, 2))
+    for node, (rows, parent) in enumerate(zip(members, tree.parents(), strict=True)):
+        result[node] = mean_interval(data.target.take(rows), means[node, 0], pooled[parent])
+    return result
+
+
+def tested_spread(
+    tree: Tree, means: np.ndarray, tests: dict[int, SplitTest], data: Dataset
+) -> Spread:
+    """From the training rows. Besides its leaves, a split has fitted the noise by about μ / 2."""
+    searched = sum(tests[node].mu / 2 for node in np.flatnonzero(tree.column >= 0).tolist())
+    return Spread.of(means[tree.route(data.features), 0], data.target, tree.n_leaves + searched)
+
+
+def validated_spread(
+    tree: Tree,
+    data: Dataset,
+    grow: Callable[[Dataset, Progress], Tree],
+    seed: int,
+    progress: Progress,
+) -> Spread:
+    """From trees as large that were grown on other rows, since a leaf's own may fit it exactly."""
+    target: Numbers = data.target
+    folds = stratified_folds(target.values, _SPREAD_FOLDS, seed, target.groups)
+    if tree.n_leaves == 1 or not folds.any():
+        return Spread.of(tree.tally.means[tree.route(data.features)], target, 1)
+    predictions = np.zeros(data.n_rows)
+    for fold in np.unique(folds).tolist():
+        step = part(progress, fold / _SPREAD_FOLDS, (fold + 1) / _SPREAD_FOLDS)
+        other = grow(data.take(folds != fold), step)
+        strongest = np.argsort(-weakest_links(other) + (other.column < 0), kind="stable")
+        other = other.pruned(np.argsort(strongest) < np.count_nonzero(tree.column >= 0))
+        reached = other.route(data.take(folds == fold).features)
+        predictions[folds == fold] = other.tally.means[reached]
+    return Spread.of(predictions, target, 0)

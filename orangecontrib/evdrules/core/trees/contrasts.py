@@ -1,0 +1,61 @@
+"""The evidence that a split's branches differ, as an LRS. doc/trees.md gives the reasons."""
+
+import numpy as np
+
+from ..jit import lean_helper
+from ..model.tallies import Tally
+from .impurity import information
+
+_SURE = 1 - 1e-12  # no split is taken to explain more than this share of the variance
+
+
+@lean_helper
+def pooled_lrs(explained: float, n_rows: float) -> float:
+    """For normal values of one variance, of which a split explains the share `explained`."""
+    return -np.maximum(n_rows - 2.5, 0.0) * np.log1p(-np.minimum(explained, _SURE))
+
+
+@lean_helper
+def welch_lrs(
+    n_rows: float, shift: float, variance: float, n_others: float, other_variance: float
+) -> float:
+    """Welch's t of some rows against the others, on the scale of χ²(1).
+
+    The `shift` between their means and their variances are in units of the whole node's spread.
+    Each side gains one row of the node's variance, so one wild value, or a few equal ones, cannot
+    pass for a precise mean.
+    """
+    own = (n_rows * np.maximum(variance, 0.0) + 1) / n_rows**2
+    other = (n_others * np.maximum(other_variance, 0.0) + 1) / n_others**2
+    freedom = (own + other) ** 2 / (own**2 / n_rows + other**2 / n_others)
+    return np.maximum(freedom - 0.5, 0.0) * np.log1p(shift**2 / (own + other) / freedom)
+
+
+def impurity_sums(tally: Tally) -> np.ndarray:
+    """Per part: the information in its classes, or the squared error of its numbers."""
+    return information(tally.counts) if tally.moments is None else tally.weights * tally.variances
+
+
+def split_lrs(
+    nodes: Tally, branches: Tally, owners: np.ndarray, discount: np.ndarray
+) -> np.ndarray:
+    """Per node: the LRS of its `branches`. `discount` turns its weight into independent rows."""
+    n_nodes = len(nodes.counts)
+    if nodes.moments is None:
+        remaining = np.bincount(owners, information(branches.counts), n_nodes)
+        return np.maximum(information(nodes.counts) - remaining, 0) * discount
+    sizes = np.maximum(nodes.weights * discount, 1e-30)
+    unit = np.where(nodes.variances > 0, nodes.variances, 1)[owners]
+    share = np.maximum(branches.weights / nodes.weights[owners], 1e-30)
+    rest = np.maximum(1 - share, 1e-30)
+    away, variance = (
+        (branches.means - nodes.means[owners]) / np.sqrt(unit),
+        branches.variances / unit,
+    )
+    others = (1 - share * (variance + away**2 / rest)) / rest
+    # Each branch against the rest. With two, both give the same.
+    each = welch_lrs.py_func(  # type: ignore[attr-defined]
+        share * sizes[owners], away / rest, variance, rest * sizes[owners], others
+    )
+    pooled = pooled_lrs.py_func(np.bincount(owners, share * away**2, n_nodes), sizes)  # type: ignore[attr-defined]
+    return np.minimum(pooled, np.bincount(owners, rest * each, n_nodes))
