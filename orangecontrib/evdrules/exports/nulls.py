@@ -1,11 +1,11 @@
 """A model's null as a list of cells: one for each class and length, or for each split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from ..core.correction import Correction
+from ..core.correction import PAPER_BETA, Correction
 from ..core.rules.record import RuleSet
 from ..core.schema import Schema
 from ..core.trees.record import FittedTree
@@ -29,6 +29,12 @@ class NullCell:
     found: dict[int, float]  #: by position among the model's rules: the LRS
     extras: dict[str, float]  #: further columns for `null_frame`
     chain: Correction | None = None  #: a split's own; it has no count or probability
+
+    def as_in_the_paper(self) -> "NullCell":
+        """With β = 2, as a rule set's corrections have it. Only its tests use the fitted β."""
+        if "paper_mu" not in self.extras:
+            return self
+        return replace(self, mu=self.extras["paper_mu"], beta=PAPER_BETA)
 
 
 def rule_set_cells(rule_set: RuleSet, schema: Schema) -> list[NullCell]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,16 +14,30 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input, Output
 
+from ..core.arguments import MAX_PERMUTATIONS
+from ..core.rules.options import MAX_RULE_LENGTH
 from ..exports.nulls import NullCell
-from ..exports.wording import plural
+from ..exports.wording import estimate_text
 from ..learners.tables import frame_table
-from .form import Form, plain_label, plain_tip
+from ..learners.watching import Watchable
+from .calibration_texts import NO_NULL, judged_text, null_text, summary_text
+from .form import Form, choice_tabs, plain_tip
 from .plots.board import Board
 from .plots.nulls import draw_null, draw_parameters, draw_quantiles
 from .plots.reliability import draw_combined, draw_reliability, rules_within
 from .rule_reader import Reading, RuleReader
+from .search_views import CoveringPage, Page, SearchPage
 
-NO_NULL = "This model has no null, as it was not fitted with the EVD correction."
+TEST, NULL, SEARCH, COVERING = "test", "null", "search", "covering"
+NO_TEST = (
+    "Connect Test Data that has the target, to set what the model states against what happens."
+)
+NO_SEARCH = "Only the search of CN2 EVD can be watched here. Split Explorer shows that of a tree."
+
+
+class Findings(NamedTuple):
+    groups: pd.DataFrame | None  #: the whole model's reliability, if the test data has the target
+    watched: list[pd.DataFrame] | str  #: the frames of the search in view, or why there are none
 
 
 class OWEVDCalibration(RuleReader):
@@ -46,6 +61,13 @@ class OWEVDCalibration(RuleReader):
     cell: list[str] = Setting([], schema_only=True)  # the group and label of the null in view
     target_class = Setting("", schema_only=True)  # of the whole model's plot; empty for the rarest
 
+    view = Setting("", schema_only=True)  # the chosen tab; empty to follow the inputs
+    fit_beta = Setting(False, schema_only=True)
+    search_class = Setting("", schema_only=True)
+    search_length = Setting(1, schema_only=True)
+    shuffle = Setting(1, schema_only=True)
+    turn = Setting(1, schema_only=True)
+
     graph_name = "board.ci"
 
     def __init__(self) -> None:
@@ -53,30 +75,48 @@ class OWEVDCalibration(RuleReader):
         self.cells: list[NullCell] = []
         self._shown: Reading | None = None
         self._filling = False
-        self.target_combo = gui.comboBox(None, self, None, contentsLength=16)
+        self.target_combo, self.class_combo, self.cell_combo, self.search_combo = (
+            gui.comboBox(None, self, None, contentsLength=14) for _ in range(4)
+        )
         self.target_combo.activated.connect(self._choose_target)
         tip = "The class whose combined probability is set against the test data."
-        whole = Form(self.controlArea, self, "Whole model", self._draw)
-        whole.add("Class:", self.target_combo, tip)
+        self.whole = Form(self.controlArea, self, "Whole model", self._draw)
+        self.whole.add("Class:", self.target_combo, tip)
+
         self.form = Form(self.controlArea, self, "Null", self._draw)
-        self.class_combo, self.cell_combo = (
-            gui.comboBox(None, self, None, contentsLength=16) for _ in range(2)
-        )
         self.form.add("Class:", self.class_combo, "Each class has its own null.")
         self.form.add("Length:", self.cell_combo, "A longer search finds more by chance.")
+        tip = "Corrections keep the paper's β = 2. The p-values fit β too, and so get another μ."
+        self.form.add(None, self.form.check_box("fit_beta", "Fit β, as the p-values do"), tip)
         self.class_combo.activated.connect(self._choose_class)
         self.cell_combo.activated.connect(self._choose_cell)
+
+        form = self.search_form = Form(self.controlArea, self, "Search", self._watch)
+        form.add("Class:", self.search_combo, "Each class is searched by itself.")
+        self.search_combo.activated.connect(self._choose_searched)
+        form.spin("search_length", "Length:", 1, MAX_RULE_LENGTH, "The conditions so far.")
+        form.spin("shuffle", "Shuffle:", 1, MAX_PERMUTATIONS, "Each gives the null one number.")
+        form.spin("turn", "Turn:", 1, 10_000, "Each turn of the covering chooses one rule.")
+
         self.rule_list = QListWidget(selectionMode=QAbstractItemView.ExtendedSelection)
         self.rule_list.setWordWrap(True)
         self.rule_list.setAlternatingRowColors(True)
         self.rule_list.setHorizontalScrollBarPolicy(Qt.ScrollBarAlwaysOff)
         self.rule_list.itemSelectionChanged.connect(self._select_listed)
-        gui.vBox(self.controlArea, "Pick a rule to see its tails").layout().addWidget(
-            self.rule_list
-        )
-        self.caption, self.board = plain_label(self.mainArea), Board()
-        self.mainArea.layout().addWidget(self.board, 1)
+        gui.vBox(self.controlArea, "Rules").layout().addWidget(self.rule_list)
+
+        self.pages: dict[str, Any] = {
+            TEST: Page(), NULL: Page(), SEARCH: SearchPage(), COVERING: CoveringPage()
+        }  # fmt: skip
+        titles = "Test data", "What chance finds", "Watch the search", "Covering"
+        pages = dict(zip(self.pages, zip(titles, self.pages.values(), strict=True), strict=True))
+        self.tab = self.view or NULL
+        self.tabs = choice_tabs(self, "tab", pages, self._turn_page)
         self.handleNewSignals()
+
+    @property
+    def board(self) -> Board:
+        return self.pages[self.tab].board
 
     @Inputs.model
     def set_model(self, model: Model | None) -> None:
@@ -86,14 +126,32 @@ class OWEVDCalibration(RuleReader):
     def set_data(self, data: Table | None) -> None:
         self.data = data
 
-    def study(self, reading: Reading) -> pd.DataFrame | None:
-        """The reliability of the combined probability, if the test data has classes."""
-        if reading.assessed is None or not reading.model.has_classes(reading.data):
-            return None
-        return reading.model.reliability(reading.data, reading.class_or_rarest(self.target_class))
+    def study(self, reading: Reading) -> Findings:
+        model, groups = reading.model, None
+        if reading.assessed is not None and model.has_classes(reading.data):
+            target = None if reading.is_numeric else reading.class_or_rarest(self.target_class)
+            groups = model.reliability(reading.data, target)
+        return Findings(groups, self._search_frames(model))
+
+    def _search_frames(self, model: Any) -> list[pd.DataFrame] | str:
+        if self.tab not in (SEARCH, COVERING) or not isinstance(model, Watchable):
+            return NO_SEARCH
+        target = self._searched(model)
+        try:
+            if self.tab == COVERING:
+                return [model.covering_frame(target, self.turn)]
+            shuffle = min(self.shuffle, _n_shuffles(model))
+            return [model.search_frame(target, each) for each in (None, shuffle)]
+        except ValueError as error:  # the other tabs and the outputs still stand
+            return str(error)
+
+    def _searched(self, model: Any) -> str:
+        names = model.searched_classes
+        rarest = model.domain.has_discrete_class and model.rarest_class
+        return next(each for each in (self.search_class, rarest, names[0]) if each in names)
 
     def whole_outputs(self, reading: Reading) -> dict[str, Table | None]:
-        frame, groups = reading.model.null_frame(), reading.findings
+        frame, groups = reading.model.null_frame(), reading.findings.groups
         return {
             "null": frame_table(frame, "Null", ("class",)) if len(frame) else None,
             "reliability": None if groups is None else frame_table(groups, "Reliability"),
@@ -111,28 +169,36 @@ class OWEVDCalibration(RuleReader):
         self._shown, self.cells = None, []
         self.rule_list.clear()
         self._list_cells(None)
-        self.caption.clear()
         self.target_combo.clear()
-        self.board.say(message)
+        self.search_combo.clear()
+        for page in self.pages.values():
+            page.say(message)
+        self._show_controls()
 
     def show_reading(self, reading: Reading, selected: Sequence[int]) -> None:
-        self._shown, self.cells = reading, reading.model.null_cells()
-        values = reading.model.domain.class_var.values
+        model = reading.model
+        self._shown, self.cells = reading, model.null_cells()
         self.target_combo.clear()
-        self.target_combo.addItems(values)
-        self.target_combo.setCurrentIndex(values.index(reading.class_or_rarest(self.target_class)))
-        self.target_combo.setEnabled(reading.findings is not None)
+        if not reading.is_numeric:
+            self.target_combo.addItems(model.domain.class_var.values)
+            self.target_combo.setCurrentText(reading.class_or_rarest(self.target_class))
+        self.search_combo.clear()
+        if isinstance(model, Watchable):
+            self.search_combo.addItems(model.searched_classes)
+            self.search_combo.setCurrentText(self._searched(model))
+        self._filling = True
         self.rule_list.clear()
-        for at, (rule, target) in enumerate(reading.frame[["rule", "class"]].to_numpy()):
-            tier = " (supporting)" * (reading.model.rules[at].sound is False)
-            self.rule_list.addItem(f"{at + 1}. {rule} → {target}{tier}")
+        self.tab = self.view or (NULL if reading.findings.groups is None else TEST)
+        self._filling = False
+        for at, rule in enumerate(model.rules):
+            tier = " (supporting)" * (rule.sound is False)
+            self.rule_list.addItem(f"{at + 1}. {_rule_text(reading, at)}{tier}")
             self.rule_list.item(at).setToolTip(plain_tip(self.rule_list.item(at).text()))
         self._mark(selected)
         saved = [cell for cell in self.cells if [cell.group, cell.label] == self.cell]
         # A tree opens at its root, and a rule set at its first rule.
         first = [cell for cell in self.cells if cell.group and 0 in cell.found]
         self._list_cells(next(iter(saved + first + self.cells), None))
-        self.caption.setText(_caption(reading, bool(self.cells)))
         self._draw()
 
     def pick(self, area: QRectF, adds: bool) -> None:
@@ -144,7 +210,12 @@ class OWEVDCalibration(RuleReader):
     def send_report(self) -> None:
         if self._shown is not None:
             picked = [("Selected", self.rule_list.item(at).text()) for at in self._listed()[:20]]
-            self.report_plain([("Model", self.caption.text()), *picked])
+            page, title = self.pages[self.tab], self.tabs.tabText(self.tabs.currentIndex())
+            self.report_plain([(title, page.caption.text()), *picked])
+            for table in (each for each in page.tables if not each.isHidden()):
+                self.report_plain([("Beam", table.title.text())])
+                lines = table.view.texts.lines()
+                self.report_rows(table.view.texts.titles, lines, len(lines))
             self.report_plot()
 
     def _listed(self) -> list[int]:
@@ -181,7 +252,8 @@ class OWEVDCalibration(RuleReader):
         self.class_combo.setCurrentText(cell.group)
         self.cell_combo.addItems([each.label for each in self._group()])
         self.cell_combo.setCurrentIndex(self._group().index(cell))
-        self.form.show_row(self.class_combo, bool(cell.group))
+        for control in self.class_combo, self.controls.fit_beta:
+            self.form.show_row(control, bool(cell.group))
         self.form.labelForField(self.cell_combo).setText("Length:" if cell.group else "Split:")
 
     def _group(self) -> list[NullCell]:
@@ -191,6 +263,38 @@ class OWEVDCalibration(RuleReader):
         self.target_class = self.target_combo.currentText()
         self.handleNewSignals()
 
+    def _choose_searched(self) -> None:
+        self.search_class = self.search_combo.currentText()
+        self.handleNewSignals()
+
+    def _watch(self) -> None:
+        if not self._filling:
+            self.handleNewSignals()
+
+    def _turn_page(self) -> None:
+        if not self._filling:
+            self.view = self.tab
+            self.handleNewSignals() if self.tab in (SEARCH, COVERING) else self._draw()
+        self._show_controls()
+
+    def _show_controls(self) -> None:
+        reading, controls = self._shown, self.controls
+        is_numeric = reading is not None and reading.is_numeric
+        self.whole.box.setVisible(self.tab == TEST and not is_numeric)
+        self.whole.box.setEnabled(reading is not None and reading.findings.groups is not None)
+        self.form.box.setVisible(self.tab == NULL)
+        self.search_form.box.setVisible(self.tab in (SEARCH, COVERING))
+        self.search_form.box.setEnabled(self.search_combo.count() > 0)
+        for form, combo in (self.form, self.class_combo), (self.search_form, self.search_combo):
+            form.labelForField(combo).setText("Direction:" if is_numeric else "Class:")
+        for control in controls.search_length, controls.shuffle, controls.turn:
+            self.search_form.show_row(control, (control is controls.turn) == (self.tab == COVERING))
+        if reading is not None and isinstance(model := reading.model, Watchable):
+            self._filling = True
+            controls.search_length.setMaximum(_argument(model, "max_rule_length", MAX_RULE_LENGTH))
+            controls.shuffle.setMaximum(_n_shuffles(model))
+            self._filling = False
+
     def _choose_class(self) -> None:
         self._choose_cell(self.cell_combo.currentIndex())
 
@@ -199,41 +303,69 @@ class OWEVDCalibration(RuleReader):
         self._draw()
 
     def _draw(self) -> None:
-        if self._shown is not None:
-            self.board.draw(partial(self._lay_out, self._shown, self.in_view, self._listed()))
+        if (reading := self._shown) is None:
+            return
+        self._show_controls()
+        page, (groups, watched) = self.pages[self.tab], reading.findings
+        if self.tab == TEST and groups is not None:
+            page.caption.setText(judged_text(reading, groups))
+            page.board.draw(partial(self._lay_out_test, page.board, reading, self._listed()))
+        elif self.tab == NULL and (cell := self.in_view) is not None:
+            at = next((at for at in reversed(self._listed()) if at in cell.found), None)
+            page.caption.setText(null_text(reading, cell, at))
+            page.board.draw(partial(self._lay_out_null, page.board, reading, cell, at))
+        elif self.tab in (TEST, NULL):
+            page.say(NO_TEST if self.tab == TEST else NO_NULL)
+            page.caption.setText(summary_text(reading))
+        elif isinstance(watched, str):
+            page.say(watched)
+        elif self.tab == COVERING:
+            page.fill(watched[0], self.turn)
+        else:
+            place = self.search_combo.currentText(), self.search_length
+            cell = next((each for each in self.cells if (each.group, each.length) == place), None)
+            page.fill(watched, self.search_length, self.shuffle, cell)
 
-    def _lay_out(self, reading: Reading, cell: NullCell | None, selected: list[int]) -> None:
-        board, rules = self.board, reading.model.rules
-        if cell is not None:
-            # A split has one chain for all its leaves, so it needs no picking.
-            picked = [rules[at].correction for at in selected if at in cell.found]
-            draw_null(board, cell, picked[-1] if picked else cell.chain)
-            draw_quantiles(board, cell, 2, 0, 2, 1)
-            draw_parameters(board, self.cells, cell, 2, 1, 2, 1)
-            board.share(rows=[3, 0, 2])
-        # Beside the null, one above the other; without it, side by side.
-        places = [(0, 0), (0, 1)] if cell is None else [(0, 2), (2, 2)]
-        if reading.findings is not None:
-            target = f"{reading.model.domain.class_var.name} = {self.target_combo.currentText()}"
-            draw_combined(board, reading.findings, target, places[0])
-            if cell is not None:
-                board.share(columns=[3, 3, 5], rows=[1, 0, 1])
-        if reading.assessed is not None and reading.has_classes:
+    def _lay_out_null(self, board: Board, reading: Reading, cell: NullCell, at: int | None) -> None:
+        cells, name = self.cells, "Gumbel curve"
+        if cell.group and self.fit_beta:
+            name = "Gumbel curve of the p-values"
+        else:
+            cell, cells = cell.as_in_the_paper(), [each.as_in_the_paper() for each in cells]
+        # A split has one chain for all its leaves, so it needs no picking.
+        chain = cell.chain if at is None else reading.model.rules[at].correction
+        group = f", {'direction' if reading.is_numeric else 'class'} {cell.group}" * bool(
+            cell.group
+        )
+        draw_null(board, cell, chain, f"What chance finds: {cell.label}{group}", name)
+        draw_quantiles(board, cell, 2, 0)
+        draw_parameters(board, cells, cell, 2, 1)
+        board.share(rows=[5, 0, 4])
+
+    def _lay_out_test(self, board: Board, reading: Reading, selected: list[int]) -> None:
+        target = reading.model.domain.class_var.name
+        target += f" = {self.target_combo.currentText()}" * (not reading.is_numeric)
+        draw_combined(board, reading.findings.groups, target)
+        if reading.assessed is not None and reading.assessed["actual"].notna().any():
             # Drawing anew deletes the plot, so its mouse event must be over by then.
             later = lambda *area: QTimer.singleShot(0, partial(self.pick, *area))  # noqa: E731
-            draw_reliability(board, rules, reading.assessed, selected, later, places[1])
-        elif cell is None and reading.findings is None:
-            board.add_text(NO_NULL * bool(rules), 0, 0)
+            draw_reliability(board, reading.model.rules, reading.assessed, selected, later)
+            board.share(columns=[1, 1])
 
 
-def _caption(reading: Reading, has_null: bool) -> str:
-    parts = [reading.model.summary().rstrip(".") + "."]
-    if reading.model.rules and not has_null:
-        parts.append(NO_NULL)
-    if reading.assessed is not None and reading.has_classes:
-        parts.append(f"Actual shares come from {reading.data_text()}.{reading.turn_text()}")
-        if idle := int(reading.assessed["actual"].isna().sum()):
-            parts.append(f"Left out, for covering no row there: {plural(idle, 'rule')}.")
-    elif reading.model.rules:
-        parts.append("Connect Test Data with the class, to set stated against actual.")
-    return " ".join(parts)
+def _argument(model: Any, name: str, default: int) -> int:
+    """A model of the first release did not keep its arguments."""
+    return model.rule_set.arguments.get(name, default)
+
+
+def _n_shuffles(model: Any) -> int:
+    return _argument(model, "n_permutations", MAX_PERMUTATIONS)
+
+
+def _rule_text(reading: Reading, at: int) -> str:
+    text, rule = reading.frame["rule"][at], reading.model.rules[at]
+    if rule.is_trend:
+        return text
+    if rule.is_numeric:
+        return f"{text} → mean {estimate_text(rule.probability, rule)}"
+    return f"{text} → {reading.frame['class'][at]}"

@@ -15,10 +15,13 @@ from .board import GREY, ORANGE, PINK, TEAL, Board, faded, key
 _VISIBLE_TAIL = 0.02
 
 
-def draw_null(board: Board, cell: NullCell, chain: Correction | None) -> None:
+def draw_null(
+    board: Board, cell: NullCell, chain: Correction | None, title: str, curve_name: str
+) -> None:
     """Rows 0 and 1 of the board. With a rule's `chain`, its two equal tails are shaded."""
+    if chain and chain.p_value == 1:  # its LRS is evidence against its class, and has no tail
+        chain = None
     logarithmic = chain is not None and chain.p_value < _VISIBLE_TAIL
-    title = f"What chance finds: {cell.label}" + f", class {cell.group}" * bool(cell.group)
     left = "log₁₀ density" if logarithmic else "density"
     plot = board.add_plot(title, "best likelihood-ratio statistic (LRS)", left, 0, 0, 1, 2)
     end = max(cell.maxima.max(), cell.mu + 6 * cell.beta)
@@ -50,7 +53,7 @@ def draw_null(board: Board, cell: NullCell, chain: Correction | None) -> None:
     curve(gumbel_r(cell.mu, cell.beta).logpdf, 0, pen=pg.mkPen(TEAL, width=2))
     keys = [
         key("■", GREY, f"{len(cell.maxima):,} shuffles"),
-        key("━", TEAL, f"Fisher-Tippett, μ = {cell.mu:.1f}, β = {cell.beta:.1f}"),
+        key("━", TEAL, f"{curve_name}: μ = {cell.mu:.2f}, β = {cell.beta:.3g}"),
         key("━", PINK, f"χ²({cell.freedom}), without a search"),
     ]
     if chain:
@@ -58,12 +61,13 @@ def draw_null(board: Board, cell: NullCell, chain: Correction | None) -> None:
         if (chain.mu, chain.beta) != (cell.mu, cell.beta):
             colour = ORANGE
             curve(used, 0, pen=pg.mkPen(colour, width=2))
-            keys.append(key("━", colour, f"as it corrects, μ = {chain.mu:.1f}, β = 2"))
+            own = f"this rule's correction: μ = {chain.mu:.2f}, β = {chain.beta:.3g}"
+            keys.append(key("━", colour, own))
         for log_pdf, start, fill in (used, chain.lrs, colour), (plain, chain.corrected_lrs, PINK):
             curve(log_pdf, start, pen=None, fillLevel=bottom, brush=faded(fill, 0.55))
             plot.addLine(x=start, pen=board.dotted())
         tails = f"equal tails of {tail_text(chain.p_value)}"
-        keys.append(key("◣", colour, f"{tails}: LRS {chain.lrs:.1f} → {chain.corrected_lrs:.1f}"))
+        keys.append(key("◣", colour, f"{tails}: LRS {chain.lrs:.2f} → {chain.corrected_lrs:.2f}"))
     if found := sorted(set(cell.found.values())):
         shapes = ["t" if lrs <= end else "t2" for lrs in found]
         height = [bottom + 0.95 * (top - bottom)] * len(found)

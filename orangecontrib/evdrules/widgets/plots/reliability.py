@@ -51,22 +51,26 @@ def draw_reliability(
     assessed: pd.DataFrame,
     selected: Sequence[int],
     picked: Picked,
-    place: tuple[int, int],
 ) -> None:
-    """At a row and column of the board, with its legend in the next row."""
+    """The board's second column, with its legend in the second row."""
+    is_numeric = rules[0].is_numeric
+    noun, actual_noun = ("mean", "mean") if is_numeric else ("probability", "share")
     titles = (
         "Stated against actual, by rule",
-        "probability of the rule's class",
-        "share in the test data",
+        f"the rule's {noun}",
+        f"{actual_noun} in the test data",
     )
-    plot = board.add_plot(*titles, *place, viewBox=Band(picked))
+    plot = board.add_plot(*titles, 0, 1, viewBox=Band(picked))
     shown = np.flatnonzero(assessed["actual"].notna())
     stated, actual = (assessed[name].to_numpy()[shown] for name in ("corrected", "actual"))
     observed = np.array([rules[at].observed for at in shown])
     covered = assessed["covered"].to_numpy()[shown]
     plot.addItem(pg.InfiniteLine((0, 0), 45, board.dotted()))
 
-    moved = np.abs(observed - stated) > 0.004
+    low, high = np.min([stated, observed, actual]), np.max([stated, observed, actual])
+    if not is_numeric:
+        low, high = max(low - 0.05, 0), 1
+    moved = np.abs(observed - stated) > 0.006 * (high - low)
     ends = np.column_stack([observed, stated])[moved].ravel()
     plot.plot(ends, actual[moved].repeat(2), connect="pairs", pen=pg.mkPen(ORANGE, width=1.5))
     heads = np.where(observed > stated, "t3", "t2")[moved].tolist()
@@ -79,30 +83,34 @@ def draw_reliability(
     outlines = [pens[chosen] for chosen in np.isin(shown, selected).tolist()]
     plot.addItem(pg.ScatterPlotItem(stated, actual, pen=outlines, **points))
 
-    low = max(min(stated.min(), observed.min(), actual.min()) - 0.05, 0)
-    plot.setRange(xRange=(low, 1), yRange=(low, 1), padding=0.04)
-    errors = squared_errors(rules, assessed)
+    plot.setRange(xRange=(low, high), yRange=(low, high), padding=0.05)
+    errors = [
+        format(each, ".4g" if is_numeric else ".4f") for each in squared_errors(rules, assessed)
+    ]
     keys = (
-        key("○", ORANGE, f"observed in training: mean squared error {errors[0]:.4f}"),
-        key("●", TEAL, f"stated, sized by rows: mean squared error {errors[1]:.4f}"),
+        key("○", ORANGE, f"seen in training: mean squared error {errors[0]}"),
+        key("●", TEAL, f"stated: mean squared error {errors[1]}"),
     )
-    board.add_text("<br>".join(keys), place[0] + 1, place[1], lines=2)
+    board.add_text("<br>".join(keys), 1, 1, lines=2)
 
 
-def draw_combined(board: Board, groups: pd.DataFrame, target: str, place: tuple[int, int]) -> None:
-    """The whole model's probability of `target`; `groups` comes from `reliability`."""
+def draw_combined(board: Board, groups: pd.DataFrame, target: str) -> None:
+    """The board's first column. `groups` comes from `reliability`."""
     titles = "The whole model's probability", f"probability of {target}", "share in the test data"
-    plot = board.add_plot(*titles, *place)
+    if is_numeric := "held" in groups:
+        titles = "The whole model's prediction", f"predicted {target}", "mean in the test data"
+    plot = board.add_plot(titles[0], board.elided(titles[1], 290), titles[2], 0, 0)
     plot.addItem(pg.InfiniteLine((0, 0), 45, board.dotted()))
     for colour, own in (TEAL, groups[~groups["outside"]]), (RED, groups[groups["outside"]]):
         expected, ends = own["expected"].to_numpy(), own[["low", "high"]].to_numpy().ravel()
         plot.plot(expected.repeat(2), ends, connect="pairs", pen=pg.mkPen(colour, width=1.5))
         points = expected, own["actual"].to_numpy()
         plot.addItem(pg.ScatterPlotItem(*points, size=8, brush=colour, pen=None))
-    top = max(groups["high"].max(), groups["expected"].max())  # a rare class needs only a corner
-    plot.setRange(xRange=(0, top), yRange=(0, top), padding=0.04)
+    shown = groups[["expected", "actual", "low", "high"]].melt()["value"]
+    limits = shown.min() if is_numeric else 0, shown.max()  # a rare class needs only a corner
+    plot.setRange(xRange=limits, yRange=limits, padding=0.05)
     keys = (
-        key("●", TEAL, "rows of like probability, with a 95% interval"),
+        key("●", TEAL, "a group of like rows, with a 95% interval"),
         key("●", RED, f"misses the diagonal: {groups['outside'].sum()} of {len(groups)}"),
     )
-    board.add_text(" &nbsp; ".join(keys), place[0] + 1, place[1], lines=2)
+    board.add_text("<br>".join(keys), 1, 0, lines=2)
