@@ -10,7 +10,12 @@ from Orange.data import Table
 from Orange.widgets.tests.utils import simulate
 from scipy.integrate import trapezoid
 
-from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
+from orangecontrib.evdrules import (
+    CN2EVDLearner,
+    CN2EVDRegressionLearner,
+    ImpurityTreeLearner,
+    ImpurityTreeRegressionLearner,
+)
 from orangecontrib.evdrules.widgets.owevdcalibration import OWEVDCalibration
 from tests.widgets.base import BackgroundTest
 
@@ -157,7 +162,7 @@ class TestOWEVDCalibration(BackgroundTest):
 
     def test_a_numeric_target_has_means_in_place_of_probabilities(self):
         train, test = Table("housing")[::2], Table("housing")[1::2]
-        for learner in (CN2EVDRegressionLearner(),):
+        for learner in CN2EVDRegressionLearner(), ImpurityTreeRegressionLearner():
             model, self.widget = learner(train), self.create_widget(OWEVDCalibration)
             self.send(model=model, data=test)
             low, high = model.interval(test).T

@@ -23,7 +23,7 @@ def null_text(reading: Reading, cell: NullCell, at: int | None) -> str:
     rule: Rule = reading.model.rules[at]
     steps = chain_steps(rule, is_leaf=not cell.group)
     (first, seen), (last, stated) = steps[0], steps[-1]
-    text = f"Rule {at + 1}. {first}: {seen}. {last} after the correction: {stated}."
+    text = f"Rule {at + 1}. {first}: {seen}. {last}: {stated}."
     if rule.correction and rule.correction.p_value == 1:
         text += " By itself it does no better than chance, so it has no tail to show."
     elif cell.group and rule.correction and rule.correction.mu != cell.as_in_the_paper().mu:

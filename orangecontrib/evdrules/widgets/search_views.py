@@ -44,7 +44,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str], str]] = {
     "negatives": ("Others", _count, "Its rows of other classes."),
     "positives": ("s", _count, "The weight of its rows that are in the class."),
     "covered": ("n", _count, "The weight of all its rows."),
-    "mean": ("Mean", _two, "Of the target's normal scores, which have mean 0 and variance 1."),
+    "mean": ("Mean rank", _two, "The ranks are put on a normal curve, with mean 0 and variance 1."),
     "lrs": ("LRS", _two, "The likelihood-ratio statistic: the evidence for the rule."),
     "score": ("Net", _two, "The LRS, less a price for choosing a set of categories."),
     "estimate": ("Estimate", "{:.3f}".format, "The probability by which the search ranks it."),
