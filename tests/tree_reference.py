@@ -31,6 +31,12 @@ def make_table(X, y, n_values=None, weights=None, n_classes=None):
     return Table.from_numpy(Domain(features, target), X * 1.0, y * 1.0, W=weights)
 
 
+def with_numbers(data, values):
+    """The same features and weights, with a numeric target."""
+    domain = Domain(data.domain.attributes, ContinuousVariable("y"))
+    return Table.from_numpy(domain, data.X, values * 1.0, W=data.W if data.has_weights() else None)
+
+
 @st.composite
 def tables(draw, max_rows=60):
     """Small tables with both kinds of feature, ties, gaps, weights and some signal."""

@@ -2,10 +2,11 @@ from unittest.mock import patch
 
 import numpy as np
 from Orange.data import Table
+from Orange.evaluation import R2, CrossValidation
 from Orange.widgets.tests.base import ParameterMapping, WidgetLearnerTestMixin, WidgetTest
 from Orange.widgets.tests.utils import simulate
 
-from orangecontrib.evdrules import ImpurityTreeLearner
+from orangecontrib.evdrules import ImpurityTreeLearner, ImpurityTreeRegressionLearner
 from orangecontrib.evdrules.widgets.owimpuritytree import PRESETS, PRUNINGS, OWImpurityTree
 from tests.tree_reference import lenses
 
@@ -28,7 +29,8 @@ class TestOWImpurityTree(WidgetTest, WidgetLearnerTestMixin):
     def test_presets_give_the_scripts_learners(self):
         for name, preset in reversed(PRESETS.items()):
             simulate.combobox_activate_item(self.widget.preset_combo, name)
-            self.assertEqual(self.widget.create_learner().params, preset(n_jobs=-1).params)
+            expected = preset(n_jobs=-1).params | {"numeric_impurity": "squared-error"}
+            self.assertEqual(self.widget.create_learner().params, expected)
             self.assertEqual(self.widget.preset_combo.currentText(), name)
             self.assertEqual(self.widget.pruning_combo.currentText(), PRUNINGS[preset().pruning])
         simulate.combobox_activate_item(self.widget.impurity_combo, "Gini")
@@ -70,3 +72,23 @@ class TestOWImpurityTree(WidgetTest, WidgetLearnerTestMixin):
             with patch.object(self.widget, "report_items") as report:
                 self.widget.send_report()
             self.assertEqual(dict(report.call_args[0][1]).keys() & expected, {label, "Pruning"})
+
+    def test_it_follows_the_target(self):
+        data, widget = Table("housing"), self.widget
+        simulate.combobox_activate_item(widget.numeric_combo, "Absolute error")
+        self.assertEqual(widget.preset_combo.currentText(), "Custom")
+        self.assertGreater(R2(CrossValidation(k=2)(data, [widget.create_learner()]))[0], 0.6)
+        self.send_signal(widget.Inputs.data, data)
+        self.assertTrue(widget.impurity_combo.isHidden())
+        expected = ImpurityTreeRegressionLearner(impurity="absolute-error")(data)
+        self.assertEqual(str(self.model()), str(expected))
+        self.assertIn(("Impurity", "Absolute error"), widget.get_learner_parameters())
+        self.send_signal(widget.Inputs.data, lenses())
+        self.assertTrue(widget.numeric_combo.isHidden() and not widget.impurity_combo.isHidden())
+
+    def test_constraints_reach_the_model(self):
+        self.widget.monotone, self.widget.ordered = {"age": "0"}, ["chest pain"]
+        self.send_signal(self.widget.Inputs.data, Table("heart_disease"))
+        text = str(self.model())
+        self.assertIn("chest pain ≤", text)
+        self.assertIn("a larger age never lowers", text)

@@ -7,9 +7,10 @@ import numpy as np
 from Orange.data import ContinuousVariable, Domain, Table
 from Orange.preprocess import Discretize
 from Orange.widgets.tests.base import WidgetTest
+from Orange.widgets.tests.utils import simulate
 from Orange.widgets.visualize import owpythagorastree, owtreeviewer, pythagorastreeviewer
 
-from orangecontrib.evdrules import ImpurityTreeLearner
+from orangecontrib.evdrules import ImpurityTreeLearner, ImpurityTreeRegressionLearner
 from tests.tree_reference import make_table
 
 
@@ -47,6 +48,18 @@ class ViewerTests:
         self.assertEqual(len(items), model.node_count())
         self.assertIsNone(self.select(items[0]))
         self.assertEqual(len(model.root.subset), 101)
+
+    def test_a_regression_tree_opens_in_every_colouring(self):
+        data = Table("housing")
+        model = ImpurityTreeRegressionLearner(max_depth=2)(data)
+        items = {self.node(item).index: item for item in self.show(model)}
+        for leaf in model.fitted.tree.leaves:
+            [mean] = set(model(self.select(items[leaf])))
+            self.assertEqual(self.node(items[leaf]).value[0], mean)
+        for each in model, pickle.loads(pickle.dumps(model)):
+            self.show(each)
+            combo = getattr(self.viewer, "color_combo", None)
+            simulate.combobox_run_through_all(combo or self.viewer.target_class_combo)
 
     def test_names_stay_text(self):
         iris = Table("iris")

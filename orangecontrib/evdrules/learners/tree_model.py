@@ -27,7 +27,7 @@ from ..exports.tree_text import branch_texts
 from ..exports.wording import condition_text
 from .encoding import class_codes, encode
 from .readable import StoredModel
-from .tree_viewer import NoRows, node_values, viewer_nodes
+from .tree_viewer import NoRows, node_values, stand_ins, viewer_nodes
 
 
 class BaseTreeModel(StoredModel, ReadableTree, TreeModel):
@@ -45,6 +45,10 @@ class BaseTreeModel(StoredModel, ReadableTree, TreeModel):
         return self.get_values(X)
 
     get_values_in_python = get_values_by_nodes
+
+    @property
+    def training_rows(self) -> Table | None:
+        return None if isinstance(self.instances, NoRows) else super().training_rows
 
     def branch_texts(self) -> list[str]:
         """Per node of `fitted.tree`: the test that leads to it from its parent."""
@@ -142,3 +146,12 @@ class ImpurityTreeRegressionModel(BaseTreeModel, Intervals, ModelRegression):
     def get_values(self, X: Any) -> np.ndarray:
         """Rows × 2, as in Orange's trees: what each row's leaf predicts, and its rows' variance."""
         return node_values(self.fitted)[self.fitted.predictor.route(self._features(X))]
+
+    def get_instances(self, nodes: Iterable[Node]) -> Table | None:
+        if self.training_rows or not (indices := [node.index for node in nodes]):
+            return super().get_instances(nodes)
+        return stand_ins(self.fitted, self.domain, indices)
+
+    def _restore(self, fitted: FittedTree) -> None:
+        super()._restore(fitted)
+        self.instances = stand_ins(fitted, self.domain, [0])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from Orange.data import Domain, Table
+from Orange.data import ContinuousVariable, Domain, Table
 from Orange.tree import Node
 
 from ..core.costs import decide
@@ -15,6 +15,7 @@ from ..exports.tree_text import branch_labels
 
 #: Orange's viewers recurse, so they are shown no deeper levels than this.
 MAX_VIEWER_DEPTH = 100
+_MOST_STAND_INS = 5_000
 
 
 class NoRows(Table):
@@ -41,6 +42,27 @@ class _Counts(np.ndarray):
 
     def argmax(self, *args: Any, **options: Any) -> Any:
         return super().argmax(*args, **options) if self.predicted is None else self.predicted
+
+
+def stand_ins(fitted: FittedTree, domain: Domain, nodes: Sequence[int]) -> Table:
+    """For a saved regression tree, whose viewers take the mean, spread and number of a node's rows.
+
+    Each leaf below `nodes` gives values on either side of its mean, under a name that says so.
+    """
+    tree = fitted.tree
+    starts, ends = tree.spans((tree.column < 0).astype(np.int64))
+    leaves = tree.leaves[np.unique(np.concatenate([np.arange(starts[n], ends[n]) for n in nodes]))]
+    sizes = np.ceil(tree.rows[leaves] * min(_MOST_STAND_INS / tree.rows[0], 1)).astype(np.int64)
+    values = []
+    for (mean, variance), size in zip(tree.tally.take(leaves).moments, sizes, strict=True):  # type: ignore[arg-type]
+        away = np.arange(size) - (size - 1) / 2
+        values.append(mean + away * np.sqrt(variance) / (away.std() or 1))
+    target = ContinuousVariable(f"made-up {domain.class_var.name}")
+    table = NoRows.from_numpy(
+        Domain([], target), np.empty((sizes.sum(), 0)), np.concatenate(values)
+    )
+    table.name = "Made-up rows, since a saved tree has none"
+    return table
 
 
 def node_values(fitted: FittedTree) -> np.ndarray:

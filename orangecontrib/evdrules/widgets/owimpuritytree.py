@@ -2,26 +2,27 @@
 
 import csv
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
-from Orange.data import Table
+from Orange.data import Domain, Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
-from Orange.widgets.widget import Input, Msg
+from Orange.widgets.widget import Input, Msg, Output
 
 from ..core.arguments import MAX_PERMUTATIONS, MIN_PERMUTATIONS
-from ..exports.tree_text import IMPURITY_TITLES
-from ..learners.tree import (
-    ImpurityTreeLearner,
-)
+from ..exports.tree_text import IMPURITY_TITLES, NUMERIC_IMPURITY_TITLES
+from ..learners.tree import ImpurityTreeFitter, ImpurityTreeLearner
+from ..learners.tree_model import BaseTreeModel
 from .background import BackgroundLearnerWidget
+from .constraints import ConstraintsButton
 from .costs import CostsBox
 from .form import Form
 from .units import UnitsBox
 
 PRUNINGS = {
-    "evd": "EVD: against shuffled classes",
+    "evd": "EVD: against a shuffled target",
     "reduced-error": "Reduced-error",
     "error-based": "Error-based (C4.5)",
     "cost-complexity": "Cost-complexity (CART)",
@@ -57,15 +58,21 @@ PRUNING_SETTINGS: dict[str | None, dict[str, str]] = {
 
 class OWImpurityTree(BackgroundLearnerWidget):
     name = "Impurity Tree"
-    description = "Learn a decision tree, with a choice of impurity and of pruning."
+    description = "Learn a tree for classes or numbers, with a choice of impurity and of pruning."
     icon = "icons/ImpurityTree.svg"
     priority = 50
-    keywords = "impurity tree, decision tree, id3, c4.5, cart, gini, entropy, pruning, evd"
+    keywords = (
+        "impurity tree, decision tree, id3, c4.5, cart, gini, entropy, pruning, evd, regression"
+    )
 
-    LEARNER = ImpurityTreeLearner
+    LEARNER = ImpurityTreeFitter
 
     class Inputs(OWBaseLearner.Inputs):
         pruning_data = Input("Pruning Data", Table, explicit=True)
+
+    class Outputs:
+        learner = OWBaseLearner.Outputs.learner
+        model = Output("Model", BaseTreeModel, replaces=["Classifier", "Predictor"])
 
     class Warning(BackgroundLearnerWidget.Warning):
         unused_pruning_data = Msg("Pruning Data is used only by reduced-error pruning.")
@@ -73,6 +80,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
     settings_version = 1
     sound_only = Setting(False)
     impurity = Setting("entropy")
+    numeric_impurity = Setting("squared-error")
     binarize = Setting(True)
     feature_order = Setting("", schema_only=True)  # names, as a line of CSV
     min_samples_split = Setting(2)
@@ -97,7 +105,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         # In one column, the window would outgrow a laptop's screen.
         columns = gui.hBox(self.controlArea)
         growing, right = gui.vBox(columns), gui.vBox(columns)
-        form = Form(growing, self, "Splits", self.settings_changed)
+        form = self.splits_form = Form(growing, self, "Splits", self.settings_changed)
         self.preset_combo = gui.comboBox(None, self, None, items=[*PRESETS, "Custom"])
         self.preset_combo.model().item(len(PRESETS)).setEnabled(False)
         self.preset_combo.activated.connect(self._apply_preset)
@@ -105,10 +113,15 @@ class OWImpurityTree(BackgroundLearnerWidget):
         self.impurity_combo = form.combo(
             "impurity", "Impurity:", IMPURITY_TITLES, "What a split should reduce."
         )
+        tip = "What a split should reduce if the target is numeric. A leaf states a mean."
+        self.numeric_combo = form.combo(
+            "numeric_impurity", "For numbers:", NUMERIC_IMPURITY_TITLES, tip
+        )
         tip = 'Features to split on from the root down, with commas between. Quote "a, b".'
         self.order_edit = form.line("feature_order", "Feature order:", tip, "by gain")
         tip = "Group a feature's categories in two, rather than give each a branch."
         form.add(None, form.check_box("binarize", "Binary splits"), tip)
+        self.constraints = ConstraintsButton(form, self, self.settings_changed)
 
         form = Form(growing, self, "Pre-pruning", self.settings_changed)
         tip = "A smaller node is not split."
@@ -118,18 +131,18 @@ class OWImpurityTree(BackgroundLearnerWidget):
         label = form.check_box("limit_depth", "Depth, at most:")
         form.spin("max_depth", label, 1, 10**4, "The most splits on a path.")
         tip = "A split must lower its node's impurity by this much."
-        form.spin("min_gain", "Gain, at least:", 0, 10, tip, step=0.01)
+        form.spin("min_gain", "Gain, at least:", 0, 10**6, tip, step=0.01)
 
         form = self.pruning_form = Form(right, self, "Pruning", self.settings_changed)
         self.pruning_combo = form.combo("pruning", "Method:", PRUNINGS, "How the tree is cut back.")
         label = form.check_box("use_alpha", "Must beat chance at level:")
-        tip = "Give a single leaf unless the tree is this unusual among shuffled classes."
+        tip = "Give a single leaf unless the tree is this unusual among shuffled targets."
         form.spin("alpha", label, 0.001, 0.5, tip, step=0.01)
         tip = "Prune the splits that help to predict but could be chance."
         form.add(None, form.check_box("sound_only", "Sound splits only"), tip)
         tip = "A lower value prunes more. It is the p-value that the root's split needs."
         form.spin("split_alpha", "Leniency:", 0.001, 0.999, tip, step=0.05)
-        tip = "How often each node's classes are shuffled, to see what chance alone finds."
+        tip = "How often each node's target is shuffled, to see what chance alone finds."
         form.spin("n_permutations", "Shuffles:", MIN_PERMUTATIONS, MAX_PERMUTATIONS, tip)
         tip = "Where the best split is weak, seek two features that matter only together."
         form.add(None, form.check_box("lookahead", "Look ahead for pairs of features"), tip)
@@ -138,29 +151,36 @@ class OWImpurityTree(BackgroundLearnerWidget):
         form.spin("confidence", "Confidence factor:", 0.001, 0.5, "Lower prunes more.", step=0.05)
         form.spin("n_folds", "Folds:", 2, 100, "Cross-validation chooses the price of a leaf.")
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "Seeds the shuffles, hold-out or folds.")
-        self.costs_box = CostsBox(growing, self, self.settings_changed)
+        self.costs_box = CostsBox(right, self, self.settings_changed)
         self.units = UnitsBox(right, self, self.settings_changed)
         self._update_controls()
+
+    def handleNewSignals(self) -> None:
+        self._update_controls()
+        super().handleNewSignals()
 
     @Inputs.pruning_data
     def set_pruning_data(self, data: Table | None) -> None:
         self.pruning_data = data
         self.learner = self.model = None  # so that both are built anew
-        self._update_controls()
 
     def create_learner(self) -> ImpurityTreeLearner:
-        return ImpurityTreeLearner(
+        assert self.constraints
+        return ImpurityTreeFitter(
             self.preprocessors,
             n_jobs=-1,
             **self._arguments(),
             **self.units.arguments(),
+            **self.constraints.arguments(),
+            numeric_impurity=self.numeric_impurity,
             costs=self.costs_box.costs,
         )
 
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
         arguments = self._arguments()
+        titles = IMPURITY_TITLES[self.impurity], NUMERIC_IMPURITY_TITLES[self.numeric_impurity]
         items = [
-            ("Impurity", IMPURITY_TITLES[self.impurity]),
+            ("Impurity", " or ".join(compress(titles, self._possible_targets()))),
             ("Feature order", self.feature_order or "by gain"),
             ("Splits", "binary" if self.binarize else "a branch per value"),
             ("Rows to split, at least", self.min_samples_split),
@@ -193,11 +213,25 @@ class OWImpurityTree(BackgroundLearnerWidget):
 
     def _apply_preset(self, index: int) -> None:
         preset = list(PRESETS.values())[index]().params
-        for name, value in [("use_alpha", True), *((n, preset[n]) for n in PRESET_ARGUMENTS)]:
-            setattr(self, name, value)
+        self.use_alpha, self.numeric_impurity = True, "squared-error"
+        for name in PRESET_ARGUMENTS:
+            setattr(self, name, preset[name])
         self.settings_changed()
 
+    def _possible_targets(self) -> tuple[bool, bool]:
+        """Whether the learner may meet classes, and whether numbers."""
+        domain = Domain([]) if self.data is None else self.data.domain
+        return not domain.has_continuous_class, not domain.has_discrete_class
+
     def _update_controls(self) -> None:
+        classes, numbers = self._possible_targets()
+        self.splits_form.show_row(self.impurity_combo, classes)
+        self.splits_form.show_row(self.numeric_combo, numbers)
+        label = self.splits_form.labelForField(self.numeric_combo)
+        label.setText("For numbers:" if classes else "Impurity:")
+        self.pruning_combo.model().item(list(PRUNINGS).index("error-based")).setEnabled(classes)
+        for name in "ID3", "C4.5":
+            self.preset_combo.model().item(list(PRESETS).index(name)).setEnabled(classes)
         for name in set().union(*PRUNING_SETTINGS.values()):
             shown = name in PRUNING_SETTINGS[self.pruning]
             self.pruning_form.show_row(getattr(self.controls, name), shown)
@@ -210,6 +244,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         self.Warning.unused_pruning_data(shown=arguments["pruning_data"] is not self.pruning_data)
         matches = [
             all(arguments[name] == preset().params[name] for name in PRESET_ARGUMENTS)
+            and (not numbers or self.numeric_impurity == "squared-error")
             for preset in PRESETS.values()
         ]
         self.preset_combo.setCurrentIndex([*matches, True].index(True))
