@@ -61,7 +61,12 @@ class StockRules(ReadableModel, ModelClassification):
 
     def turns(self) -> Sequence[int] | None:
         # In an ordered list only the first rule that fires speaks; otherwise all do.
-        return [0] * len(self.rules) if isinstance(self.model, CN2Classifier) else None
+        # The model of Orange's widget is of another class, and keeps its choices.
+        choices = [
+            getattr(self.model, name, "") for name in ("rule_ordering", "covering_algorithm")
+        ]
+        is_list = isinstance(self.model, CN2Classifier) or choices == ["ordered", "exclusive"]
+        return [0] * len(self.rules) if is_list else None
 
 
 def _rule(rule: Any, domain: Domain) -> Rule:
