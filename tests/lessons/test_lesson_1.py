@@ -1,28 +1,34 @@
-import numpy as np
+import re
 
-from tests.workflows import run_workflow
+from tests.lessons.lesson import run_lesson
 
 
 def test_stock_rules_break_their_word_and_ours_keep_it():
-    with run_workflow("lesson-1-why-rules-flatter-themselves.ows") as lesson:
-        assert not lesson.errors()
-        stock, ours, stock_noise, our_noise = (
-            lesson.widget(f"{learner} rules, {classes}").reading
-            for classes in ("real", "shuffled")
-            for learner in ("Stock", "EVD")
-        )
+    with run_lesson(1) as lesson:
 
-    def right(reading):
-        return reading.assessed["positives"].sum() / reading.assessed["covered"].sum()
+        def totals(title, row):
+            """What a rule saw, states and gets."""
+            count = len(lesson.widget(title).reading.frame)
+            lesson.sees(title, f"{count} rules")
+            found = re.search(
+                r"saw (\S+) in training, states (\S+), and gets (\S+)", lesson.shown(title)
+            )
+            lesson.sees(title, found[0])
+            lesson.answers(f"| {row} | {count} | {' | '.join(found.groups())} |")
+            return map(float, found.groups())
 
-    def error(reading):
-        return np.nanmean((reading.frame["corrected"] - reading.assessed["actual"]) ** 2)
+        lesson.says(f"{lesson.widget('Split').sampleSizePercentage}% of the patients")
+        saw, states, gets = totals("Stock rules", "Stock CN2, real")
+        assert saw == 1 and states > gets + 0.15
+        saw, states, gets = totals("EVD rules", "CN2 EVD, real")
+        assert saw > states and abs(states - gets) < 0.05
 
-    for reading in stock, stock_noise:
-        assert (reading.frame["observed"] == 1).all()
-    assert len(stock.frame) >= 24 and right(stock) < 2 / 3
-    assert 0 < len(ours.frame) < len(stock.frame)
-    assert (ours.frame["corrected"] < ours.frame["observed"]).all()
-    assert error(ours) < error(stock) / 3
-    assert len(stock_noise.frame) > len(stock.frame) and 0.4 < right(stock_noise) < 0.6
-    assert our_noise.frame.empty
+        lesson.click("Shuffle", "Classes")
+        saw, states, gets = totals("Stock rules", "Stock CN2, shuffled")
+        assert saw == 1 and abs(gets - 0.5) < 0.1
+        lesson.sees("EVD rules", "No rules: nothing beat chance")
+
+        lesson.click("CN2 EVD", "Must beat chance at level:")
+        lesson.click("CN2 EVD", "Relative frequency")
+        plain = lesson.widget("EVD rules").reading.assessed
+        assert plain["corrected"].mean() > plain["actual"].mean() + 0.15

@@ -6,7 +6,7 @@ import pandas as pd
 from ..core.model.conditions import Rule
 from ..exports.chain import chain_steps
 from ..exports.nulls import NullCell
-from ..exports.wording import plural
+from ..exports.wording import estimate_text, plural
 from .rule_reader import Reading
 
 NO_NULL = "This model has no null, as it was not fitted with the EVD correction."
@@ -34,8 +34,8 @@ def null_text(reading: Reading, cell: NullCell, at: int | None) -> str:
     return text
 
 
-def judged_text(reading: Reading, groups: pd.DataFrame) -> str:
-    """The totals of the rules on the test data."""
+def judged_text(reading: Reading, groups: pd.DataFrame, picked: list[int]) -> str:
+    """The totals of the rules on the test data, and the numbers of one that is picked alone."""
     assert reading.assessed is not None
     rules, assessed = reading.model.rules, reading.assessed
     parts = [summary_text(reading), f"Tested on {reading.data_text()}.{reading.turn_text()}"]
@@ -51,4 +51,11 @@ def judged_text(reading: Reading, groups: pd.DataFrame) -> str:
     if reading.is_numeric:
         held = np.average(groups["held"], weights=groups["rows"])
         parts.append(f"The 90% prediction intervals hold {held:.0%} of these rows.")
+    if len(picked) == 1 and (at := picked[0]) in judged.index:
+        numbers = rules[at].observed, judged["corrected"][at], judged["actual"][at]
+        saw, states, gets = (
+            estimate_text(each, rules[at]) if reading.is_numeric else f"{each:.2f}"
+            for each in numbers
+        )
+        parts.append(f"Rule {at + 1} saw {saw}, states {states}, and gets {gets}.")
     return " ".join(parts)

@@ -308,7 +308,7 @@ class OWEVDCalibration(RuleReader):
         self._show_controls()
         page, (groups, watched) = self.pages[self.tab], reading.findings
         if self.tab == TEST and groups is not None:
-            page.caption.setText(judged_text(reading, groups))
+            page.caption.setText(judged_text(reading, groups, self._listed()))
             page.board.draw(partial(self._lay_out_test, page.board, reading, self._listed()))
         elif self.tab == NULL and (cell := self.in_view) is not None:
             at = next((at for at in reversed(self._listed()) if at in cell.found), None)

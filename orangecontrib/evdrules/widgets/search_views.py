@@ -32,7 +32,11 @@ def _two(value: float) -> str:
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str], str]] = {
     "chosen": ("", lambda chosen: "★" * bool(chosen), "The rule that this turn chose."),
     "length": ("L", str, "Its length: the steps that the search took to reach it."),
-    "rule": ("Rule", str, "Two bounds on one feature are written as one condition."),
+    "rule": (
+        "Rule",
+        str,
+        "Conditions that change nothing are left out, and two bounds become one.",
+    ),
     **{
         name: (
             f"× {share:.2g}",

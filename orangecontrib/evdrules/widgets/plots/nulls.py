@@ -69,13 +69,13 @@ def draw_null(
         tails = f"equal tails of {tail_text(chain.p_value)}"
         keys.append(key("◣", colour, f"{tails}: LRS {chain.lrs:.2f} → {chain.corrected_lrs:.2f}"))
     if found := sorted(set(cell.found.values())):
-        shapes = ["t" if lrs <= end else "t2" for lrs in found]
+        shapes = ["t1" if lrs <= end else "t2" for lrs in found]
         height = [bottom + 0.95 * (top - bottom)] * len(found)
         marks = pg.ScatterPlotItem(np.minimum(found, end), height, symbol=shapes, size=11)
         marks.setBrush(board.ink)
         marks.setPen(None)
         plot.addItem(marks)
-        keys.append(key("▼", board.ink, "found" + " (▶ further right)" * ("t2" in shapes)))
+        keys.append(key("▲", board.ink, "found" + " (▶ further right)" * ("t2" in shapes)))
     plot.setRange(xRange=(0, 1.02 * end), yRange=(bottom, top), padding=0)
     board.add_text(" &nbsp; ".join(keys), 1, 0, span=2, lines=3)
 
