@@ -23,7 +23,12 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
+from orangecontrib.evdrules import (
+    CN2EVDLearner,
+    CN2EVDRegressionLearner,
+    ImpurityTreeLearner,
+    ImpurityTreeRegressionLearner,
+)
 from orangecontrib.evdrules.core.tasks import thread_map
 from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
 from orangecontrib.evdrules.experiments.protocol import evaluate, load_sets
@@ -32,7 +37,7 @@ from .common import split
 from .synthetic import Concept, boxes, cells
 
 LEARNERS = {"Rules": CN2EVDLearner, "Tree": ImpurityTreeLearner}
-NUMBER_LEARNERS = {"Rules": CN2EVDRegressionLearner}
+NUMBER_LEARNERS = {"Rules": CN2EVDRegressionLearner, "Tree": ImpurityTreeRegressionLearner}
 BIG = Concept(1_000_000, 20, 8, boxes)
 _ENOUGH_SECONDS = 4  # a job that has taken so long in all is not repeated
 FIRST_FIT = """
