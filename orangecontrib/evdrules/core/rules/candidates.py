@@ -93,7 +93,10 @@ def refinements(
     beams = search.run(*sums, target=stem.target, within=start, shape=shape)
     leads = []
     if search.trends and not len(stem.steps):
-        leads = [(r, lrs / 2) for r, lrs in search.trends.best(sums.stats, stem.target, _TRENDS)]
+        leads = [
+            (r, (lrs + sum(r.freedoms)) / 2)
+            for r, lrs in search.trends.best(sums.stats, stem.target, _TRENDS)
+        ]
     for index, place in np.argwhere(beams.scores > _LEAST_LRS).tolist():
         steps = np.concatenate([stem.steps, beams.steps[index, place, : index + 1]])
         cover = beams.covers[index, place].copy() if rows is None else search.cover(steps)

@@ -9,6 +9,7 @@ from itertools import repeat
 
 import numpy as np
 
+from ..targets import Numbers
 from .binning import Bins
 from .scores import Model
 from .search import Found
@@ -27,6 +28,9 @@ _FURTHER_STEPS = 2  # times that, over the number of scores, for each further co
 _LISTING = 0.05  # times a further condition's, times a set's freedom: long sets are hard to read
 _CONJUNCTION_FACTOR = 1.5
 _WORDING_PRICE = 0.1  # of a test and its opposite, the narrow one wins, or the one without ≠
+# For a numeric target, these multiply the prices. Least squares has no ridge to keep rules of a
+# few rows out, a trend has few forms to choose from, and there is more to explain.
+_AMOUNT_LUCK, _TREND_LUCK, _AMOUNT_SHARE = 1.6, 0.5, 0.4
 
 
 class Prices:
@@ -38,7 +42,10 @@ class Prices:
         prices = _BASE_PRICE + _TESTS_PRICE * np.log(n_tests)
         prices += _COLUMNS_PRICE * math.log(len(n_tests))
         # A class among many needs more conditions to tell it apart, so they cost it less.
-        self._per_rule = _SHARE_PRICE / math.sqrt(n_scores)
+        self._is_numeric = isinstance(model.target, Numbers)
+        self._per_rule = (
+            _SHARE_PRICE / math.sqrt(n_scores) * (_AMOUNT_SHARE if self._is_numeric else 1)
+        )
         self._per_step = self._per_rule * _FURTHER_STEPS / n_scores
         self._for_classes = 0.0
         if not chance:  # which allows for both of these in its own way
@@ -83,4 +90,6 @@ class Prices:
         """Per step: its price for luck, and how many further conditions its listing counts as."""
         steps = zip(rule.steps[:, COLUMN].tolist(), rule.freedoms, strict=True)
         lucks = [self._of_column[column] + _FREEDOM_PRICE * freedom for column, freedom in steps]
+        if self._is_numeric:
+            lucks = [luck * (_TREND_LUCK if rule.is_trend else _AMOUNT_LUCK) for luck in lucks]
         return lucks, [_LISTING * freedom for freedom in rule.freedoms]

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from .given import Given
     from .trends import Trends
 
+KNOT_FREEDOM = 2.0
 _MAX_HALVED = 50
 _CACHED_WORDS = 2_000_000
 
@@ -118,6 +119,7 @@ class Found:
     #: Class counts of its rows, and of all rows, that were left at its turn; None without removal.
     turn: tuple[np.ndarray, np.ndarray] | None = None
     given: "Given | None" = None  #: if the user brought it
+    knots: int = 0  #: how many ends of a trend's range were chosen within the column's
 
     @property
     def is_trend(self) -> bool:
@@ -134,8 +136,8 @@ class Found:
 
     @cached_property
     def freedoms(self) -> list[float]:
-        """Per step: the LRS that the choice of a set accounts for."""
-        return list(map(freedom, self.steps))
+        """Per step: the LRS that the choice of a set or a range accounts for."""
+        return [KNOT_FREEDOM * self.knots] if self.knots else list(map(freedom, self.steps))
 
     @cached_property
     def size(self) -> int:

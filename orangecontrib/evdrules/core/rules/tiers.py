@@ -12,10 +12,12 @@ from .candidates import Source
 from .null import Null
 from .options import SearchOptions, method_of, tests_soundness
 from .pricing import Prices
+from .rewording import reword
 from .scores import Model, worths
 from .search import Found, Search
 from .selection import Selection
 from .soundness import Chance, judge
+from .squares import LeastSquares
 from .steps import CUT
 from .weighting import MANY_CLASSES
 
@@ -69,6 +71,9 @@ class Tiers:
         selection.run(Prices(self.search.bins, model), self._lengths(model))
         if not model.rules:  # whether to have rules at all is for `alpha` to say
             selection.add_free_rule()
+
+        if isinstance(model, LeastSquares):
+            reword(model, self.search, selection.frozen)
 
         held: Container[Found] = ()
         if given and self.targets:  # what the search finds must not crowd out the user's rules

@@ -16,7 +16,7 @@ from ..model.conditions import Condition
 from ..targets import DOWN, UP
 from . import beam
 from .binning import Bins
-from .search import Found, Pairs, bitset_of, pack, unpack
+from .search import KNOT_FREEDOM, Found, Pairs, bitset_of, pack, unpack
 from .steps import BIN, COLUMN, TREND
 
 #: A range starts and ends at two of these quantiles.
@@ -35,7 +35,7 @@ class Trends:
         self._bins, self._all_rows = bins, bitset_of(np.ones(features.n_rows, dtype=bool))
         ones = np.ones(features.n_rows)
         sizes = self._sums(pack(ones, ones))[1]
-        steps, profiles = [], [sp.csr_array((0, len(sizes)))]
+        steps, inner, profiles = [], [], [sp.csr_array((0, len(sizes)))]
         for column in np.flatnonzero(np.diff(bins.first_bin) > _FEWEST_VALUES).tolist():
             if features.is_categorical(column) or column in skipped:
                 continue
@@ -51,7 +51,9 @@ class Trends:
                     profile = ramp(np.append(middles, knots[len(knots) // 2]), low, high)
                     profiles.append(sp.csr_array((profile, own, [0, len(own)]), (1, len(sizes))))
                     steps.append(trend_step(column, low, high))
+                    inner.append(int(low > knots[0]) + int(high < knots[-1]))
         self._steps = np.array(steps, dtype=np.int64).reshape(-1, 4)
+        self._inner = np.array(inner, dtype=int)
         self._profiles = sp.vstack(profiles, format="csr")
         self._squared = self._profiles.multiply(self._profiles)
         self._allowed = {
@@ -60,7 +62,7 @@ class Trends:
         }
 
     def best(self, stats: Pairs, target: int, count: int) -> list[tuple[Found, float]]:
-        """The trends along which `stats` rise most, with their LRS."""
+        """The trends along which `stats` rise most, with their LRS, less its freedom."""
         if not len(self._steps):
             return []
         (first, second), (total_first, total) = self._sums(stats), unpack(stats.total, stats.unit)
@@ -68,9 +70,13 @@ class Trends:
         excess = self._profiles @ first - along * total_first / total
         variance = np.maximum(self._squared @ second - along**2 / total, 1e-9)
         scores = np.where(self._allowed[target] & (excess > 0), excess**2 / variance, 0)
+        scores -= KNOT_FREEDOM * self._inner
         top = np.argsort(-scores, kind="stable")[:count]
         return [
-            (Found(target, self._steps[[at]], self._all_rows), float(scores[at]))
+            (
+                Found(target, self._steps[[at]], self._all_rows, knots=int(self._inner[at])),
+                float(scores[at]),
+            )
             for at in top[scores[top] > 0]
         ]
 
