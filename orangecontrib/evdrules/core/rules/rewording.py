@@ -40,9 +40,9 @@ def _turned(rule: Found, search: Search) -> Iterator[Found]:
         steps[at] = opposite(step)
         others = (each[COLUMN] for index, each in enumerate(steps) if index != at)
         is_allowed = search.allow_unequal or steps[at, TEST] != UNEQUAL
-        if is_allowed and not any(column in search.rising for column in others):
-            if (other := search.found(UP + DOWN - rule.target, steps)).size:
-                yield other
+        other = search.found(UP + DOWN - rule.target, steps)
+        if is_allowed and other.size and not any(column in search.rising for column in others):
+            yield other
 
 
 def _leans_its_way(rule: Found, model: LeastSquares) -> bool:
