@@ -219,7 +219,8 @@ class TestOWRuleInspector(BackgroundTest):
         self.settle()
         self.widget.copy_as("SQL")
         notices = str(self.widget.Warning.notices)
-        assert used.name in notices and "no class" in notices and "no Rule Features" in notices
+        assert used.name in notices and "no Rule Features" in notices
+        assert "has no 'diameter narrowing' to score" in self.widget.caption.text()
         assert "Actual" not in self.widget.segments.table.texts.titles
 
     def test_own_rules_show_their_origin_and_lack_of_support(self):

@@ -262,7 +262,7 @@ def _find(text: str, known: Sequence[str]) -> int | None:
 def _nearest(text: str, known: Sequence[str]) -> int | None:
     text, plain = folded(_unquoted(text)), list(map(folded, known))
     near = get_close_matches(text, plain, n=1) or [each for each in plain if text and text in each]
-    near = near or get_close_matches(text, plain, n=1, cutoff=0.4)
+    near = near or get_close_matches(text, plain, n=1, cutoff=0.5)
     return plain.index(near[0]) if near else None
 
 

@@ -23,10 +23,11 @@ from ..core.model.conditions import Rule
 from ..core.schema import Schema
 from ..core.targets import UP
 from ..exports.amounts import added_text
+from ..exports.rule_columns import evidence_note
 from ..exports.wording import conditions_text, estimate_text, percent_text, trend_text
 from ..learners.editing import Edit, Edited, Line
 from .form import plain_tip
-from .rule_table_columns import ORIGINS, evidence_text
+from .rule_table_columns import ORIGINS, UNSUPPORTED, evidence_text
 
 Scores = Mapping[str, Mapping[str, float]]  #: by the rows scored, then by title
 _OFF, _BETTER, _WORSE = QColor(125, 125, 125), "#1B9E77", "#D95F02"
@@ -72,6 +73,8 @@ class LineList(QTreeWidget):
         self.setHeaderLabels(self.titles)
         self.setHeaderHidden(False)
         self.headerItem().setToolTip(len(self.titles) - 2, ORIGINS)
+        tip = f"{evidence_note(edited.model.rules)}\n{UNSUPPORTED}".strip()
+        self.headerItem().setToolTip(len(self.titles) - 1, tip)
         self.header().setSectionResizeMode(QHeaderView.ResizeToContents)
         self.header().setSectionResizeMode(0, QHeaderView.Stretch)
         for line, cells in zip(edited.lines, self.cells, strict=True):
@@ -163,6 +166,7 @@ class EditList(QListWidget):
         self.setResizeMode(QListWidget.Adjust)
         self.setVerticalScrollMode(QAbstractItemView.ScrollPerPixel)
         self.setSpacing(2)
+        self.setSelectionMode(QAbstractItemView.ExtendedSelection)
 
     def fill(self, edits: Sequence[Sequence[str]], stale: Mapping[int, str]) -> None:
         self.clear()

@@ -115,7 +115,7 @@ class OWRuleEditor(BackgroundWidget):
         bar = gui.hBox(box).layout()
         self.undo_button = _button(bar, "Undo", self.undo, "Take back the last step.")
         self.redo_button = _button(bar, "Redo", self.redo, "Make it again.")
-        self.drop_button = _button(bar, "Drop", self.drop, "Forget the selected edit.")
+        self.drop_button = _button(bar, "Drop", self.drop, "Forget the selected edits.")
         self.undo_button.setShortcut(QKeySequence(QKeySequence.Undo))
         self.redo_button.setShortcut(QKeySequence(QKeySequence.Redo))
 
@@ -187,8 +187,8 @@ class OWRuleEditor(BackgroundWidget):
         self._edit(Edit("search"), self._focus)
 
     def drop(self) -> None:
-        at = self.history.currentRow()
-        self._set_edits(self.edits[:at] + self.edits[at + 1 :])
+        dropped = {index.row() for index in self.history.selectedIndexes()}
+        self._set_edits([edit for at, edit in enumerate(self.edits) if at not in dropped])
 
     def undo(self) -> None:
         self._future.append(self.edits)
@@ -357,5 +357,5 @@ def _caption(edited: Edited) -> str:
     if edited.found is not None:
         return f"{text} The search found {edited.found or 'no'} more."
     if unsupported := sum(rule.is_unsupported for rule in rules):
-        return f"{text} The data does not support {unsupported:,}, whose weight is 0."
+        return f"{text} Unsupported, as adding nothing to the others: {unsupported:,}."
     return f"{text} Untick one to switch it off, or select it to change it."

@@ -64,6 +64,8 @@ class OWRuleInspector(RuleReader):
     class Error(RuleReader.Error):
         not_exported = Msg("{}")
 
+    NEEDS_TARGET = False  # a call list is for rows whose class is yet to be seen
+
     settings_version = 2
     class_filter = Setting("", schema_only=True)  # a value's name; empty for all classes
     text_filter = Setting("", schema_only=True)

@@ -70,7 +70,7 @@ def caption_text(reading: Reading, shown: int) -> str:
         lines.append(intercept_text(list(model.intercept.index), model.intercept.to_numpy()))
     if numbers := [str(at + 1) for at, rule in enumerate(rules) if rule.is_unsupported]:
         which = f"Rule {numbers[0]} is" if len(numbers) == 1 else f"Rules {', '.join(numbers)} are"
-        lines.append(f"{which} {UNSUPPORTED}, and listed with the weight 0.")
+        lines.append(f"{which} {UNSUPPORTED}, given the other rules: weight 0.")
     return "\n".join(lines)
 
 
@@ -89,4 +89,6 @@ def _summary(reading: Reading, shown: int) -> str:
     if reading.has_classes:
         outside = int(reading.assessed["outside"].sum())
         text += f" At odds with the data ({OUTSIDE}): {plural(outside, 'rule')}."
+    elif reading.data:
+        text += f" It has no '{reading.model.domain.class_var.name}' to score the rules on."
     return text + reading.turn_text()

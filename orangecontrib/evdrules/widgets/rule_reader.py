@@ -69,6 +69,8 @@ class RuleReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
     class Information(OWWidget.Information):
         needs_data = Msg("A saved model holds no rows. Connect data to select any.")
 
+    NEEDS_TARGET = True  #: whether data without one deserves a warning
+
     #: Positions with their rules' texts, so that another model's rules are not selected.
     selection: list[list] = Setting([], schema_only=True)
 
@@ -144,7 +146,8 @@ class RuleReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
 
     def _selected(self, reading: Reading, selected: Sequence[int]) -> dict[str, Table | None]:
         data, target = reading.data, reading.model.domain.class_var
-        if data is not None and target not in data.domain and target.compute_value is None:
+        lacks_target = data is not None and target not in data.domain and not target.compute_value
+        if lacks_target and self.NEEDS_TARGET:
             noun = "target" if reading.is_numeric else "class"
             warn(f"The data has no {noun} '{target.name}', so the rules cannot be scored on it.")
         rows = None if data is None else reading.model.covered_by(selected, data)

@@ -21,7 +21,7 @@ ORIGINS = (
     "found: by a search, and corrected for it.\nedited: found, then changed; still corrected.\n"
     "given: written in advance, which needs no correction."
 )
-UNSUPPORTED = "unsupported: a rule of your own that the data does not bear out. Its weight is 0."
+UNSUPPORTED = "unsupported: in this data it adds nothing to the other rules, so its weight is 0."
 
 
 @dataclass(frozen=True)
