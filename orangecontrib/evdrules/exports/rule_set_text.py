@@ -104,7 +104,7 @@ def intercept_text(classes: Sequence[str], scores: np.ndarray) -> str:
     """Each class's score before any rule fires, and the probability that it gives."""
     triples = zip(classes, scores, softmax(scores), strict=True)
     each = (
-        f"{name} {score:.2f} ({percent_text(share)})" for name, score, share in triples if share
+        f"{score:.2f} for {name} ({percent_text(share)})" for name, score, share in triples if share
     )
     return f"Intercept, which holds where no rule fires: {', '.join(each)}."
 
