@@ -32,7 +32,11 @@ def timed(data: Table) -> dict[str, float]:
 
 
 def edits(folder: Path, page: Path | None) -> None:
-    sets = load_sets(folder / "applied") | load_sets(folder / "regression")
+    sets = (
+        load_sets(folder / "applied")
+        | load_sets(folder / "large")
+        | load_sets(folder / "regression")
+    )
     with collect_notices():
         rows = {name: timed(data) for name, data in sets.items() if len(data) >= LEAST_ROWS}
     formats = {"Rows": ",.0f", "Features": ".0f", "Rules": ".0f"}

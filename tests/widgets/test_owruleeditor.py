@@ -6,8 +6,11 @@ from Orange.data import Domain, Table
 from Orange.widgets.tests.utils import simulate
 
 from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.exports.parsing import parse_rule
 from orangecontrib.evdrules.learners.editing import RuleEditor
 from orangecontrib.evdrules.widgets.owruleeditor import OWRuleEditor
+from orangecontrib.evdrules.widgets.rule_form import RuleForm
+from tests.learners.test_parsing import SCHEMA
 from tests.widgets.base import BackgroundTest
 from tests.workflows import TUTORIALS
 
@@ -103,6 +106,19 @@ class TestOWRuleEditor(BackgroundTest):
         assert "flatters" not in self.widget.advice.text()
         self.click(self.widget.search_button)
         assert "found" in self.rules().values() and "The search found" in self.widget.caption.text()
+
+    def test_the_pickers_say_what_the_text_does(self):
+        form = RuleForm(lambda: None)
+        form.offer(SCHEMA, 0)
+        for premise in (
+            "(50 < age ≤ 60.5 or missing) AND chest pain ≠ typical",
+            'age = 3 AND chest pain in {typical, "R and D"} AND grade > B',
+            'age is known AND grade is missing AND "sex=male" is missing',
+            "2020-01-01 ≤ joined < 2020-02-01 12:30:00",
+        ):
+            form.set_text(f"{premise} THEN >50K")
+            simulate.combobox_activate_index(form.targets, 0)
+            assert parse_rule(form.text(), SCHEMA) == parse_rule(f"{premise} THEN <=50K", SCHEMA)
 
     def test_enter_changes_the_selected_rule_only_if_the_text_is_about_it(self):
         self.send(data=self.train)

@@ -11,7 +11,12 @@ from Orange.classification import CN2Learner, NaiveBayesLearner
 from Orange.data import Domain, Table
 from Orange.widgets.tests.utils import simulate
 
-from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
+from orangecontrib.evdrules import (
+    CN2EVDLearner,
+    CN2EVDRegressionLearner,
+    ImpurityTreeLearner,
+    ImpurityTreeRegressionLearner,
+)
 from orangecontrib.evdrules.exports.wording import percent_text
 from orangecontrib.evdrules.widgets.owruleinspector import OWRuleInspector
 from tests.tables import make_table, mixed_table
@@ -157,7 +162,9 @@ class TestOWRuleInspector(BackgroundTest):
         assert self.column("Probability") == list(map(percent_text, frame["corrected"]))
         assert self.column("Base\nrate") == list(map(percent_text, frame["base_rate"]))
         assert "Weight" not in self.report() and self.widget.chain.isHidden()
-        assert all(f"{score:.2f} (" in self.widget.caption.text() for score in self.model.intercept)
+        assert all(
+            f"{score:.2f} for" in self.widget.caption.text() for score in self.model.intercept
+        )
         self.select(1)
         self.widget.controls.show_theory.click()
         assert self.column("Weight") == [f"{weight:.2f}" for weight in frame["weight"]]
@@ -257,3 +264,15 @@ class TestOWRuleInspector(BackgroundTest):
         self.widget.controls.show_theory.click()
         self.widget.grab()
         assert "Corrected mean" in self.widget.chain.toPlainText()
+
+    def test_a_regression_tree_shows_its_leaves_means(self):
+        data = Table("housing")
+        model = ImpurityTreeRegressionLearner(max_depth=2)(data)
+        self.send(model=model, data=data)
+        means = [data.Y[rows].mean() for rows in model.coverage(data).T]
+        np.testing.assert_allclose(
+            list(map(float, self.column("Actual\nin data"))), means, atol=0.6
+        )
+        self.widget.controls.show_theory.click()
+        self.widget.grab()
+        assert "Adds" not in self.report() and "Observed mean" in self.report()

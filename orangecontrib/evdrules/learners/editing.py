@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from Orange.data import Domain, Table
 from Orange.preprocess import Preprocess
-from sklearn.metrics import mean_squared_error, r2_score
 
 from ..core.constraints import directions
 from ..core.model.conditions import Rule, Source, coverage
 from ..core.notices import warn
 from ..core.rules.given import Given, check_direction
-from ..core.scoring import score
+from ..core.scoring import score, score_numbers
 from ..core.tasks import Progress, no_progress
 from ..exports.given import edited, resolve
 from ..exports.parsing import UNSTATED, conclusion_text, given_text, parse_rule
@@ -204,9 +203,8 @@ def _scores(model: Any, data: Table) -> dict[str, float]:
         return dict.fromkeys(titles, math.nan)
     actual, weights = known.outcomes[rows], known.weights[rows]
     if is_numeric:
-        predicted = model(data)[rows]
-        explained = r2_score(actual, predicted, sample_weight=weights) if np.ptp(actual) else np.nan
-        both = explained, math.sqrt(mean_squared_error(actual, predicted, sample_weight=weights))
+        judged: Any = actual, weights, model(data)[rows]
+        both = score_numbers("r2", *judged), score_numbers("rmse", *judged)
     else:
         # The last class is for labels that the model never saw.
         shares = np.pad(model._probabilities(model._features(data))[rows], ((0, 0), (0, 1)))
