@@ -8,6 +8,8 @@ def test_the_canvas_finds_every_widget():
     assert [widget.name for widget in registry().widgets("EVD Rules")] == [
         "CN2 EVD",
         "Rule Inspector",
+        "Rule Editor",
+        "Scorecard",
         "EVD Calibration",
         "Optimism Lab",
         "Impurity Tree",
