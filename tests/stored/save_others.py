@@ -9,10 +9,12 @@ import pickle
 
 import numpy as np
 from Orange.classification import CN2Learner, KNNLearner
-from Orange.data import Domain, Table, TimeVariable
+from Orange.data import Domain, Table, TimeVariable, table_to_frame
 from Orange.preprocess import Discretize
 
 from orangecontrib import evdrules
+from orangecontrib.evdrules import estimators
+from orangecontrib.evdrules.learners.rules import CN2EVDFitter
 from orangecontrib.evdrules.learners.svm_views import mapped_table
 from tests.stored.save_models import FOLDER, ROWS, learners
 
@@ -24,6 +26,10 @@ def heart():
     return data.add_column(TimeVariable("seen", have_date=True), 86400 * (18000 + days))
 
 
+def frame_of(data):
+    return table_to_frame(data.transform(Domain(data.domain.attributes)))
+
+
 def others():
     data, tuned = heart(), evdrules.TunedLearner
     tree, rules = evdrules.ImpurityTreeLearner, evdrules.CN2EVDLearner
@@ -31,9 +37,31 @@ def others():
     noise = Table.from_numpy(data.domain, data.X, np.random.default_rng(0).permutation(data.Y))
     own = evdrules.FunctionKernel(np.dot) + evdrules.OuterKernel(np.sum)
     few = {"n_permutations": 10}
+    own_rules = [
+        "IF age > 60 THEN diameter narrowing = 1",
+        "IF age > 200",
+        *rules(**few)(data).rules[:2],
+    ]
+    limits = {"monotone": {"age": "1"}, "ordered": ["thal"], "costs": {"1": 2}}
+    numbers = data.transform(Domain(data.domain.attributes[1:], data.domain["age"]))
     found = {f"learner-{name}": learner for name, learner in learners().items()}
     return found | {
         "learner-preprocessed": rules([Discretize()], max_rules=3, target_class="1"),
+        "learner-given": rules(given=own_rules, search=False),
+        "learner-constrained": tree(**limits),
+        "learner-of-widget": CN2EVDFitter(trends=False, **few),
+        "rules-given": rules(given=own_rules, **limits, **few)(data),
+        "rules-scorecard": rules(**few)(data).scorecard(),
+        "rules-numeric": evdrules.CN2EVDRegressionLearner(**few)(numbers),
+        "tree-numeric": evdrules.ImpurityTreeRegressionLearner(**few)(numbers),
+        "tree-constrained": tree(**limits, **few)(data),
+        "svm-costs": svm(costs="balanced")(small),
+        "estimator-rules": estimators.RuleClassifier(**few).fit(frame_of(data), data.Y),
+        "estimator-tree": estimators.TreeClassifier(**few).fit(frame_of(data), data.Y),
+        "estimator-rules-numeric": estimators.RuleRegressor(**few).fit(
+            frame_of(numbers), numbers.Y
+        ),
+        "estimator-tree-numeric": estimators.TreeRegressor(**few).fit(frame_of(numbers), numbers.Y),
         "rules-times": rules(**few)(data),
         "rules-none": rules(**few)(noise),
         "rules-preprocessed": rules([Discretize()], **few)(data),
@@ -61,7 +89,17 @@ def behaviour(stored):
     if hasattr(stored, "params"):
         plain = int | float | str | None
         return {name: value for name, value in stored.params.items() if isinstance(value, plain)}
-    return {"probabilities": stored(data, stored.Probs)[:, 1].tolist()}
+    if hasattr(stored, "get_params"):
+        return {"predictions": stored.predict(frame_of(data)).tolist()}
+    if stored.domain.has_continuous_class:
+        return {
+            "predictions": stored(frame_of(data)).tolist(),
+            "high": stored.interval(data)[:, 1].tolist(),
+        }
+    return {
+        "probabilities": stored(data, stored.Probs)[:, 1].tolist(),
+        "predictions": stored(data).tolist(),
+    }
 
 
 if __name__ == "__main__":

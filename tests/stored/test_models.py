@@ -29,7 +29,9 @@ def test_a_saved_model_behaves_as_it_did(path):
     found = behaviour(model)
     for name, expected in json.loads(path.with_suffix(".json").read_text()).items():
         if name == "rule":
-            found[name], expected = (list(map(sorted_sets, x)) for x in (found[name], expected))
+            # Format 1 was worded without quotation marks, and with sets in another order.
+            found[name] = [sorted_sets(text.replace('"', "")) for text in found[name]]
+            expected = [sorted_sets(text.replace('"', "")) for text in expected]
         assert found[name] == pytest.approx(expected, abs=1e-9), name
     assert model.summary() in repr(model)
 

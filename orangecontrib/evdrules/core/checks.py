@@ -142,7 +142,8 @@ def _suspects(data: Dataset) -> list[int]:
     matrix = features.matrix[sample if features.rows is None else features.rows[sample]]
     matrix = np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix, dtype=np.float64).T
     order = np.argsort(matrix, axis=1)
-    tied = np.diff(np.take_along_axis(matrix, order, axis=1), axis=1) == 0
+    ranked = np.take_along_axis(matrix, order, axis=1)
+    tied = ranked[:, 1:] == ranked[:, :-1]
     changes = np.diff(data.target.classes[sample][order], axis=1) != 0
     agree = (tied & changes).sum(axis=1) <= 0.02 * tied.sum(axis=1)
     # Without ties, a column is no id unless the sample has missed them, but may still be a leak.

@@ -29,7 +29,7 @@ from .wording import (
 HEADINGS = {
     "sound": "Sound rules. Each adds more than chance could, and so does each of its conditions.",
     "supporting": "Supporting rules. They help to predict, and could be chance.",
-    "unsupported": "Given rules that the data does not support. They change no prediction.",
+    "unsupported": "Given rules that the data does not support, beside the others.",
 }
 ONLY_GIVEN_OTHERS = "favours its class only given the other rules"
 AGAINST_ITS_ROWS = "has this sign only given the other rules"
