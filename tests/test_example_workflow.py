@@ -1,6 +1,7 @@
 import numpy as np
 
 from orangecontrib.evdrules import CN2EVDLearner
+from tests.lessons.canvas import crowding, hiding
 from tests.workflows import registry, run_workflow
 
 
@@ -22,7 +23,7 @@ def test_the_canvas_finds_every_widget():
 
 def test_the_example_workflow_delivers_rules_and_scores():
     with run_workflow("evd-rules.ows") as workflow:
-        assert not workflow.errors()
+        assert not workflow.errors() + crowding(workflow) + hiding(workflow)
         data, model = workflow.output("File", "Data"), workflow.output("CN2 EVD", "Model")
         assert model.to_frame().equals(CN2EVDLearner()(data).to_frame())
 

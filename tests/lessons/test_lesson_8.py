@@ -41,5 +41,5 @@ def test_the_rules_probabilities_hold_and_no_sound_rule_names_noise():
         lesson.sees("Rules check", "3 rules")
         assert {rule.split()[1] for rule in listed("Rules check")} == {"hours", "lectures", "tutor"}
         answer("Sound rules only", "Rules check")
-        lesson.click("Full tree", "EVD: against shuffled classes")
+        lesson.click("Full tree", "EVD: against a shuffled target")
         answer("Tree, pruned by EVD", "Tree check")
