@@ -13,7 +13,8 @@ from ..core.trees import induction as trees
 from ..core.trees.options import TreeOptions
 from ..core.trees.record import FittedTree
 from ..exports.given import resolve
-from ..exports.readable import ReadableRules, ReadableTree
+from ..exports.readable_rules import ReadableRules
+from ..exports.readable_tree import ReadableTree
 from .base import Classifier
 
 _COSTS = (CostOptions.__doc__ or "").lstrip()

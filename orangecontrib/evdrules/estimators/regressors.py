@@ -9,7 +9,8 @@ from ..core.trees import induction as trees
 from ..core.trees.options import TreeRegressionOptions
 from ..core.trees.record import FittedTree
 from ..exports.given import resolve
-from ..exports.readable import ReadableRules, ReadableTree
+from ..exports.readable_rules import ReadableRules
+from ..exports.readable_tree import ReadableTree
 from .base import Regressor
 
 

@@ -12,15 +12,11 @@ from ..core.arguments import check_integer
 from ..core.assessment import tally_rules
 from ..core.costs import decide
 from ..core.dataset import Features
-from ..core.decisions import scorecard
 from ..core.decisions.reasons import (
     Evidence,
     listed_evidence,
-    rule_set_evidence,
-    sum_evidence,
-    tree_evidence,
 )
-from ..core.decisions.segments import Segmentation, leaf_segments, rule_segments
+from ..core.decisions.segments import Segmentation, rule_segments
 from ..core.formats import document
 from ..core.model.conditions import Rule, coverage, masks, sourced
 from ..core.rules.record import RuleSet
@@ -29,15 +25,11 @@ from ..core.spelling import Spellings
 from ..core.targets import DOWN, UP
 from ..core.tasks import Progress, no_progress
 from .decisions import Known, means_frame, reasons_frame, reliability_frame, segments_frame
-from .frames import assessment_frame, explanation_frame, leave_out_frame, rules_frame
-from .given import edited
-from .html import card_html, rules_html, tree_html
-from .markdown import card_markdown, rules_markdown
-from .nulls import NullCell, null_frame, rule_set_cells, tree_cells
-from .rule_columns import evidence_note
-from .rule_set_text import default_text, rule_lines, rule_set_summary, rule_set_text
-from .scorecard import card_summary, card_text
-from .tree_text import tree_summary, tree_text
+from .frames import assessment_frame, leave_out_frame, rules_frame
+from .html import rules_html
+from .markdown import rules_markdown
+from .nulls import NullCell, null_frame
+from .rule_set_text import rule_lines
 
 MAX_REASONS = 100
 _ASCII_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "…": "...", "–": "-", "−": "-"})
@@ -300,14 +292,6 @@ class Storable(Readable):
         )
 
 
-@lru_cache(maxsize=4)
-def _sourced(fitted: Any, schema: Schema) -> tuple[Rule, ...]:
-    """A model's rules, each of which knows enough to be `given` on another table."""
-    if isinstance(fitted, RuleSet):
-        return sourced(fitted.rules, schema, fitted.null, fitted.class_counts.sum())
-    return sourced(fitted.to_rules(schema.n_values), schema, None, fitted.class_counts.sum())
-
-
 class Intervals(Storable):
     """A model of a numeric target. Its `_fitted` has a `spread`."""
 
@@ -316,133 +300,9 @@ class Intervals(Storable):
         return self._fitted.spread.interval(self._probabilities(self._features(data))[:, 0], level)
 
 
-class ReadableRules(Storable):
-    """A rule set."""
-
-    @property
-    def rules(self) -> Sequence[Rule]:
-        return _sourced(self._fitted, self._schema)
-
-    def edit_rule(self, index: int, text: str) -> Rule:
-        """One of `rules`, changed to say `text`. As `given`, it stays corrected for its search."""
-        check_integer("index", index, 0, len(self.rules) - 1)
-        return edited(self.rules[index], text, self._schema)
-
-    @property
-    def intercept(self) -> Any:
-        """Each class's score before any rule fires, as a series; for a numeric target, a number."""
-        if self._schema.is_numeric:
-            return self._fitted.baseline[0]
-        return pd.Series(self._fitted.baseline, index=self._schema.target.values)
-
-    def explain(self, data: Any) -> pd.DataFrame:
-        """One line for each row of `data` and each rule that fires on it, with what it added.
-
-        The softmax of `intercept` plus a row's `contribution`s, by `class`, is its prediction.
-        For a numeric target, that sum itself is.
-        """
-        fired = self._fitted.contributions(self._features(data))
-        return explanation_frame(self.rules, fired, self._schema)
-
-    def scorecard(self, max_points: int = 9, target_class: Any = None) -> Self:
-        """A model of two classes that predicts from whole `points`, at most `max_points` a rule.
-
-        They count towards `target_class`, by default the rarer class, and negative ones away
-        from it. Rules that round to no points are left out.
-        """
-        target = self._class_code(self.rarest_class if target_class is None else target_class)
-        return self._with_fitted(scorecard.to_scorecard(self._fitted, max_points, target))
-
-    @property
-    def points_class(self) -> str | None:
-        """The class that a scorecard's points count towards; None for any other model."""
-        scale = self._fitted.scale
-        return scale and self._schema.target.values[scale.target]
-
-    def totals(self, data: Any) -> np.ndarray:
-        """On a scorecard: each row's points."""
-        return scorecard.totals(self._fitted, self._features(data))
-
-    def risk_table(self) -> pd.DataFrame:
-        """On a scorecard: each `total`, and the `probability` of `points_class` that it gives."""
-        totals, risks = scorecard.risks(self._fitted)
-        return pd.DataFrame({"total": totals, "probability": risks})
-
-    def _with_fitted(self, fitted: Any) -> Self:
-        """A model of the same front end, with these rules."""
-        raise NotImplementedError
-
-    def _class_counts(self) -> np.ndarray:
-        return self._fitted.class_counts
-
-    def _evidence(self, features: Features, predicted: np.ndarray) -> Evidence:
-        weigh = sum_evidence if self._schema.is_numeric else rule_set_evidence
-        return weigh(self._fitted, features, predicted)
-
-    def to_frame(self) -> pd.DataFrame:
-        frame = super().to_frame()
-        if self._fitted.scale:
-            frame.insert(2, "points", np.array([rule.points for rule in self.rules], dtype=int))
-        return frame
-
-    def to_markdown(self) -> str:
-        if self._fitted.scale:
-            return card_markdown(self._fitted, self._schema)
-        return super().to_markdown()
-
-    def summary(self) -> str:
-        if self._fitted.scale:
-            return card_summary(self._fitted, self._schema)
-        return rule_set_summary(self._fitted)
-
-    def _text(self) -> str:
-        if self._fitted.scale:
-            return card_text(self._fitted, self._schema)
-        return rule_set_text(self._fitted, self._schema)
-
-    def to_html(self) -> str:
-        if self._fitted.scale:
-            return card_html(self._fitted, self._schema)
-        ending = f"{default_text(self._fitted, self._schema)}\n{evidence_note(self.rules)}"
-        return rules_html(self.rules, self._schema, self.summary(), ending)
-
-    def null_cells(self) -> list[NullCell]:
-        return rule_set_cells(self._fitted, self._schema)
-
-
-class ReadableTree(Storable):
-    """A tree. Its `rules` are its leaves, from left to right."""
-
-    @property
-    def rules(self) -> Sequence[Rule]:
-        return _sourced(self._fitted, self._schema)
-
-    def coverage(self, data: Any) -> np.ndarray:
-        """Which leaf each row reaches: bool, rows × leaves, in `to_frame()`'s order."""
-        tree = self._fitted.predictor
-        return tree.route(self._features(data))[:, None] == tree.leaves
-
-    def summary(self) -> str:
-        return tree_summary(self._fitted)
-
-    def _text(self) -> str:
-        return tree_text(self._fitted, self._schema)
-
-    def to_html(self) -> str:
-        return tree_html(self._fitted, self._schema, self.summary())
-
-    def null_cells(self) -> list[NullCell]:
-        return tree_cells(self._fitted, self._schema)
-
-    def _evidence(self, features: Features, predicted: np.ndarray) -> Evidence:
-        return tree_evidence(self._fitted.predictor, features, predicted)
-
-    def _segmentation(self, target: int, features: Features, risks: np.ndarray) -> Segmentation:
-        tree = self._fitted.predictor
-        places = np.zeros(tree.n_nodes, dtype=int)
-        places[tree.leaves] = np.arange(tree.n_leaves)
-        return leaf_segments(self.rules, target, places[tree.route(features)])
-
-    def _used_columns(self) -> list[int]:
-        columns = self._fitted.predictor.column
-        return np.unique(columns[columns >= 0]).tolist()
+@lru_cache(maxsize=4)
+def sourced_rules(fitted: Any, schema: Schema) -> tuple[Rule, ...]:
+    """A model's rules, each of which knows enough to be `given` on another table."""
+    if isinstance(fitted, RuleSet):
+        return sourced(fitted.rules, schema, fitted.null, fitted.class_counts.sum())
+    return sourced(fitted.to_rules(schema.n_values), schema, None, fitted.class_counts.sum())

@@ -18,7 +18,8 @@ from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH, RuleOptions, R
 from ..core.rules.record import RuleSet
 from ..core.tasks import Progress
 from ..exports.given import resolve
-from ..exports.readable import Intervals, ReadableRules
+from ..exports.readable import Intervals
+from ..exports.readable_rules import ReadableRules
 from .base import BaseLearner, ClassLearner, FollowsTarget, NumberLearner, with_arguments
 from .readable import StoredModel
 from .rule_viewer import ViewerRule, viewer_rules

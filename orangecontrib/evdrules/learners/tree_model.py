@@ -21,7 +21,8 @@ from ..core.tasks import Progress, no_progress
 from ..core.trees.candidates import NodeSplits, explore
 from ..core.trees.record import FittedTree
 from ..core.units import discounted
-from ..exports.readable import Intervals, ReadableTree
+from ..exports.readable import Intervals
+from ..exports.readable_tree import ReadableTree
 from ..exports.tree_candidates import candidates_frame
 from ..exports.tree_text import branch_texts
 from ..exports.wording import condition_text

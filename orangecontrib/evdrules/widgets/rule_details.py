@@ -8,7 +8,8 @@ from AnyQt.QtWidgets import QSplitter, QTextBrowser
 from ..core.notices import collect_notices
 from ..exports.amounts import amount_text
 from ..exports.chain import chain_steps, search_text
-from ..exports.readable import ReadableRules, ReadableTree
+from ..exports.readable_rules import ReadableRules
+from ..exports.readable_tree import ReadableTree
 from ..exports.rule_set_text import UNSUPPORTED, default_text, intercept_text, soundness_text
 from ..exports.wording import plural
 from .plots.board import Board

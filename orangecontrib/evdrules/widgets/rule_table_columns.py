@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.model.conditions import Rule
 from ..exports.amounts import added_text
-from ..exports.readable import ReadableTree
+from ..exports.readable_tree import ReadableTree
 from ..exports.rule_columns import evidence_note
 from ..exports.scorecard import points_text
 from ..exports.wording import count_text, estimate_text, p_value_text, sound_text
