@@ -1,22 +1,32 @@
+from math import comb
+
 import numpy as np
 
-from tests.workflows import run_workflow
+from tests.lessons.lesson import run_lesson
 
 
 def test_the_rings_part_after_phi_and_by_kappa_alike():
-    with run_workflow("lesson-5-the-kernel-trick.ows") as lesson:
-        assert not lesson.errors()
-        titles = "A line", "Squared kernel", "A line after φ", "Gaussian", "No kernel"
-        models = line, squared, after_phi, _, _ = [lesson.output(t, "Model") for t in titles]
+    with run_lesson(5) as lesson:
+        lesson.sees("A line", "45 of 120 wrong")
+        lesson.sees("Squared kernel", "0 of 120 wrong")
+        lifted = lesson.widget("Squared kernel").fitted.lift
+        assert np.array_equal(lifted.points @ lifted.normal > lifted.offset, lifted.classes)
+        assert "flat plane" in lesson.shown("Squared kernel")
+        x1, x2 = lesson.output("Rings", "Data").X.T
         mapped = lesson.output("Squared kernel", "Mapped Data")
-        assert len(lesson.widget("Mapped rows").input.table) == 120
-        assert "eigenvalue" in str(lesson.widget("No kernel").Warning.notices)
+        np.testing.assert_allclose(mapped.X, np.column_stack([x1**2, 2**0.5 * x1 * x2, x2**2]))
+        lesson.says("φ(x) = (x₁², √2 x₁x₂, x₂²)")
 
-    right = [np.mean(model(model.instances) == model.instances.Y) for model in models]
-    assert right[0] < 0.75 and right[1:4] == [1, 1, 1] and right[4] < 0.75
-    x1, x2 = line.instances.X.T
-    np.testing.assert_allclose(mapped.X, np.column_stack([x1**2, 2**0.5 * x1 * x2, x2**2]))
-    np.testing.assert_array_equal(squared.support_ids, after_phi.support_ids)
-    np.testing.assert_allclose(
-        squared.decision_function(line.instances), after_phi.decision_function(mapped), atol=1e-4
-    )
+        for title in "Squared kernel", "A line after φ":
+            lesson.sees(title, "6 support vectors")
+            lesson.sees(title, "t = 2.71")
+        for title in "A line", "Squared kernel", "A line after φ", "Gaussian":
+            fitted = lesson.widget(title).fitted
+            vectors = len(fitted.model.support_ids)
+            lesson.answers(f"| {title} | {fitted.mistakes.total:.0f} | {vectors} |")
+
+        lesson.click("Gaussian", "Distance (no kernel)")
+        lesson.sees("Gaussian", "73 of 120 wrong")
+        assert "eigenvalue -77.1" in lesson.shown("Gaussian")
+        lesson.answers("eigenvalue is −77.1")
+        lesson.answers(f"{comb(104, 5):,} columns")

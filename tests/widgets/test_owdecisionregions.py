@@ -1,5 +1,4 @@
 import numpy as np
-from AnyQt.QtCore import QPointF
 from AnyQt.QtTest import QTest
 from Orange.data import Table
 from Orange.modelling import KNNLearner
@@ -9,16 +8,9 @@ from Orange.widgets.tests.utils import simulate
 from orangecontrib.evdrules import ImpurityTreeLearner, KernelSVMLearner
 from orangecontrib.evdrules.widgets.owdecisionregions import OWDecisionRegions
 from tests.widgets.base import BackgroundTest
+from tests.widgets.mouse import point_at
 
 IRIS = Table("iris")
-
-
-def point_at(widget, panel, x, y):
-    """What the widget says when the mouse is over a point."""
-    widget.board.scene().sigMouseMoved.emit(
-        widget.board.plots[panel].vb.mapViewToScene(QPointF(x, y))
-    )
-    return widget.pointed.text()
 
 
 class TestOWDecisionRegions(BackgroundTest):
@@ -51,7 +43,7 @@ class TestOWDecisionRegions(BackgroundTest):
         before = len(plot.items)
         assert point_at(self.widget, 0, 1.5, 3).endswith("THEN iris = Iris-setosa")
         assert 1.9 <= plot.items[-1].path().boundingRect().right() < 3
-        assert "Point at" in point_at(self.widget, 0, -50, 3) and len(plot.items) == before
+        assert "point at a place" in point_at(self.widget, 0, -50, 3) and len(plot.items) == before
 
     def test_the_slider_runs_an_argument_and_is_saved(self):
         learners = ImpurityTreeLearner(pruning=None), KNNLearner()

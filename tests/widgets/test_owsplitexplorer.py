@@ -2,8 +2,6 @@ import ast
 import pickle
 
 import numpy as np
-from AnyQt.QtCore import Qt
-from AnyQt.QtTest import QTest
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.widgets.tests.base import WidgetTest
 from Orange.widgets.tests.utils import simulate
@@ -12,6 +10,7 @@ from orangecontrib.evdrules import ImpurityTreeLearner
 from orangecontrib.evdrules.widgets.owsplitexplorer import OWSplitExplorer
 from tests.tree_reference import lenses, make_table, node_masks
 from tests.widgets.base import BackgroundTest
+from tests.widgets.mouse import click_candidate, click_tree
 
 
 class TestOWSplitExplorer(WidgetTest):
@@ -136,20 +135,6 @@ class TestOWSplitExplorer(WidgetTest):
             self.assertEqual(starred, {max(float(cell.split()[-1]) for cell in cells)})
             marks = zip(self.column(0), self.column(12), strict=True)
             self.assertTrue(any(name[0] == "✓" and cell[0] in "★☆" for name, cell in marks))
-
-
-def click_candidate(widget, feature):
-    """As with the mouse."""
-    table, model = widget.table, widget.table.candidates
-    names = [model.text(each, 0, 1).removeprefix("✓ ") for each in model.candidates]
-    index = model.index(names.index(feature), 0)
-    table.scrollTo(index)
-    QTest.mouseClick(table.viewport(), Qt.LeftButton, pos=table.visualRect(index).center())
-
-
-def click_tree(widget, box):
-    picture = widget.picture
-    QTest.mouseClick(picture.viewport(), Qt.LeftButton, pos=picture.mapFromScene(box.center()))
 
 
 class TestByHand(BackgroundTest):

@@ -25,7 +25,7 @@ from .plots.board import Board
 from .plots.regions import draw_errors, draw_regions, outline, regions_legend
 
 MAX_PANELS = 6
-_HINT = "A paler shade is a less sure one. Point at a rule or a leaf to see its box."
+_HINT = "A paler shade is a less sure one. With rules or a tree, point at a place to see its box."
 
 
 class Panel(NamedTuple):

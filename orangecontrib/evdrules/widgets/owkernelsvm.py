@@ -244,8 +244,9 @@ class OWKernelSVM(BackgroundLearnerWidget):
             board.add_text(html.escape(boundary), 0, 0, lines=3)
         else:
             title = "Refitted to these points" if boundary.is_narrow else "Boundary"
+            title += f": {boundary.training}"
             title = "Before φ" if self.view == "lift" and not boundary.is_narrow else title
-            draw_regions(board, boundary, f"{title}: {boundary.training}", 0, 0, 2, 1)
+            draw_regions(board, boundary, title, 0, 0, 2, 1)
             board.add_text(regions_legend(board, [boundary]), 2, 0, lines=4)
         if self.view == "gram":
             draw_gram(board, fitted.gram)

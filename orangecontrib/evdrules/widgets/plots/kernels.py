@@ -19,7 +19,9 @@ def draw_gram(board: Board, view: GramView) -> None:
     """The board's second column, with the check's verdict under it."""
     low, high = np.quantile(view.matrix, [0.01, 0.99])  # a few huge values would hide the rest
     title = f"Gram matrix: κ of each pair of {len(view.matrix):,} rows"
-    ends = f"from {view.matrix.min():.3g} (dark) to {view.matrix.max():.3g} (bright)"
+    least, most = view.matrix.min(), view.matrix.max()
+    least = least if abs(least) > 1e-12 * most else 0  # or rounding would show a negative κ
+    ends = f"from {least:.3g} (dark) to {most:.3g} (bright)"
     plot = board.add_plot(title, ends, "rows, by class", 0, 1)
     tighten(board, plot)
     image = pg.ImageItem(view.matrix, levels=(low, high if high > low else low + 1))
