@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 from Orange.data import Table
 
-from orangecontrib.evdrules import HandGrownTree, ImpurityTreeLearner, from_json
+from orangecontrib.evdrules import (
+    HandGrownTree,
+    ImpurityTreeLearner,
+    ImpurityTreeRegressionLearner,
+    from_json,
+)
 from tests.tree_reference import lenses, make_table
 
 HEART = Table("heart_disease")
@@ -52,6 +57,19 @@ def test_steps_leave_earlier_trees_be_and_can_be_followed_and_saved():
         from_json(last.model.to_json()),
     ):
         assert str(model) == str(last)
+
+
+def test_a_numeric_tree_finishes_as_the_learners_and_has_intervals():
+    housing = Table("housing")
+    train, test = housing[::2], housing[1::2]
+    learner = ImpurityTreeRegressionLearner(pruning=None, max_depth=3)
+    expected = learner(train)
+    root = train.domain[expected.fitted.tree.column[0]].name
+    model = HandGrownTree(train, learner).split(root).finish().model
+    np.testing.assert_allclose(from_json(model.to_json())(test), expected(test))
+    low, high = model.interval(test).T
+    assert 0.85 < np.mean((low <= test.Y) & (high >= test.Y)) < 0.98
+    assert model.summary() == "8 leaves, grown by hand."
 
 
 def test_gaps_alone_can_be_split_off():

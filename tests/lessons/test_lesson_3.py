@@ -14,7 +14,7 @@ def test_the_order_changes_the_tree_and_every_impurity_prefers_r():
             tree = lesson.output("By hand", "Model")
             assert "0 of 12 wrong" in lesson.shown("By hand")
             (predictor,) = lesson.widget("Predictions").predictors
-            (answer,) = set(predictor.results.predicted[0].astype(int))
+            (answer,) = set(predictor.results.unmapped_predicted.astype(int))
             lesson.says(f"patients get L = {answer}")
             behind = tree.rules[tree.coverage(patients)[1].argmax()].rows
             lesson.answers(f"| {', '.join(order)} | {tree.leaf_count()} | {answer} | {behind} |")

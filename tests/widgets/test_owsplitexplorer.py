@@ -6,7 +6,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.widgets.tests.base import WidgetTest
 from Orange.widgets.tests.utils import simulate
 
-from orangecontrib.evdrules import ImpurityTreeLearner
+from orangecontrib.evdrules import ImpurityTreeLearner, ImpurityTreeRegressionLearner
 from orangecontrib.evdrules.widgets.owsplitexplorer import OWSplitExplorer
 from tests.tree_reference import lenses, make_table, node_masks
 from tests.widgets.base import BackgroundTest
@@ -88,7 +88,10 @@ class TestOWSplitExplorer(WidgetTest):
 
     def test_unfit_data_gives_a_message_and_clears_the_outputs(self):
         model = ImpurityTreeLearner()(self.heart)
-        for tree, data in (None, Table("housing")), (model, Table("iris")):
+        for tree, data in (
+            (None, self.heart.transform(Domain(self.heart.domain.attributes))),
+            (model, Table("iris")),
+        ):
             self.show(model, self.heart)
             self.assertFalse(self.widget.Error.failed.is_shown())
             self.show(tree, data)
@@ -188,3 +191,16 @@ class TestByHand(BackgroundTest):
         self.send(data=heart, learner=ImpurityTreeLearner())
         self.widget.finish_button.click()
         assert self.output("model").branch_texts() == ImpurityTreeLearner()(heart).branch_texts()
+
+    def test_a_numeric_target_is_split_by_hand_and_its_tree_explored(self):
+        housing = Table("housing")
+        self.send(data=housing)
+        assert self.widget.numeric_combo.isVisible() and not self.widget.measure_combo.isVisible()
+        self.split("RM")
+        low = housing.get_column("RM") <= self.output("model").fitted.tree.threshold[0]
+        means = np.where(low, housing.Y[low].mean(), housing.Y[~low].mean())
+        np.testing.assert_allclose(self.output("model")(housing), means)
+        assert f"RMSE {np.std(housing.Y - means):.4g}" in self.widget.errors.text()
+        self.send(tree=ImpurityTreeRegressionLearner(impurity="absolute-error")(housing))
+        assert self.widget.numeric_combo.currentText() == "Absolute error"
+        assert "MEDV averages 22.5" in self.report() and "Absolute<br>branch" in self.report()

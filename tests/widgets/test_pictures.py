@@ -10,6 +10,7 @@ from Orange.data import Table
 from orangewidget.io import PngFormat
 
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.widgets.owdecisionregions import OWDecisionRegions
 from orangecontrib.evdrules.widgets.owevdcalibration import OWEVDCalibration
 from orangecontrib.evdrules.widgets.owkernelsvm import OWKernelSVM
 from orangecontrib.evdrules.widgets.owoptimismlab import OWOptimismLab
@@ -29,6 +30,7 @@ class TestPictures(BackgroundTest):
             (OWOptimismLab, {}),
             (OWSplitExplorer, {}),
             (OWKernelSVM, {}),
+            (OWDecisionRegions, {"learner": ImpurityTreeLearner()}),
             (OWTune, {"learner": ImpurityTreeLearner(pruning=None)}),
         ):
             with self.subTest(kind.name), tempfile.TemporaryDirectory() as folder:

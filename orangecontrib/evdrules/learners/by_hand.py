@@ -16,13 +16,14 @@ from ..core.model.tree import Shape, Tree
 from ..core.notices import collect_notices
 from ..core.tasks import Progress, no_progress, part
 from ..core.trees.candidates import Candidate
-from ..core.trees.grafting import graft, stump
+from ..core.trees.grafting import graft, spread_of, stump
 from ..exports.tree_text import branch_texts
 from .encoding import encode
 from .mistakes import mistakes
-from .parameters import with_values
+from .parameters import for_target, with_values
 from .plane import matched
-from .tree import ImpurityTreeLearner, ImpurityTreeModel
+from .tree import BaseTreeLearner, ImpurityTreeFitter
+from .tree_model import BaseTreeModel
 
 __all__ = ["HandGrownTree"]
 
@@ -35,15 +36,14 @@ class HandGrownTree:
     """One leaf over `data`. Each step returns a new tree, and leaves this one as it is.
 
     Nodes are numbered level by level, from the root's 0. `learner` says what the candidates are,
-    and finishes the tree when asked; by default it is ID3. Errors are also counted on `test`.
+    and finishes the tree when asked; by default it is ID3, or squared error for numbers. Errors are also counted on `test`.
     """
 
-    def __init__(
-        self, data: Table, learner: ImpurityTreeLearner | None = None, test: Table | None = None
-    ) -> None:
-        learner = ImpurityTreeLearner.id3() if learner is None else learner
-        if not isinstance(learner, ImpurityTreeLearner):
+    def __init__(self, data: Table, learner: Any = None, test: Table | None = None) -> None:
+        learner = ImpurityTreeFitter.id3() if learner is None else learner
+        if not isinstance(learner, BaseTreeLearner):
             raise ValueError(f"A tree by hand needs an Impurity Tree learner; got {learner.name}.")
+        learner = for_target(learner, data.domain.has_continuous_class)
         if learner.preprocessors or learner.monotone:
             raise ValueError("A tree by hand takes no learner with preprocessors or monotone.")
         self.data, self.learner = data, learner
@@ -224,7 +224,9 @@ class HandGrownTree:
             settings=replace(root.fitted.settings, max_depth=math.inf),
             arguments={**root.fitted.arguments, "max_depth": None, "by_hand": True},
         )
-        self.model: ImpurityTreeModel = object.__new__(type(root))
+        if tree.is_numeric:
+            fitted = replace(fitted, spread=spread_of(tree, self._rows, fitted.settings))
+        self.model: BaseTreeModel = object.__new__(type(root))
         kept = {name: value for name, value in vars(root).items() if name not in root._UNSAVED}
         vars(self.model).update(kept, fitted=fitted, name="Tree by hand")
         self._tree, self._said = tree, said

@@ -101,23 +101,22 @@ class OWDecisionRegions(BackgroundWidget):
 
         self.board = Board()
         self.board.scene().sigMouseMoved.connect(self.point_at)
-        self.mainArea.layout().addWidget(self.board, 1)
+        row = gui.hBox(self.mainArea)
+        self.mainArea.layout().setStretchFactor(row, 1)
+        row.layout().addWidget(self.board, 1)
         self.pointed = plain_label(self.mainArea)
         self.pointed.setAlignment(Qt.AlignTop)
         self.pointed.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
         self.pointed.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Fixed)
 
-        self.slider_box = gui.hBox(self.mainArea)
-        side = gui.vBox(self.slider_box)
-        side.setFixedWidth(330)
+        side = self.slider_box = gui.vBox(row)
+        side.setFixedWidth(340)
         self.slider = QSlider(Qt.Horizontal, tickPosition=QSlider.TicksBelow, pageStep=1)
         self.slider.valueChanged.connect(self._slide)
         side.layout().addWidget(self.slider)
         self.reading = plain_label(side)
-        gui.rubber(side)
         self.curve_board = Board()
-        self.curve_board.setFixedHeight(165)
-        self.slider_box.layout().addWidget(self.curve_board, 1)
+        side.layout().addWidget(self.curve_board, 1)
         self.handleNewSignals()
 
     @Inputs.data
@@ -305,7 +304,8 @@ class OWDecisionRegions(BackgroundWidget):
 
     def _lay_out(self) -> None:
         board, count = self.board, len(self.panels)
-        width = count if count < 4 else (count + 1) // 2
+        width = count if count < 4 - bool(self._stops) else (count + 1) // 2
+        is_narrow = width + bool(self._stops) > 2
         self._drawn, self._outline = {}, None
         for at, (title, regions) in enumerate(self.panels):
             row, column = 2 * (at // width), at % width
@@ -314,8 +314,8 @@ class OWDecisionRegions(BackgroundWidget):
                 board.add_text(f"<b>{html.escape(title)}</b><br>{lines[0]}", row, column, lines=6)
                 continue
             self._drawn[draw_regions(board, regions, title, row, column)] = regions
-            joint = "<br>" if width > 2 else " &nbsp; "
-            height = len(lines) if width > 2 else 1 + (width > 1 and len(lines) > 2)
+            joint = "<br>" if is_narrow else " &nbsp; "
+            height = len(lines) if is_narrow else 1 + (width > 1 and len(lines) > 2)
             board.add_text(joint.join(lines), row + 1, column, lines=height)
         board.share(columns=[1] * width)
         if self._drawn:

@@ -116,7 +116,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
         self.mainArea.layout().addWidget(self.board, 1)
         self.angles = gui.hBox(self.mainArea)
         gui.rubber(self.angles)
-        self.turn, self.tilt = self._add_angle("Turn:", 360, 25), self._add_angle("Tilt:", 90, 6)
+        self.turn, self.tilt = self._add_angle("Turn:", 360, 25), self._add_angle("Tilt:", 90, 4)
         self.angles.setVisible(self.view == "lift")
         self.fitted: Fitted | None = None
         self.open_wide()
@@ -273,7 +273,7 @@ def _lift_text(lift: svm_views.Lift, model: KernelSVMModel) -> str:
         terms = " + ".join(
             f"{w:.2g} {name}" for w, name in zip(lift.normal, lift.names, strict=True)
         )
-        text = f"The plane: {terms} = {lift.offset:.2g}.".replace("+ -", "− ")
+        text = f"The plane: {terms} = {lift.offset:.2g}.".replace("+ -", "− ").replace("= -", "= −")
     return (
         text + f" Only {' and '.join(model.pairs[0])} are shown." if len(model.pairs) > 1 else text
     )

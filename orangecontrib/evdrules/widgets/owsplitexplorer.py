@@ -16,11 +16,12 @@ from ..core.notices import collect_notices, warn
 from ..core.tasks import Progress, part
 from ..core.trees.candidates import NodeSplits
 from ..exports.tree_candidates import candidates_frame, node_text
-from ..exports.tree_text import IMPURITY_TITLES, choice_text, fate_text
+from ..exports.tree_text import IMPURITY_TITLES, NUMERIC_IMPURITY_TITLES, choice_text, fate_text
 from ..exports.wording import plural
 from ..learners.by_hand import HandGrownTree, Step
 from ..learners.tables import frame_table
-from ..learners.tree import ImpurityTreeLearner, ImpurityTreeModel
+from ..learners.tree import ImpurityTreeFitter
+from ..learners.tree_model import BaseTreeModel
 from .background import BackgroundWidget
 from .form import choice_combo, plain_label
 from .plots.board import Board
@@ -28,9 +29,11 @@ from .plots.splits import SplitPlots, draw_history
 from .plots.tree import CUT, TreePicture
 from .split_views import CHOSEN, MAX_LINES, TIE, WINNER, CandidateModel, CandidateTable
 
+_MEASURES = ("measure", IMPURITY_TITLES), ("numeric_measure", NUMERIC_IMPURITY_TITLES)
+
 
 class Explored(NamedTuple):
-    model: ImpurityTreeModel
+    model: BaseTreeModel
     node: int
     splits: NodeSplits
     rows: Table
@@ -46,7 +49,7 @@ class OWSplitExplorer(BackgroundWidget):
     keywords = "split explorer, tree, by hand, impurity, gini, entropy, information gain, pruning"
 
     class Inputs:
-        tree = Input("Tree", ImpurityTreeModel)
+        tree = Input("Tree", BaseTreeModel)
         data = Input("Data", Table, default=True)
         test_data = Input("Test Data", Table)
         learner = Input("Learner", Learner, explicit=True)
@@ -54,7 +57,7 @@ class OWSplitExplorer(BackgroundWidget):
     class Outputs:
         node_data = Output("Node Data", Table, default=True)
         candidates = Output("Candidates", Table)
-        model = Output("Model", ImpurityTreeModel)
+        model = Output("Model", BaseTreeModel)
 
     class Warning(BackgroundWidget.Warning):
         stalled = Msg("Only {} of the {} saved steps fit this data. {}")
@@ -64,6 +67,7 @@ class OWSplitExplorer(BackgroundWidget):
 
     settings_version = 1
     measure = Setting("entropy")
+    numeric_measure = Setting("squared-error")
     show_all = Setting(False)
     all_measures = Setting(False)
     binarize = Setting(False)
@@ -77,13 +81,13 @@ class OWSplitExplorer(BackgroundWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tree: ImpurityTreeModel | None = None
+        self.tree: BaseTreeModel | None = None
         self.data: Table | None = None
         self.test_data: Table | None = None
         self.learner: Any = None
         self.explored: Explored | None = None
         self.hand: HandGrownTree | None = None  # the last one shown, from which steps go on
-        self._sent: ImpurityTreeModel | None = None
+        self._sent: BaseTreeModel | None = None
         self._notices: list[str] = []
 
         splitter = QSplitter(Qt.Horizontal, childrenCollapsible=False)
@@ -114,9 +118,12 @@ class OWSplitExplorer(BackgroundWidget):
 
     def _add_candidates(self, side: Any) -> None:
         bar = gui.hBox(side)
-        self.measure_combo = choice_combo(self, "measure", IMPURITY_TITLES, self._show_candidates)
-        self.measure_combo.setToolTip("The impurity that picks each feature's best split.")
-        bar.layout().addWidget(self.measure_combo)
+        self.measure_combo, self.numeric_combo = (
+            choice_combo(self, name, titles, self._show_candidates) for name, titles in _MEASURES
+        )
+        for combo in self.measure_combo, self.numeric_combo:
+            combo.setToolTip("The impurity that picks each feature's best split.")
+            bar.layout().addWidget(combo)
         box = partial(gui.checkBox, bar, self, callback=self._show_candidates)
         box("all_measures", "All impurities", tooltip="Show them side by side.")
         box("show_all", "All splits", tooltip="Every threshold and grouping, not just the best.")
@@ -137,7 +144,7 @@ class OWSplitExplorer(BackgroundWidget):
         side.layout().addWidget(self.plots)
 
     @Inputs.tree
-    def set_tree(self, tree: ImpurityTreeModel | None) -> None:
+    def set_tree(self, tree: BaseTreeModel | None) -> None:
         if self.tree is not None:  # a saved node belongs to the first tree that arrives
             self.node = 0
         self._follow_impurity(tree and tree.fitted.settings.impurity)
@@ -160,6 +167,8 @@ class OWSplitExplorer(BackgroundWidget):
         self.hand, self.table.is_live = None, self.tree is None
         for control in self.hand_box, self.history, self.controls.everywhere:
             control.setVisible(self.tree is None)
+        self.measure_combo.setVisible(not self._is_numeric)
+        self.numeric_combo.setVisible(self._is_numeric)
         self.controls.binarize.setVisible(self.tree is None and self.learner is None)
         self._explore()
 
@@ -206,19 +215,30 @@ class OWSplitExplorer(BackgroundWidget):
             self.report_plain([(str(number), said) for number, said in steps.items()], "Steps")
         node = " ".join(self.picture.texts[self.explored.node][:-1])
         self.report_plain([("Node", node), ("Rows", self.summary.text())])
-        columns = model.columns_for(None if self.all_measures else self.measure)
+        columns = model.columns_for(None if self.all_measures else self._measure)
         header = [model.headerData(column, Qt.Horizontal) for column in columns]
         rows = ([model.text(each, c, MAX_LINES) for c in columns] for each in model.candidates)
         self.report_rows(header, rows, len(model.candidates))
         self.report_plot()
 
     def _follow_impurity(self, impurity: Any) -> None:
-        if impurity in IMPURITY_TITLES and impurity != self.tree_impurity:
-            self.measure = self.tree_impurity = impurity
+        for name, titles in _MEASURES:
+            if impurity in titles and impurity != self.tree_impurity:
+                self.tree_impurity = impurity
+                setattr(self, name, impurity)
+
+    @property
+    def _is_numeric(self) -> bool:
+        source = self.data if self.tree is None else self.tree
+        return source is not None and source.domain.has_continuous_class
+
+    @property
+    def _measure(self) -> str:
+        return self.numeric_measure if self._is_numeric else self.measure
 
     def _choices(self) -> dict[str, Any]:
         """A step keeps these, so that looking at another impurity leaves the tree as it is."""
-        return {} if self.learner else {"impurity": self.measure, "binarize": self.binarize}
+        return {} if self.learner else {"impurity": self._measure, "binarize": self.binarize}
 
     def _go(self, steps: list[Step], node: int | None) -> None:
         """None for the node stands for the first leaf that is still to be split."""
@@ -236,7 +256,7 @@ class OWSplitExplorer(BackgroundWidget):
             )
             return
         wanted, notices = node if moves else self.node, self._notices if hand else []
-        learner = self.learner or ImpurityTreeLearner.id3(binarize=self.binarize)
+        learner = self.learner or ImpurityTreeFitter.id3(binarize=self.binarize)
         self.explored, self._notices = None, notices
         self.table.fill(None)
         self.summary.setText("Working…")
@@ -309,11 +329,13 @@ class OWSplitExplorer(BackgroundWidget):
         self.table.fill(None)
         if self.explored is not None:
             splits = self.explored.splits
-            listed = splits.candidates if self.show_all else splits.shortlist(self.measure)
-            wanted = [before, *(c for c in listed if c.is_chosen), *splits.winners[self.measure]]
+            listed = splits.candidates if self.show_all else splits.shortlist(self._measure)
+            if not (self.show_all or self.all_measures):  # other impurities' winners are unmarked
+                listed = [c for c in listed if self._measure in c.feature_best or c.is_chosen]
+            wanted = [before, *(c for c in listed if c.is_chosen), *splits.winners[self._measure]]
             row = next((listed.index(each) for each in wanted if each in listed), 0)
             model = CandidateModel(splits, listed, self.explored.model._schema)
-            self.table.fill(model, None if self.all_measures else self.measure, row)
+            self.table.fill(model, None if self.all_measures else self._measure, row)
         self._show_plots()
 
     def _show_plots(self) -> None:
@@ -321,7 +343,9 @@ class OWSplitExplorer(BackgroundWidget):
             self.plots.say("")
         else:
             schema = self.explored.model._schema
-            self.plots.show_split(self.explored.splits, self.table.selected(), self.measure, schema)
+            self.plots.show_split(
+                self.explored.splits, self.table.selected(), self._measure, schema
+            )
 
 
 def _follow(

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 from AnyQt.QtCore import QAbstractTableModel, QModelIndex, Qt, pyqtSignal
 from AnyQt.QtGui import QColor, QFont
 from AnyQt.QtWidgets import QAbstractItemView, QTableView
 
 from ..core.schema import Schema
 from ..core.trees.candidates import Candidate, NodeSplits
-from ..exports.tree_candidates import IMPURITIES, candidate_labels, counts_text
+from ..exports.tree_candidates import branch_summaries, candidate_labels, impurity_text
 from ..exports.wording import p_value_text
 from .form import plain_tip
 
@@ -28,49 +27,53 @@ class CandidateModel(QAbstractTableModel):
     """A row for each candidate, and a line within it for each branch."""
 
     FEATURE, BRANCH, COUNTS = range(3)
-    # After those come three columns for each impurity: branches, average and gain.
-    RATIO, P_VALUE = 12, 13
 
     def __init__(self, splits: NodeSplits, candidates: list[Candidate], schema: Schema) -> None:
         super().__init__()
         self.candidates, self._splits, self._schema = candidates, splits, schema
         self._winners = {name: set(each) for name, each in splits.winners.items()}
         classes = " : ".join(schema.target.values)
-        self._headers = [
-            ("Feature", f"{CHOSEN} marks the split that the tree took."),
-            ("Branch", "What the rows of each branch have."),
-            (f"Classes\n{classes if len(classes) < 16 else ''}".strip(), classes),
+        counts = f"Classes\n{classes if len(classes) < 16 else ''}".strip(), classes
+        means = "Mean\nin rows", "Each branch's mean, and its number of rows."
+        #: Per column: its measure, what it tells of that, its title and its tooltip.
+        self._columns = [
+            ("", "", "Feature", f"{CHOSEN} marks the split that the tree took."),
+            ("", "", "Branch", "What the rows of each branch have."),
+            ("", "", *(means if schema.is_numeric else counts)),
         ]
         wins = f"\n{WINNER} marks the highest, and {TIE} a tie for it."
-        for name in IMPURITIES:
-            title = name.capitalize()
-            self._headers += [
-                (f"{title}\nbranch", "Each branch's impurity."),
-                ("\naverage", "The branches' impurities, weighted by their sizes."),
-                ("\ngain", f"The node's impurity less the average.{wins}"),
+        for name in splits.measures:
+            if name == "gain-ratio":
+                self._columns.append((name, "gain", "Gain\nratio", _RATIO + wins))
+                continue
+            title = name.partition("-")[0].capitalize()
+            self._columns += [
+                (name, "branch", f"{title}\nbranch", "Each branch's impurity."),
+                (
+                    name,
+                    "average",
+                    "\naverage",
+                    "The branches' impurities, weighted by their sizes.",
+                ),
+                (name, "gain", "\ngain", f"The node's impurity less the average.{wins}"),
             ]
-        self._headers += [
-            ("Gain\nratio", f"{_RATIO}{wins}"),
-            ("p-value", "How often the best split of shuffled classes is as good."),
-        ]
+        tip = "How often the best split of a shuffled target is as good."
+        self._columns.append(("", "p", "p-value", tip))
 
     def columns_for(self, measure: str | None) -> list[int]:
         """The columns that concern one measure; all of them for None."""
-        if measure is None:
-            return list(range(len(self._headers)))
-        first = 3 + 3 * IMPURITIES.index("entropy" if measure == "gain-ratio" else measure)
-        ratio = [self.RATIO] * (measure == "gain-ratio")
-        return [*range(3), *range(first, first + 3), *ratio, self.P_VALUE]
+        wanted = "", measure, "entropy" * (measure == "gain-ratio")
+        return [at for at, each in enumerate(self._columns) if not measure or each[0] in wanted]
 
     def rowCount(self, parent: QModelIndex = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.candidates)
 
     def columnCount(self, parent: QModelIndex = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self._headers)
+        return 0 if parent.isValid() else len(self._columns)
 
     def headerData(self, section: int, orientation: Any, role: int = Qt.DisplayRole) -> Any:
         if orientation == Qt.Horizontal and role in (Qt.DisplayRole, Qt.ToolTipRole):
-            title, tip = self._headers[section]
+            title, tip = self._columns[section][2:]
             return title if role == Qt.DisplayRole else plain_tip(tip)
         return None
 
@@ -102,21 +105,22 @@ class CandidateModel(QAbstractTableModel):
         if column == self.BRANCH:
             return candidate_labels(candidate, self._schema)
         if column == self.COUNTS:
-            return list(map(counts_text, candidate.counts))
-        if column == self.P_VALUE:
+            return branch_summaries(candidate)
+        name, step = self._columns[column][:2]
+        if step == "p":
             return [p_value_text(self._splits.p_value(candidate)).removeprefix("= ") or "–"]
-        if column == self.RATIO:
-            competes = "gain-ratio" in candidate.feature_best
-            return [f"{candidate.gains['gain-ratio']:.3f}" if competes else "–"]
-        name = IMPURITIES[column // 3 - 1]
-        steps = candidate.impurities[name], candidate.average(name), candidate.gains[name]
-        return [f"{value:.3f}" for value in np.atleast_1d(steps[column % 3])]
+        if name == "gain-ratio" and name not in candidate.feature_best:
+            return ["–"]
+        if step == "branch":
+            return [impurity_text(value, name) for value in candidate.impurities[name]]
+        value = candidate.gains[name] if step == "gain" else candidate.average(name)
+        return [impurity_text(value, name)]
 
     def _mark(self, candidate: Candidate, column: int) -> str:
         if column == self.FEATURE:
             return CHOSEN * candidate.is_chosen
-        measure = {5: "entropy", 8: "gini", 11: "minority", self.RATIO: "gain-ratio"}.get(column)
-        if measure is None or candidate not in self._winners[measure]:
+        measure, step = self._columns[column][:2]
+        if step != "gain" or candidate not in self._winners[measure]:
             return ""
         return WINNER if len(self._winners[measure]) == 1 else TIE
 

@@ -9,8 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..dataset import Dataset
+from ..model.spread import Spread
 from ..model.tree import KEY_SHIFT, Shape, Tree
+from ..tasks import no_progress
+from .amounts import validated_spread
+from .growth import grow
 from .induction import unsigned_columns
+from .splitting import Settings
 
 _FIELDS = ("column", "threshold", "fallback", "saw_gaps", "n_children")
 _LEAF = (-1, math.nan, 0, False, 0)
@@ -66,3 +71,11 @@ def graft(tree: Tree, scions: Mapping[int, Shape], data: Dataset) -> Tree:
     keys, branches = np.array(sorted(routes.items()), dtype=np.int64).reshape(-1, 2).T
     tree = replace(tree, **arrays, keys=keys, key_branch=branches)  # type: ignore[arg-type]
     return replace(tree.recount(data), unsigned=unsigned_columns(tree, data))
+
+
+def spread_of(tree: Tree, data: Dataset, settings: Settings) -> Spread:
+    """A person's choices cannot be repeated on other rows, so the learner's stand in for them."""
+    settings = replace(settings, max_depth=len(tree.levels()) - 1)
+    return validated_spread(
+        tree, data, lambda rows, step: grow(rows, settings, 1, step).tree, 0, no_progress
+    )

@@ -85,10 +85,12 @@ def _levelled(lift: Lift) -> tuple[np.ndarray, np.ndarray]:
     """The points, and φ's origin with the ends of its axes: turned and scaled to fit a box."""
     length = np.linalg.norm(lift.normal)
     up = lift.normal / length if length else np.array([0.0, 0, 1])
+    side = -1 if lift.names and lift.points.mean(axis=0) @ up < 0 else 1  # rows above the origin
+    up = side * up
     frame = np.vstack([np.linalg.svd(up[None])[2][1:], up]) if lift.names else np.eye(3)
     axes = np.vstack([np.zeros(3), np.diag(np.abs(lift.points).max(axis=0))])
     both = np.vstack([lift.points, axes * bool(lift.names)]) @ frame.T
-    both[:, 2] -= lift.offset / length if length > 1e-100 else 0
+    both[:, 2] -= side * lift.offset / length if length > 1e-100 else 0
     shown = both if lift.names else both[:-4]
     both[:, :2] -= (shown[:, :2].min(axis=0) + shown[:, :2].max(axis=0)) / 2
     width, height = np.hypot(*shown[:, :2].T).max(), np.ptp(np.append(shown[:, 2], 0))

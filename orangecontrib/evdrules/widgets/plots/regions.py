@@ -107,7 +107,7 @@ def draw_errors(
     plot.setXRange(-0.3, len(ticks) - 0.7)
     plot.getAxis("left").setStyle(maxTickLevel=0)
     keys += ["━●&nbsp;validation", "╌○&nbsp;training"]
-    board.add_text(" &nbsp; ".join(keys), 1, 0)
+    board.add_text(" &nbsp; ".join(keys), 1, 0, lines=1 + len(curves) // 2)
 
 
 def tighten(board: Board, plot: Any) -> None:

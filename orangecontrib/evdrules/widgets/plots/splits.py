@@ -9,12 +9,13 @@ from AnyQt.QtGui import QPen
 
 from ...core.schema import Schema
 from ...core.trees.candidates import Candidate, NodeSplits
-from ...core.trees.impurity import NAMES, impurity_of
+from ...core.trees.impurity import NAMES, NUMERIC_NAMES, impurity_of
+from ...exports.tree_candidates import candidate_labels
 from ...exports.tree_text import IMPURITY_TITLES
 from .board import ORANGE, PINK, SKY, TEAL, Board, faded, key
 from .regions import tighten
 
-_COLOURS = dict(zip(NAMES, (TEAL, ORANGE, PINK, SKY), strict=True))
+_COLOURS = dict(zip(NAMES + NUMERIC_NAMES, (TEAL, ORANGE, PINK, SKY, TEAL, ORANGE), strict=True))
 
 
 class SplitPlots(Board):
@@ -32,9 +33,13 @@ class SplitPlots(Board):
         self, splits: NodeSplits, candidate: Candidate | None, measure: str, schema: Schema
     ) -> None:
         self._draw_gains(splits, candidate, measure, schema)
-        self._draw_curves(splits, candidate, measure, schema)
-        keys = [key("━", _COLOURS[name], IMPURITY_TITLES[name]) for name in NAMES[:3]]
-        keys += ["◆&nbsp;node", "●&nbsp;branches", "○&nbsp;average"]
+        if schema.is_numeric:
+            self._draw_means(splits, candidate, schema)
+            keys = ["●&nbsp;branches, by size", "┈&nbsp;the node's mean"]
+        else:
+            self._draw_curves(splits, candidate, measure, schema)
+            keys = [key("━", _COLOURS[name], IMPURITY_TITLES[name]) for name in NAMES[:3]]
+            keys += ["◆&nbsp;node", "●&nbsp;branches", "○&nbsp;average"]
         self.add_text(" &nbsp; ".join(keys), 1, 0, span=2)
         for plot in self.plots:
             tighten(self, plot)
@@ -58,7 +63,8 @@ class SplitPlots(Board):
         axes = {"bottom": pg.DateAxisItem(utcOffset=0)} if variable.is_time else None
         plot = self.add_plot("Gain against threshold", variable.name, "gain", 0, 0, axisItems=axes)
         thresholds = [each.threshold for each in curve]
-        for name in NAMES[:3]:  # the gain picks the threshold, also under the gain ratio
+        # Under the gain ratio, the gain picks the threshold. Numbers' impurities share no unit.
+        for name in [measure] if schema.is_numeric else NAMES[:3]:
             dots = {"symbol": "o", "symbolSize": 4, "symbolPen": None} if len(curve) < 30 else {}
             gains, pen = [each.gains[name] for each in curve], _pen(name, measure)
             plot.plot(
@@ -83,6 +89,20 @@ class SplitPlots(Board):
         names = [self.elided(schema.features[each.column].name, 165 // n_bars) for each in top]
         plot.getAxis("bottom").setTicks([list(enumerate(names))])
         plot.setRange(xRange=(-0.6, len(top) - 0.4), yRange=(0, max(heights) or 1))
+
+    def _draw_means(self, splits: NodeSplits, candidate: Candidate | None, schema: Schema) -> None:
+        if candidate is None or candidate.means is None:
+            return
+        name = schema.features[candidate.column].name
+        plot = self.add_plot("The branches' means", name, schema.target.name, 0, 1)
+        sizes, places = candidate.counts[:, 0], np.arange(len(candidate.means))
+        dots = {"size": 6 + 12 * np.sqrt(sizes / sizes.sum()), "brush": TEAL, "pen": self.ink}
+        plot.addLine(y=splits.mean, pen=self.dotted())
+        plot.addItem(pg.ScatterPlotItem(places, candidate.means, **dots))
+        texts = [self.elided(t, 160 // len(places)) for t in candidate_labels(candidate, schema)]
+        plot.getAxis("bottom").setTicks([list(enumerate(texts))[:6]])
+        plot.setXRange(-0.5, len(places) - 0.5)
+        plot.setYRange(candidate.means.min(), candidate.means.max(), padding=0.25)
 
     def _draw_curves(
         self, splits: NodeSplits, candidate: Candidate | None, measure: str, schema: Schema

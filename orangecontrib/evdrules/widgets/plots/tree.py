@@ -10,6 +10,7 @@ from AnyQt.QtWidgets import QGraphicsScene, QGraphicsView
 from ...core.costs import decide
 from ...core.schema import Schema
 from ...core.trees.record import FittedTree
+from ...exports.amounts import amount_text
 from ...exports.tree_candidates import counts_text
 from ...exports.tree_text import UNSOUND_MARK, branch_labels, fate_text
 from ...exports.wording import name_text
@@ -74,7 +75,8 @@ class TreePicture(QGraphicsView):
         for node, texts in self.texts.items():
             if len(test := " ".join(texts)) < 14:
                 texts[:] = [test]
-            texts.append(counts_text(tree.counts[node]))
+            mean = f"{amount_text(tree.tally.means[node])} in " if tree.is_numeric else ""
+            texts.append(mean + counts_text(tree.counts[node]))
 
     def _spread(self) -> bool:
         """Lay it out from the top down, unless that is too wide to read."""
@@ -205,8 +207,13 @@ class TreePicture(QGraphicsView):
 
 
 def _fill(fitted: FittedTree, node: int) -> QColor:
-    """The colour of the node's class, the stronger the purer it is."""
+    """The colour of the node's class, or its side of the mean: the stronger, the clearer."""
+    fading = 1 if fitted.remains[node] else 0.3
+    if fitted.is_numeric:
+        tally = fitted.grown.tally
+        away = (tally.means[node] - tally.means[0]) / (np.sqrt(tally.variances[0]) or 1)
+        return series_colour(int(away > 0), (0.06 + 0.25 * min(abs(away), 2)) * fading)
     shares = fitted.grown.counts[node] / fitted.grown.counts[node].sum()
     target, even = int(decide(shares, fitted.costs)), 1 / max(len(shares), 2)
     strength = 0.06 + 0.5 * max(shares[target] - even, 0) / (1 - even)
-    return series_colour(target, strength * (1 if fitted.remains[node] else 0.3))
+    return series_colour(target, strength * fading)
