@@ -28,6 +28,6 @@ def test_validation_error_turns_while_training_error_falls():
             lesson.answers(f"| {name.capitalize()} | {errors} |")
         assert point_at(regions, 0, 50, 50).startswith("IF ")
 
-        lesson.click("Tree", "EVD: against shuffled classes")
+        lesson.click("Tree", "EVD: against a shuffled target")
         read(12)
         assert np.ptp(regions.curves["Tree"]["validation"][6:]) < 0.01

@@ -36,7 +36,8 @@ class HandGrownTree:
     """One leaf over `data`. Each step returns a new tree, and leaves this one as it is.
 
     Nodes are numbered level by level, from the root's 0. `learner` says what the candidates are,
-    and finishes the tree when asked; by default it is ID3, or squared error for numbers. Errors are also counted on `test`.
+    and finishes the tree when asked; by default it is ID3, with squared error for numbers.
+    Errors are also counted on `test`.
     """
 
     def __init__(self, data: Table, learner: Any = None, test: Table | None = None) -> None:

@@ -96,6 +96,7 @@ class OWSplitExplorer(BackgroundWidget):
         self._add_tree(left)
         self._add_candidates(right)
         for side in left, right:
+            side.setMinimumWidth(360)
             splitter.addWidget(side)
         splitter.setSizes([440, 500])
         self.handleNewSignals()
@@ -145,7 +146,8 @@ class OWSplitExplorer(BackgroundWidget):
 
     @Inputs.tree
     def set_tree(self, tree: BaseTreeModel | None) -> None:
-        if self.tree is not None:  # a saved node belongs to the first tree that arrives
+        # A saved node belongs to the first tree that arrives.
+        if self.tree is not None or (self.hand and self.hand.steps):
             self.node = 0
         self._follow_impurity(tree and tree.fitted.settings.impurity)
         self.tree = tree

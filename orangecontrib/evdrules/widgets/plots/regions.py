@@ -49,7 +49,8 @@ def draw_regions(board: Board, regions: Regions, title: str, *place: int) -> Any
     if plane.test_rows is not None:
         _add_rows(board, plot, plane, plane.test_rows, size, is_test=True)
     if regions.is_support is not None:
-        rings = {"brush": None, "pen": pg.mkPen(faded(board.ink, 0.7)), "size": size + 5}
+        ink = faded(board.ink, min(0.7, 100 / max(regions.is_support.sum(), 1)))  # or a black blot
+        rings = {"brush": None, "pen": pg.mkPen(ink), "size": size + 5}
         plot.addItem(
             pg.ScatterPlotItem(pos=_places(plane, plane.rows)[regions.is_support], **rings)
         )

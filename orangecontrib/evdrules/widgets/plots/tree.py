@@ -60,7 +60,8 @@ class TreePicture(QGraphicsView):
         fitted, schema, selected, _ = self._shown
         tree = fitted.grown
         parents, first = tree.parents(), tree.first_children()
-        wanted = set(np.flatnonzero(fitted.stays & (first < MAX_NODES)).tolist())
+        above = np.cumsum(tree.n_children * fitted.stays) - tree.n_children
+        wanted = set(np.flatnonzero(fitted.stays & (above < MAX_NODES)).tolist())
         while selected >= 0:
             wanted.add(selected)
             selected = int(parents[selected])
