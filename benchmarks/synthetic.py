@@ -93,11 +93,13 @@ def visits(seed: int, spread: float = 1000, is_even: bool = True, effect: float 
     return _table({"age": age, "height": height, "pulse": pulse, "id": patient}, odds > 0)
 
 
-def weighted_noise(seed: int, weight: Callable[[np.ndarray], np.ndarray]) -> Table:
+def weighted_noise(
+    seed: int, weight: Callable[[np.ndarray], np.ndarray], n_rows: int = 300
+) -> Table:
     """The class is a coin, and the row weights are a function of a feature."""
     rng = np.random.default_rng(seed)
-    a, b = rng.normal(size=(2, 300))
-    return _table({"a": a, "b": b}, rng.integers(0, 2, 300), weight(a))
+    a, b = rng.normal(size=(2, n_rows))
+    return _table({"a": a, "b": b}, rng.integers(0, 2, n_rows), weight(a))
 
 
 HARD = {

@@ -124,3 +124,15 @@ def test_a_loaded_tree_states_what_was_stored():
     evidence["conditional_p"][0] = None
     with pytest.raises(ValueError, match="damaged"):
         from_json(json.dumps(document))
+
+
+def test_heavy_rows_in_a_corner_are_no_finding():
+    found = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X, classes = rng.normal(size=(2000, 2)), rng.integers(0, 2, 2000)
+        model = ImpurityTreeLearner()(data := make_table(X, classes, weights=np.exp(2 * X[:, 0])))
+        found += model.leaf_count() > 1
+        [chosen] = model.candidates(data).query("chosen")["lrs"]
+        assert chosen == pytest.approx(model.fitted.grown_tests[0].lrs, abs=1e-6)
+    assert found <= 1

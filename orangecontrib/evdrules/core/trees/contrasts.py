@@ -4,6 +4,7 @@ import numpy as np
 
 from ..jit import lean_helper
 from ..model.tallies import Tally
+from ..targets import Classes, Target
 from .impurity import information
 
 _SURE = 1 - 1e-12  # no split is taken to explain more than this share of the variance
@@ -34,6 +35,33 @@ def welch_lrs(
 def impurity_sums(tally: Tally) -> np.ndarray:
     """Per part: the information in its classes, or the squared error of its numbers."""
     return information(tally.counts) if tally.moments is None else tally.weights * tally.variances
+
+
+def heaviness(target: Target) -> np.ndarray | None:
+    """Per row: what it adds to the variance of a sum of weights, its class's usual weight aside.
+
+    None if that is in proportion to its weight, as for equal weights, counts and groups.
+    """
+    own = target.squares / target.weights
+    if isinstance(target, Classes):
+        usual = np.bincount(target.classes, target.squares, target.n_classes)
+        own = own * target.totals[target.classes] / usual[target.classes]
+    return own * target.weights if np.ptp(own) > 1e-6 * own.max() else None
+
+
+def evenness(
+    weights: np.ndarray, heavy: np.ndarray, owners: np.ndarray, n_nodes: int
+) -> np.ndarray:
+    """Per node: the share of its LRS that holds, given its branches' weights and `heaviness`.
+
+    A small branch of heavy rows varies more than the node's effective number of rows allows for.
+    This is the node's design effect over the split's (Rao and Scott's), and at most 1.
+    """
+    totals = np.maximum(np.bincount(owners, weights, n_nodes), 1e-300)
+    rest = np.maximum(1 - weights / totals[owners], 0)
+    split = np.bincount(owners, rest * heavy / np.maximum(weights, 1e-300), n_nodes)
+    node = np.bincount(owners, heavy, n_nodes) / totals * np.bincount(owners, rest, n_nodes)
+    return np.minimum(node / np.maximum(split, 1e-300), 1)
 
 
 def split_lrs(

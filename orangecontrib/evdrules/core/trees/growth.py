@@ -12,7 +12,7 @@ from ..model.tree import KEY_SHIFT, Splits, Tree, chunks
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from . import scan
 from .columns import ROW, Block, regroup, sort_columns
-from .contrasts import split_lrs
+from .contrasts import evenness, heaviness, split_lrs
 from .lookahead import look_ahead
 from .splitting import Found, Nodes, Search, Settings, chance_level, combine, to_splits
 
@@ -53,7 +53,7 @@ def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) 
     position, weak_run = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
     levels: list[Grown] = []
     may_look_ahead = settings.corrected and settings.lookahead and not settings.min_gain
-    done = 0.15
+    done, heavy = 0.15, heaviness(data.target)
     while n_nodes := len(sizes):
         is_open = (tally.freedom > 0) & (weak_run < PATIENCE)
         is_open &= sizes >= max(settings.min_samples_split, 2 * settings.min_samples_leaf)
@@ -82,6 +82,9 @@ def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) 
         heaviest = np.append(by_weight, 0)[first_child] - first_child
         fallback = np.where(splits.saw_gaps, splits.fallback, heaviest) * (splits.column >= 0)
         lrs = split_lrs(tally, children, parents, discount) * (splits.column >= 0)
+        if heavy is not None:
+            sums = np.bincount(node_of_row[rows], heavy[rows], len(parents))
+            lrs *= evenness(children.weights, sums, parents, n_nodes)
         level = Tree(**{**vars(splits), "fallback": fallback}, **tally._asdict(), rows=sizes)
         levels.append(Grown(level, lrs, found.best[:, scan.PENALTY], partners))
 

@@ -6,14 +6,15 @@ import numpy as np
 
 from ..model.tallies import Tally
 from ..targets import DOWN, Numbers
-from .contrasts import split_lrs
+from .contrasts import evenness, heaviness, split_lrs
 from .impurity import NAMES, NUMERIC_NAMES, absolute_error, impurity_of
 from .labels import binned
 
 
 class Ledger:
     """The sums are the classes' weights; or for numbers the weight,
-    the deviations from the node's mean, their squares, and the weight in each bin.
+    the deviations from the node's mean, their squares, and the weight in each bin. Last comes
+    their `heaviness`.
     """
 
     def __init__(self, target: Any, rows: np.ndarray) -> None:
@@ -22,19 +23,22 @@ class Ledger:
         if self.is_numeric:
             self._bins, bins = binned(target, rows, whole, 1)
             self._centres = bins.means
+        heavy = heaviness(target)
+        self._heavy = (target.weights if heavy is None else heavy)[rows]
         self.total = self.sums(whole, 1)[0]
 
     def sums(self, parts: np.ndarray, n_parts: int) -> np.ndarray:
+        heavy = np.bincount(parts, self._heavy, n_parts)
         if not self.is_numeric:
-            return self.target.tally(self.rows, parts, n_parts)
+            return np.column_stack([self.target.tally(self.rows, parts, n_parts), heavy])
         weights, width = self.target.weights[self.rows], len(self._centres)
         away = self.target.values[self.rows] - self.tally.means[0]
         powers = [np.bincount(parts, weights * away**power, n_parts) for power in range(3)]
         bins = np.bincount(parts * width + self._bins, weights, n_parts * width)
-        return np.column_stack([*powers, bins.reshape(n_parts, width)])
+        return np.column_stack([*powers, bins.reshape(n_parts, width), heavy])
 
     def counts(self, sums: np.ndarray) -> np.ndarray:
-        return np.maximum(sums[..., :1] if self.is_numeric else sums, 0)
+        return np.maximum(sums[..., :1] if self.is_numeric else sums[..., :-1], 0)
 
     def moments(self, sums: np.ndarray) -> np.ndarray:
         """Along the last axis: the mean less the node's, and the variance."""
@@ -44,14 +48,14 @@ class Ledger:
     def levels(self, sums: np.ndarray, target: int) -> np.ndarray:
         """The share of a class; or how far the mean lies in a direction, in standard deviations."""
         if not self.is_numeric:
-            return sums[..., target] / sums.sum(axis=-1)
+            return sums[..., target] / sums[..., :-1].sum(axis=-1)
         spread = np.sqrt(self.tally.variances[0]) or 1
         return self.moments(sums)[..., 0] / (-spread if target == DOWN else spread)
 
     def impurities(self, sums: np.ndarray) -> dict[str, np.ndarray]:
         if not self.is_numeric:
             return {name: impurity_of(self.counts(sums), name) for name in NAMES[:3]}
-        absolute = absolute_error(np.maximum(sums[..., 3:], 0), self._centres)
+        absolute = absolute_error(np.maximum(sums[..., 3:-1], 0), self._centres)
         return dict(zip(NUMERIC_NAMES, (self.moments(sums)[..., 1], absolute), strict=True))
 
     def lrs(self, sums: np.ndarray) -> np.ndarray:
@@ -63,4 +67,5 @@ class Ledger:
         )
         discount = self.tally.weights[0] / self.target.squares[self.rows].sum()
         owners = np.repeat(np.arange(size), sums.shape[1])
-        return split_lrs(nodes.take(np.zeros(size, dtype=int)), branches, owners, discount)
+        lrs = split_lrs(nodes.take(np.zeros(size, dtype=int)), branches, owners, discount)
+        return lrs * evenness(branches.weights, flat[:, -1], owners, size)

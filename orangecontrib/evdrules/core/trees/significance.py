@@ -30,6 +30,7 @@ _DOUBT = 1.5
 _CHANCE_SHARE = 0.85
 # Optimism below about this fades, since the search has little say in an overwhelming split.
 _SLIGHT_OPTIMISM = 0.02
+_STANDS_OUT = math.log(0.05)
 # Cells scanned in one task: enough to hide joblib's cost, few enough to cancel promptly.
 _CELLS_PER_TASK = 3_000_000
 
@@ -165,7 +166,18 @@ def tree_log_p(tree: Tree, tests: dict[int, SplitTest]) -> np.ndarray:
     """
     log_p, depth = np.zeros(tree.n_nodes), tree.depths()
     log_p[list(tests)] = [test.log_p for test in tests.values()]
-    return np.minimum(log_p + np.log((depth + 1) * (depth + 2) * tree.rows[0] / tree.rows), 0)
+    tried = np.log((depth + 1) * (depth + 2) * tree.rows[0] / tree.rows)
+    if tree.is_numeric:
+        # Splits of noise peel off the large values, and what they leave looks too calm. So a
+        # split is held to the largest variance since the last one above it that stood out.
+        own, parents = tree.tally.variances, tree.parents()
+        usual = own.copy()
+        for node, test in sorted(tests.items())[1:]:
+            if log_p[parents[node]] + tried[parents[node]] > _STANDS_OUT:
+                usual[node] = max(usual[parents[node]], own[node])
+            lrs = test.lrs * own[node] / usual[node]
+            log_p[node] = log_gumbel_tail((lrs - test.mu) / test.beta)
+    return np.minimum(log_p + tried, 0)
 
 
 def prune(tree: Tree, tests: dict[int, SplitTest], split_alpha: float) -> Verdict:

@@ -12,7 +12,7 @@ from scipy.special import chdtrc
 from ..dataset import Dataset
 from ..model.tallies import Tally
 from ..model.tree import Tree
-from .contrasts import split_lrs
+from .contrasts import evenness, heaviness, split_lrs
 from .significance import SplitTest
 
 #: The share of a split's level that goes to testing it given its children's splits.
@@ -56,9 +56,11 @@ def _p_given_child(
         for parts, names in ((given, strata), (cell, filled))
     )
     discount = data.weights[rows].sum() / data.target.squares[rows].sum()
-    lrs = split_lrs(before, after, filled // width, discount).sum()
+    lrs = split_lrs(before, after, filled // width, discount)
+    if (heavy := heaviness(data.target)) is not None:
+        lrs *= evenness(after.weights, np.bincount(cell, heavy[rows]), filled // width, len(strata))
     freedom = tree.tally.take([node, child]).freedom
-    log_p = _log_chi2_tail(lrs, (len(filled) - len(strata)) * freedom[0])
+    log_p = _log_chi2_tail(lrs.sum(), (len(filled) - len(strata)) * freedom[0])
     # Bonferroni over pairs. A search is worth as many tests as put its null's mode at a tail of 1.
     searches = map(_log_chi2_tail, (tests[node].mu, tests[child].mu), freedom)
     return math.exp(min(log_p - sum(searches), 0))
