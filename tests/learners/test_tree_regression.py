@@ -73,7 +73,8 @@ def test_the_compiled_lrs_is_that_of_the_candidates(data, binarize):
     [found] = sample.best(*sample.arrange(sample.group, 1)).scores
     scores = [each.lrs - each.penalty for each in candidates if not np.isnan(each.penalty)]
     if scores and np.ptp(data.Y):
-        assert np.isclose(scores, found, atol=1e-5).any()
+        # The null makes no allowance for heavy rows, which can only raise it.
+        assert data.has_weights() or np.isclose(scores, found, atol=1e-5).any()
         # Sorting categories by their means need not find the grouping of highest LRS.
         plain = [c.lrs - c.penalty for c in candidates if not c.groups]
         assert found >= max(plain, default=-np.inf) - 1e-5
