@@ -217,3 +217,11 @@ def test_a_large_table_of_many_classes_takes_short_cuts_and_loses_little():
     assert auc(test.Y, model(test, 1)) > auc(test.Y, truth) - 0.01
     assert {0, 1} == {each.column for rule in sound(model) for each in rule.conditions}
     assert model.null.maxima.shape == (20, 12, 6)
+
+
+@pytest.mark.parametrize("covering, least", [("weighted", 0.72), ("remove", 0.67)])
+def test_other_coverings_keep_their_rules_among_many_columns(covering, least):
+    concept = Concept(600, 100, 40, boxes)
+    learner, test = CN2EVDLearner(covering=covering, n_permutations=20), concept.draw(9, 5000)[0]
+    areas = [auc(test.Y, learner(concept.draw(seed)[0])(test, 1)) for seed in range(4)]
+    assert np.mean(areas) > least

@@ -36,7 +36,10 @@ _AMOUNT_LUCK, _TREND_LUCK, _AMOUNT_SHARE = 1.6, 0.5, 0.4
 class Prices:
     """Enough to make it likely that a rule helps on new rows; with `chance`, to make it sound."""
 
-    def __init__(self, bins: Bins, model: Model, chance: Chance | None = None) -> None:
+    def __init__(
+        self, bins: Bins, model: Model, chance: Chance | None = None, is_pool: bool = False
+    ) -> None:
+        """A covering's pool has no sound tier before it, so every column would be new."""
         self.chance, self._model = chance, model
         n_tests, n_scores = np.maximum(np.diff(bins.first_bin) - 2, 1), len(model.owners)
         prices = _BASE_PRICE + _TESTS_PRICE * np.log(n_tests)
@@ -50,6 +53,7 @@ class Prices:
         self._for_classes = 0.0
         if not chance:  # which allows for both of these in its own way
             self._for_classes = _CLASSES_PRICE * math.log(max(n_scores / MANY_CLASSES, 1))
+        if not (chance or is_pool):
             # Where sound rules need few of the columns, most of the others are noise.
             is_new = np.ones(len(n_tests), dtype=bool)
             is_new[[column for rule in model.rules for column in rule.columns]] = False

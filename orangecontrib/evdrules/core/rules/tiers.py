@@ -68,7 +68,8 @@ class Tiers:
         predictions = {} if model.target.groups is None else model.predictions()
         selection.frozen.update(model.rules)
         model.set_ridge(_RIDGE)
-        selection.run(Prices(self.search.bins, model), self._lengths(model))
+        prices = Prices(self.search.bins, model, is_pool=method.covering != "keep")
+        selection.run(prices, self._lengths(model))
         if not model.rules:  # whether to have rules at all is for `alpha` to say
             selection.add_free_rule()
 
