@@ -131,7 +131,14 @@ class TestOWSplitExplorer(WidgetTest):
         self.widget.controls.show_all.click()
         model = ImpurityTreeLearner.c45()(self.heart)
         self.show(model, None)
-        for node in np.flatnonzero(model.fitted.grown.column >= 0)[:8].tolist():
+        frames = {
+            node: model.candidates(self.heart, node)
+            for node in np.flatnonzero(model.fitted.grown.column >= 0)[:15].tolist()
+        }
+        # Where a threshold that does not compete has a higher ratio than the tree's choice.
+        nodes = [n for n, f in frames.items() if f.gain_ratio.max() > f.gain_ratio[f.chosen].max()]
+        self.assertTrue(nodes)
+        for node in nodes[:2]:
             self.choose(node)
             cells = [cell for cell in self.column(12) if cell != "–"]
             starred = {float(cell[2:]) for cell in cells if cell[0] in "★☆"}
