@@ -166,6 +166,7 @@ class EditList(QListWidget):
         self.setResizeMode(QListWidget.Adjust)
         self.setVerticalScrollMode(QAbstractItemView.ScrollPerPixel)
         self.setSpacing(2)
+        self.setTextElideMode(Qt.ElideNone)
         self.setSelectionMode(QAbstractItemView.ExtendedSelection)
 
     def fill(self, edits: Sequence[Sequence[str]], stale: Mapping[int, str]) -> None:
