@@ -24,7 +24,7 @@ def amount_of(lines: np.ndarray, i: int, target: int, marks: np.ndarray) -> floa
 @lean_helper
 def forbid_falls(lefts: np.ndarray, n: int, contest: Contest, costs: np.ndarray) -> None:
     """Rule out the splits whose left branch has more of what must rise."""
-    whole, rising, marks = contest.total[None], contest.rising, contest.marks
+    whole, rising, marks = contest.total.reshape(1, -1), contest.rising, contest.marks
     level = amount_of(whole, 0, rising, marks) / weight_of(whole, 0) + _ROUNDING
     for i in range(n):
         if amount_of(lefts, i, rising, marks) > level * weight_of(lefts, i):
@@ -37,7 +37,7 @@ def discount_gains(
 ) -> None:
     """Let each two-way split of numbers keep only the `believed` part of its gain."""
     total, k = contest.total, len(contest.total) - 1
-    weight, mean, variance = _moments(total[None], 0, contest.marks)
+    weight, mean, variance = _moments(total.reshape(1, -1), 0, contest.marks)
     n_rows, most = weight * contest.discount, -np.inf
     needed = -np.inf  # a split that gains no more than this cannot win
     for i in range(n):
@@ -61,7 +61,7 @@ def discount_gains(
 @lean_helper
 def branches_lrs(lines: np.ndarray, n: int, contest: Contest) -> float:
     """`contrasts.split_lrs` of `n` branches."""
-    weight, mean, variance = _moments(contest.total[None], 0, contest.marks)
+    weight, mean, variance = _moments(contest.total.reshape(1, -1), 0, contest.marks)
     explained, welch = 0.0, 0.0
     for i in range(n):
         own = _branch(lines, i, weight, mean, variance, contest)
