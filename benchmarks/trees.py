@@ -1,13 +1,17 @@
 """Impurities, pruning methods and the default tree. Fills doc/tree-results.md."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from Orange.classification import SklTreeLearner, TreeLearner
 from Orange.data import DiscreteVariable, Table
+from sklearn.metrics import r2_score
+from sklearn.model_selection import KFold
 
-from orangecontrib.evdrules import ImpurityTreeLearner
+from orangecontrib.evdrules import ImpurityTreeLearner, ImpurityTreeRegressionLearner
 from orangecontrib.evdrules.experiments import cross_validate
 from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
 from orangecontrib.evdrules.experiments.protocol import evaluate, load_sets, names_a_probe
@@ -15,6 +19,7 @@ from orangecontrib.evdrules.experiments.protocol import evaluate, load_sets, nam
 from . import common, synthetic
 
 FORMATS = {"Leaves": ".1f", "Bias": "+.3f", "Sound only: leaves": ".1f"}
+MOST_ROWS = 2000  #: of a regression set, so that cost-complexity pruning takes minutes
 
 
 def _scores(learner: object, sets: dict[str, Table]) -> pd.DataFrame:
@@ -104,6 +109,44 @@ def intervals(_: Path, page: Path | None) -> None:
     publish(page, "intervals", common.intervals(ImpurityTreeLearner(), concepts, "All leaves"))
 
 
+def numbers(folder: Path, page: Path | None) -> None:
+    choices: dict[str, dict[str, Any]] = {
+        "**The default**": {},
+        "sound_only=True": {"sound_only": True},
+        'impurity="absolute-error"': {"impurity": "absolute-error"},
+        'pruning="reduced-error"': {"pruning": "reduced-error"},
+        'pruning="cost-complexity"': {"pruning": "cost-complexity"},
+        "pruning=None": {"pruning": None},
+    }
+    sets = load_sets(folder / "regression").values()
+    lines = []
+    for data in (each[:: len(each) // MOST_ROWS + 1] for each in sets):
+        for train, test in KFold(5, shuffle=True, random_state=0).split(data.X):
+            for name, arguments in choices.items():
+                model, new = ImpurityTreeRegressionLearner(**arguments)(data[train]), data[test]
+                low, high = model.interval(new).T
+                held = np.mean((low <= new.Y) & (high >= new.Y))
+                lines.append((name, model.leaf_count(), r2_score(new.Y, model(new)), held))
+    frame = pd.DataFrame(lines, columns=["name", "Leaves", "R²", "90% holds"])
+    means = frame.groupby("name", sort=False).mean()
+    publish(page, "numbers", markdown_table(means, "Tree", FORMATS | {"90% holds": ".1%"}))
+
+
+def weights(_: Path, page: Path | None) -> None:
+    kinds: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+        "exp(feature)": np.exp,
+        "exp(2 · feature)": lambda a: np.exp(2 * a),
+        "20 in a tenth of the rows, else 1": lambda a: np.where(a > 1.28, 20.0, 1),
+    }
+    title, shares = "Fits that found something", {}
+    for name, weight in kinds.items():
+        tables = (synthetic.weighted_noise(seed, weight, 5000) for seed in range(common.N_SHUFFLES))
+        shares[name] = np.mean([ImpurityTreeLearner()(data).leaf_count() > 1 for data in tables])
+    publish(
+        page, "weights", markdown_table(pd.DataFrame({title: shares}), "Weight", {title: ".1%"})
+    )
+
+
 if __name__ == "__main__":
-    parts = comparison, applied, probes, intervals, traps, shuffled, large
+    parts = comparison, applied, probes, intervals, traps, shuffled, weights, large, numbers
     run_command(__doc__, {part.__name__: part for part in parts})

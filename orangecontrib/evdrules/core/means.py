@@ -10,7 +10,7 @@ from .targets import Numbers
 
 CONFIDENCE = 0.95
 # A few rows say little of their own variance, so the pooled one counts as this many more.
-_POOLED_ROWS = 8
+POOLED_ROWS = 8
 
 
 def contrast_lrs(contrast: np.ndarray, residuals: np.ndarray, target: Numbers) -> float:
@@ -54,7 +54,7 @@ def mean_interval(own: Numbers, corrected: float, pooled: float = 0.0) -> tuple[
     and further on the side to which the values are skewed.
     """
     n_rows = own.effective_rows(slice(None))
-    deviations, extra = own.values - own.mean, _POOLED_ROWS * (pooled > 0)
+    deviations, extra = own.values - own.mean, POOLED_ROWS * (pooled > 0)
     second, third = (np.average(deviations**power, weights=own.weights) for power in (2, 3))
     if (freedom := n_rows - 1 + extra) < 1:
         return math.nan, math.nan

@@ -7,16 +7,18 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..folds import stratified_folds
-from ..means import mean_interval
+from ..means import POOLED_ROWS, mean_interval
 from ..model.spread import Spread
 from ..model.tree import Tree
 from ..notices import warn
 from ..targets import Numbers
 from ..tasks import Progress, part
-from .estimates import LEEWAY, LEEWAY_PER_ROW, optimism_of
+from .estimates import LEEWAY, LEEWAY_PER_ROW, STATED_ERRORS, optimism_of
 from .pruning import weakest_links
 from .significance import SplitTest
 
+#: With EVD pruning a leaf has at least so many rows, since fewer say nothing of their variance.
+FEWEST_ROWS = 5
 _SPREAD_FOLDS = 3
 
 
@@ -54,14 +56,34 @@ def shrink(tree: Tree, tests: dict[int, SplitTest], sizes: np.ndarray) -> np.nda
     return means[:, None]
 
 
-def intervals(tree: Tree, means: np.ndarray, data: Dataset) -> np.ndarray:
-    """Nodes × (low, high): 95% for each node's true mean."""
-    tally, members = tree.tally, tree.members(tree.route(data.features))
-    pooled = tree.sum_children(tally.weights * tally.variances) / tally.weights
-    result = np.zeros((tree.n_nodes, 2))
-    for node, (rows, parent) in enumerate(zip(members, tree.parents(), strict=True)):
-        result[node] = mean_interval(data.target.take(rows), means[node, 0], pooled[parent])
-    return result
+def intervals(
+    tree: Tree, means: np.ndarray, tests: dict[int, SplitTest], sizes: np.ndarray, data: Dataset
+) -> np.ndarray:
+    """Nodes × (low, high): 95% for each node's true mean. The reach is calibrated, not derived."""
+    tally, parents, stated = tree.tally, tree.parents().clip(0), means[:, 0]
+    # The search leaves siblings calmer than they are, so the variance is pooled a level higher.
+    pooled = (tree.sum_children(tally.weights * tally.variances) / tally.weights)[parents[parents]]
+    pooled[0], doubt = 0, optimism_of(tree, tests)
+    doubt[0] = 0
+    for level in tree.levels()[1:]:  # a split of noise misleads all the nodes below it
+        doubt[level] = np.maximum(doubt[level], doubt[parents[level]])
+    members = tree.members(reached := tree.route(data.features))
+    own = [
+        mean_interval(data.target.take(rows), *rest)
+        for rows, *rest in zip(members, stated, pooled, strict=True)
+    ]
+    variances = (sizes * tally.variances + POOLED_ROWS * pooled) / (sizes + POOLED_ROWS - 1)
+    reach, back = STATED_ERRORS * np.sqrt(variances / sizes), doubt * (stated[parents] - stated)
+    # A leaf that missed the long tail shows no skew, so this takes that of all the residuals.
+    residuals = replace(data.target, values=data.target.values - tally.means[reached])
+    skew = np.average(residuals.standardised().values ** 3, weights=data.weights)
+    lean = reach * np.clip(skew / np.sqrt(sizes), -1, 1)
+    reach[0] = lean[0] = 0  # nothing was searched to find the root
+    lows, highs = np.transpose(own)
+    return np.column_stack([
+        np.minimum(lows, stated - reach + back.clip(max=0) + lean.clip(max=0)),
+        np.maximum(highs, stated + reach + back.clip(min=0) + lean.clip(min=0)),
+    ])  # fmt: skip
 
 
 def tested_spread(

@@ -12,7 +12,7 @@ _RARITY_ROWS = 3.0
 LEEWAY, LEEWAY_PER_ROW = 20.0, 0.2
 # An interval's reach in standard errors, around the stated and the observed probability. With
 # the binomial's 1.96 around the former, it misses the truth in about 15% of searched leaves.
-_STATED_ERRORS, _OBSERVED_ERRORS = 2.6, 1.0
+STATED_ERRORS, _OBSERVED_ERRORS = 2.6, 1.0
 _BISECTIONS = 30
 
 
@@ -44,7 +44,7 @@ def intervals(tree: Tree, probabilities: np.ndarray, sizes: np.ndarray) -> np.nd
     stated = probabilities.max(axis=1)
     observed = tree.frequencies[np.arange(tree.n_nodes), probabilities.argmax(axis=1)]
     # Nothing was searched to find the root.
-    errors = np.where(np.arange(tree.n_nodes) > 0, _STATED_ERRORS, 1.96)
+    errors = np.where(np.arange(tree.n_nodes) > 0, STATED_ERRORS, 1.96)
     ends = [*_wilson(stated, sizes, errors), *_wilson(observed, sizes, _OBSERVED_ERRORS)]
     ends += [stated, observed]  # which rounding could leave out at 0 and 1
     return np.column_stack([np.min(ends, axis=0), np.max(ends, axis=0)]).clip(0, 1)

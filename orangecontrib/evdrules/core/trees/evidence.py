@@ -80,7 +80,8 @@ def conclude(
         remains = tree.reachable(telling)
         tree, probabilities, sizes = tree.pruned(telling), probabilities[remains], sizes[remains]
     if tree.is_numeric:
-        intervals = amounts.intervals(tree, probabilities, data)
+        own = remaining_tests(tests, grown.reachable(stays))
+        intervals = amounts.intervals(tree, probabilities, own, sizes, data)
     else:
         intervals = estimates.intervals(tree, probabilities, sizes)
     levels = significance.split_levels(grown, split_alpha)

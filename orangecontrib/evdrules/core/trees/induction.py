@@ -120,14 +120,16 @@ def unsigned_columns(tree: Tree, data: Dataset) -> frozenset[int]:
 
 
 def _settings(schema: Schema, options: GrowthOptions) -> Settings:
-    impurity = options.impurity
+    impurity, fewest = options.impurity, 1
+    if schema.is_numeric and options.pruning == "evd":
+        fewest = amounts.FEWEST_ROWS
     order = tuple(schema.index(name, "feature_order") for name in options.feature_order or ())
     return Settings(
         impurity=impurity if callable(impurity) else impurity.replace("_", "-"),
         binarize=bool(options.binarize),
         feature_order=order,
         min_samples_split=options.min_samples_split,
-        min_samples_leaf=options.min_samples_leaf,
+        min_samples_leaf=max(options.min_samples_leaf, fewest),
         max_depth=math.inf if options.max_depth is None else options.max_depth,
         min_gain=options.min_gain,
         lookahead=bool(options.lookahead),
