@@ -11,25 +11,31 @@ from .targets import Numbers
 CONFIDENCE = 0.95
 # A few rows say little of their own variance, so the pooled one counts as this many more.
 POOLED_ROWS = 8
+_ROUNDING = 1e-12  # so that a flawless model's variance is not zero
 
 
-def contrast_lrs(contrast: np.ndarray, residuals: np.ndarray, target: Numbers) -> float:
+def contrast_lrs(
+    contrast: np.ndarray, residuals: np.ndarray, target: Numbers, noise: np.ndarray | None = None
+) -> float:
     """Step 1: the squared sum of `residuals` along a `contrast`, over its variance.
 
     That is the larger of two: the one that equal variances give, and the one that the rows
     which matter show. So neither a wild value nor a noisy region can make the statistic large.
+    With `noise`, which is what a whole model leaves of them, the variances are those of that.
     """
     weights, squared = target.weights, residuals * residuals
+    if noise is not None:
+        squared = noise * noise + _ROUNDING * squared
     leverage = target.squares * contrast * contrast
     pooled = np.sum(weights * squared) / target.totals[0] * leverage.sum()
     variance = max(pooled, np.sum(leverage * squared))
     return float(np.sum(weights * contrast * residuals) ** 2 / variance) if variance else 0.0
 
 
-def mean_lrs(target: Numbers, mask: np.ndarray) -> float:
+def mean_lrs(target: Numbers, mask: np.ndarray, noise: np.ndarray | None = None) -> float:
     """Step 1 for the rows of `mask` against the rest; or along a column of numbers."""
     share = np.sum(target.weights * mask) / target.totals[0]
-    return contrast_lrs(mask - share, target.values - target.mean, target)
+    return contrast_lrs(mask - share, target.values - target.mean, target, noise)
 
 
 def correct_mean(

@@ -31,6 +31,7 @@ class Describer:
     data: Dataset
     observed: Any
     quality: Quality
+    residuals: np.ndarray | None = None  #: of a numeric model; only they can have been lucky
 
     def describe(self, found: Found, is_sound: bool) -> Rule:
         """The rule, without a weight."""
@@ -131,7 +132,9 @@ class Describer:
         own = target.take(np.flatnonzero(mask))
         corrected, correction = own.mean, None
         if mu is not None:
-            correction = correct_mean(own.mean, target.mean, mean_lrs(target, mask), mu)
+            correction = correct_mean(
+                own.mean, target.mean, mean_lrs(target, mask, self.residuals), mu
+            )
             corrected = correction.probability
         low, high = mean_interval(own, corrected, target.variance)
         return replace(

@@ -268,7 +268,10 @@ class _Induction:
         sound = {
             r for r, p in p_values.items() if p <= (self.options.alpha or 0) and weights.get(r)
         }
-        rules = self._describe(list(weights), quality, sound)
+        left = (
+            self.data.target.outcomes - model.predictions()[UP] if self.schema.is_numeric else None
+        )
+        rules = self._describe(list(weights), quality, sound, left)
         amounts = model.amounts() if self.schema.is_numeric else {}
         for index, (found, weight) in enumerate(weights.items()):
             own: dict[str, Any] = {"weight": weight} if self.method.combine == "weights" else {}
@@ -309,13 +312,17 @@ class _Induction:
         kept = sorted(turns, key=lambda turn: turn[0])[:limit]
         return sorted((found for _, found in kept), key=lambda found: targets.index(found.target))
 
-    def _describer(self, quality: Quality) -> Describer:
-        return Describer(self.schema, self.search, self.data, self.observed, quality)
+    def _describer(self, quality: Quality, residuals: Any = None) -> Describer:
+        return Describer(self.schema, self.search, self.data, self.observed, quality, residuals)
 
     def _describe(
-        self, found: Sequence[Found], quality: Quality, sound: Container[Found] = ()
+        self,
+        found: Sequence[Found],
+        quality: Quality,
+        sound: Container[Found] = (),
+        residuals: Any = None,
     ) -> list[Rule]:
-        describer = self._describer(quality)
+        describer = self._describer(quality, residuals)
         rules = self.apply(lambda rule: describer.describe(rule, rule in sound), found)
         return collect(rules, len(found), self._stage(1.0))
 
