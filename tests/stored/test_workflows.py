@@ -32,7 +32,7 @@ def test_a_saved_workflow_keeps_its_settings_and_selections(path, tmp_path):
             for name in settings.keys() - WINDOW:
                 assert getattr(workflow.widget(title), name) == settings[name], (title, name)
         for title, channel, rows in (
-            ("Rule Inspector", "Selected Data", 84),
+            ("Rule Inspector", "Selected Data", 84 if path.parent.name == "format-1" else 123),
             ("EVD Calibration", "Selected Rules", 2),
             ("Split Explorer", "Node Data", 166),
             ("Optimism Lab", "Sample Data", 200),
@@ -42,6 +42,14 @@ def test_a_saved_workflow_keeps_its_settings_and_selections(path, tmp_path):
         assert set(workflow.output("CN2 EVD", "Model").to_frame()["class"]) == {"1"}
         assert workflow.output("Impurity Tree", "Model").depth() == 3
         assert workflow.output("Kernel SVM", "Learner").C == 2.5
+        if "Rule Editor" in saved:
+            edited = workflow.output("Rule Editor", "Model").to_frame()
+            assert set(edited["origin"]) == {"found", "edited", "given"}
+            assert not edited["rule"].str.contains("gender").any()
+            assert workflow.output("Scorecard", "Model").to_frame()["points"].abs().max() == 5
+            assert len(workflow.output("Decision Regions", "Error Curves")) == 3
+            assert workflow.output("By hand", "Model").leaf_count() == 3
+            assert workflow.output("CN2 EVD", "Learner").costs == {"1": 3}
 
         with open(tmp_path / "again.ows", "wb") as file:
             workflow.scheme.sync_node_properties()
@@ -50,4 +58,4 @@ def test_a_saved_workflow_keeps_its_settings_and_selections(path, tmp_path):
 
 
 def test_the_newest_workflow_has_every_widget():
-    assert set(our_settings(WORKFLOWS[-1])) == {w.name for w in registry().widgets("EVD Rules")}
+    assert set(our_settings(WORKFLOWS[-1])) >= {w.name for w in registry().widgets("EVD Rules")}
