@@ -88,11 +88,12 @@ def against_sklearn(folder: Path, page: Path | None) -> None:
     rows = {}
     for name, data in load_sets(folder / "large").items():
         encoded = SklTreeLearner().preprocess(data)  # imputed and one-hot, outside the timing
+        # First, so that nothing is left to compile.
+        scored = {title: evaluate(kind(), *split(data)) for title, kind in LEARNERS.items()}
         jobs = [partial(peer.fit, encoded.X, encoded.Y) for peer in peers]
         tree, forest, *ours = seconds(*jobs, *(partial(k(), data) for k in LEARNERS.values()))
-        for (title, learner), own in zip(LEARNERS.items(), ours, strict=True):
-            scores = evaluate(learner(), *split(data))
-            size = scores["conditions" if learner is CN2EVDLearner else "rules"]
+        for (title, scores), own in zip(scored.items(), ours, strict=True):
+            size = scores["conditions" if title == "Rules" else "rules"]
             rows[f"{name}, {title.lower()}"] = [own, own / tree, own / forest, scores["auc"], size]
     formats = {
         "Ours, s": ".2f",
