@@ -48,7 +48,7 @@ def test_a_saved_workflow_keeps_its_settings_and_selections(path, tmp_path):
             assert not edited["rule"].str.contains("gender").any()
             assert workflow.output("Scorecard", "Model").to_frame()["points"].abs().max() == 5
             assert len(workflow.output("Decision Regions", "Error Curves")) == 3
-            assert workflow.output("By hand", "Model").leaf_count() == 3
+            assert workflow.output("By hand", "Model").leaf_count() == 4  # one for the gaps
             assert workflow.output("CN2 EVD", "Learner").costs == {"1": 3}
 
         with open(tmp_path / "again.ows", "wb") as file:
