@@ -10,11 +10,10 @@ from Orange.data import Table
 from Orange.preprocess import Normalize
 
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
-from orangecontrib.evdrules.experiments import cross_validate
 from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
 from orangecontrib.evdrules.experiments.protocol import (
     FORMATS,
-    TITLES,
+    compare,
     load_sets,
     names_a_probe,
     recurrence,
@@ -39,12 +38,7 @@ def applied(folder: Path, page: Path | None) -> None:
         "Gradient boosting, 100 trees": GBClassifier(random_state=0),
     }
     sets = load_sets(folder / "applied")
-    scores = {
-        name: pd.DataFrame(
-            [cross_validate(learner, data) for data in sets.values()], list(sets)
-        ).rename(columns=TITLES)
-        for name, learner in learners.items()
-    }
+    scores = compare(learners, sets)
     means = pd.DataFrame({name: own.mean() for name, own in scores.items()}).T
     publish(page, "applied", markdown_table(means.drop(columns="CPU s"), "Learner", FORMATS))
     titles = ("Sound only", "Logistic", "Forest", "Boosting")

@@ -16,7 +16,7 @@ from .artificial import artificial_experiment
 from .bootstrap import bootstrap_experiment, table_2_learners
 from .estimates import EVD, score_estimates
 from .pages import markdown_table, publish, run_command
-from .protocol import FORMATS, TITLES, cross_validate, load_sets
+from .protocol import FORMATS, compare, load_sets
 
 # The paper's Table 1, from m = 0 to m = 100. For EVD it gives only words.
 _PAPER_TABLE_1 = {
@@ -104,12 +104,7 @@ def comparison(folder: Path, page: Path | None) -> None:
         "Random forest, 100 trees": RandomForestLearner(n_estimators=100, random_state=0),
     }
     sets = load_sets(folder / "paper")
-    scores = {
-        name: pd.DataFrame(
-            [cross_validate(learner, data) for data in sets.values()], list(sets)
-        ).rename(columns=TITLES)
-        for name, learner in learners.items()
-    }
+    scores = compare(learners, sets)
     means = pd.DataFrame({name: own.mean() for name, own in scores.items()}).T
     publish(page, "comparison", markdown_table(means.drop(columns="CPU s"), "Learner", FORMATS))
     ours, *_, forest = scores.values()

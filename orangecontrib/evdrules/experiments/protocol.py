@@ -88,6 +88,16 @@ def cross_validate(
     return {str(name): float(value) for name, value in means.items()}
 
 
+def compare(learners: dict[str, Any], sets: dict[str, Table]) -> dict[str, pd.DataFrame]:
+    """By learner: its cross-validated scores on each set, under their titles."""
+    return {
+        name: pd.DataFrame(
+            [cross_validate(learner, data) for data in sets.values()], list(sets)
+        ).rename(columns=TITLES)
+        for name, learner in learners.items()
+    }
+
+
 def names_a_probe(learner: Any, data: Table, seed: int) -> tuple[bool, bool]:
     """Add a shuffled copy of each feature. Does a sound line name one, and does any line?"""
     rng, domain = np.random.default_rng(seed), data.domain
