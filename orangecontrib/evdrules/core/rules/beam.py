@@ -32,6 +32,7 @@ from .steps import (
 
 # A candidate is a step, then its parent's place in the beam, and its two sums.
 _COLUMN, _TEST, _BIN, _CUT, _PARENT, _STAT, _SIZE = range(7)
+ROOT = 2
 _ROW = RUN_END - 1
 _ONE = np.uint64(1)
 # Scattered rows of a table with more cells miss the cache, so they are fetched this far ahead.
@@ -40,32 +41,36 @@ _CACHED_CELLS, _AHEAD = 3_000_000, 12
 
 @lean_helper
 def _histogram(
-    bins: Bins, pairs: np.ndarray, bitset: np.ndarray, rows: np.ndarray, sums: np.ndarray
+    bins: Bins, pairs: Any, bitset: np.ndarray, rows: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Sum `pairs` over the rows of `bitset` into each stored bin. `rows` is scratch."""
-    row_start, row_bins = bins.row_start, bins.row_bins
-    for bin_ in range(len(sums)):
-        sums[bin_] = 0
+    """Sum the stats over the rows of `bitset` into each stored bin; and the sizes, given room.
+
+    `pairs` holds both, and `rows` is scratch.
+    """
+    (stats, sizes), row_start, row_bins = pairs, bins.row_start, bins.row_bins
+    stat_sums, size_sums = sums[0], sums[len(sums) - 1]
+    for bin_ in range(len(stat_sums)):
+        stat_sums[bin_] = size_sums[bin_] = 0
     n_rows = list_rows(bitset, rows)
     n_prefetched = n_rows - 2 * _AHEAD if len(row_bins) > _CACHED_CELLS else 0
     for index in range(n_rows):
         if index < n_prefetched:
             prefetch(row_start, rows[index + 2 * _AHEAD])
-            prefetch(pairs, rows[index + _AHEAD])
+            prefetch(stats, rows[index + _AHEAD])
+            prefetch(sizes, rows[index + _AHEAD])
             prefetch(row_bins, row_start[rows[index + _AHEAD]])
             prefetch(row_bins, row_start[rows[index + _AHEAD] + _ONE])
         row = rows[index]
-        pair = pairs[row]
-        for entry in range(np.uint64(row_start[row]), np.uint64(row_start[row + _ONE])):
-            sums[row_bins[entry]] += pair
-
-
-@lean_kernel
-def histogram(
-    bins: Bins, pairs: np.ndarray, bitset: np.ndarray, rows: np.ndarray, sums: np.ndarray
-) -> None:
-    """`_histogram`, for Python to call."""
-    _histogram(bins, pairs, bitset, rows, sums)
+        stat, start, end = stats[row], np.uint64(row_start[row]), np.uint64(row_start[row + _ONE])
+        if len(sums) == 1:
+            for entry in range(start, end):
+                stat_sums[row_bins[entry]] += stat
+        else:
+            size = sizes[row]
+            for entry in range(start, end):
+                bin_ = row_bins[entry]
+                stat_sums[bin_] += stat
+                size_sums[bin_] += size
 
 
 @lean_helper
@@ -267,7 +272,8 @@ def beam_search(
     """Fill `steps` [length, place, step] and `scores` [length, place] with each length's beam.
 
     `covers` [length, place] are the rules' bitsets, with the rows to search in [0, 0] and a spare
-    one at the end. `sums` [parity of length, place, stats or sizes] is room for histograms.
+    one at the end. `sums` [parity of length, place, stats or sizes] is room for histograms, and
+    keeps that of the rows to search in [ROOT, 0].
     If those rows are a `part`, rules within them are still scored against all the rows.
     `banned` has, per column, the kind of threshold that is not allowed, or -1.
     """
@@ -275,8 +281,7 @@ def beam_search(
     max_length, width = scores.shape
     last = sums.shape[2] - 1  # 0 if `sizes` is `stats`
     n_rules = 1
-    for kind in range(last + 1):
-        _histogram(bins, sizes if kind else stats, covers[0, 0], rows, sums[0, 0, kind])
+    _histogram(bins, (stats, sizes), covers[0, 0], rows, sums[ROOT, 0])
     totals[0, 0, 0], totals[0, 0, 1], spent[0, 0] = goal.total_stat, goal.total_size, 0.0
     if is_part:
         totals[0, 0, 0], totals[0, 0, 1] = 0, 0
@@ -285,7 +290,7 @@ def beam_search(
             totals[0, 0, 1] += sizes[row]
 
     for length in range(max_length):
-        now, then = length % 2, 1 - length % 2
+        now, then = length % 2 if length else ROOT, 1 - length % 2
         for index in range(len(shortlist_scores)):
             shortlist_scores[index] = -math.inf
         for place in range(n_rules):
@@ -320,10 +325,10 @@ def beam_search(
                 steps[length, n_rules, length, field] = candidate[field]
             totals[length + 1, n_rules, 0] = candidate[_STAT]
             totals[length + 1, n_rules, 1] = candidate[_SIZE]
-            for kind in range(last + 1 if length + 1 < max_length else 0):
+            if length + 1 < max_length:
                 _child_histogram(
-                    bins, sizes if kind else stats, old, new, covers[0, width], rows,
-                    sums[now, parent, kind], sums[then, n_rules, kind],
+                    bins, (stats, sizes), old, new, covers[0, width], rows,
+                    sums[now, parent], sums[then, n_rules],
                 )  # fmt: skip
             n_rules += 1
 
@@ -343,7 +348,7 @@ def _is_repeat(covers: np.ndarray, place: int) -> bool:
 @lean_helper
 def _child_histogram(
     bins: Bins,
-    pairs: np.ndarray,
+    pairs: Any,
     parent: np.ndarray,
     child: np.ndarray,
     dropped: np.ndarray,
@@ -357,6 +362,6 @@ def _child_histogram(
         dropped[index] = parent[index] ^ child[index]
         balance += np.int64(popcount(child[index])) - np.int64(popcount(dropped[index]))
     _histogram(bins, pairs, dropped if balance > 0 else child, rows, sums)
-    if balance > 0:
-        for bin_ in range(len(sums)):
-            sums[bin_] = parent_sums[bin_] - sums[bin_]
+    for kind in range(len(sums) if balance > 0 else 0):
+        for bin_ in range(sums.shape[1]):
+            sums[kind, bin_] = parent_sums[kind, bin_] - sums[kind, bin_]

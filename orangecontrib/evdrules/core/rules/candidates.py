@@ -95,7 +95,7 @@ def refinements(
     if search.trends and not len(stem.steps):
         leads = [
             (r, (lrs + sum(r.freedoms)) / 2)
-            for r, lrs in search.trends.best(sums.stats, stem.target, _TRENDS)
+            for r, lrs in search.trends.best(beams, sums.stats, stem.target, _TRENDS)
         ]
     for index, place in np.argwhere(beams.scores > _LEAST_LRS).tolist():
         steps = np.concatenate([stem.steps, beams.steps[index, place, : index + 1]])

@@ -136,7 +136,8 @@ class Describer:
                 own.mean, target.mean, mean_lrs(target, mask, self.residuals), mu
             )
             corrected = correction.probability
-        low, high = mean_interval(own, corrected, target.variance)
+        # One search's luck is about as uncertain as it is large.
+        low, high = mean_interval(own, corrected, target.variance, own.mean - corrected)
         return replace(
             rule,
             probabilities=(corrected,),

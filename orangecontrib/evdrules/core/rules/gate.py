@@ -48,7 +48,8 @@ class Gate:
             for index, place in enumerate(beams.scores.argmax(axis=1))
             if (lrs := beams.scores[index, place]) > 0
         ]
-        found += self.search.trends.best(sums.stats, target, 1) if self.search.trends else []
+        if self.search.trends:
+            found += self.search.trends.best(beams, sums.stats, target, 1)
         return [self._test(rule, lrs) for rule, lrs in found]
 
     def _pairs(self, target: int) -> list[Tested]:

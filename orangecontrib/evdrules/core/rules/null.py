@@ -149,7 +149,8 @@ def _search_shuffles(
             weights, pairs = shuffled.weights, pack(shuffled.weights, shuffled.weights)
         for _, target in own:
             sums = null_sums(shuffled, target, pairs)
-            scores.append(search.run(*sums, target=target).scores.max(axis=1))
-            for _, lrs in search.trends.best(sums.stats, target, 1) if search.trends else ():
+            beams = search.run(*sums, target=target)
+            scores.append(beams.scores.max(axis=1))
+            for _, lrs in search.trends.best(beams, sums.stats, target, 1) if search.trends else ():
                 scores[-1][0] = max(scores[-1][0], lrs)
     return np.array(scores)

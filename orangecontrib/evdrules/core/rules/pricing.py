@@ -60,7 +60,7 @@ class Prices:
             odds = is_new.sum() / (np.sum(~is_new) + 1)
             prices += _NEWCOMER_PRICE * math.log(max(odds / 4, 1)) * is_new
         self._of_column = prices.tolist()
-        self._known: dict[bytes, tuple[float, float, float, float]] = {}
+        self._known: dict[tuple[bytes, int], tuple[float, float, float, float]] = {}
 
     def conditions(self, rule: Found, inflations: Sequence[float]) -> list[float]:
         """Per step that has an inflation: what it must add to the rule's gain."""
@@ -76,7 +76,7 @@ class Prices:
 
     def rule(self, rule: Found, inflation: float = 1.0) -> float:
         """The part that guards against luck goes with `inflation`; that for brevity does not."""
-        key = rule.steps.tobytes() + rule.target.to_bytes(4)
+        key = rule.code, rule.target
         if key not in self._known:
             (lucks, listings), tests = self._steps(rule), rule.steps[:, TEST].tolist()
             factor = _CONJUNCTION_FACTOR if len(tests) > 1 else 1

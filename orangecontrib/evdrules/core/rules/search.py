@@ -72,9 +72,18 @@ def pack(first: np.ndarray, second: np.ndarray) -> Pairs:
     """Pack a signed number and one that is not negative. Whole numbers stay exact."""
     largest_sum = max(np.abs(first).sum(), second.sum(), 1e-30)
     unit = 2.0 ** (math.ceil(math.log2(largest_sum)) - 30)
-    packed = np.rint(first / unit).astype(np.int64) << 32
-    packed += np.rint(second / unit).astype(np.int64)
-    return Pairs(packed, unit, int(packed.sum()))
+    packed = np.empty(len(first), dtype=np.int64)
+    return Pairs(packed, unit, _pack(first, second, 1 / unit, packed))
+
+
+@lean_kernel
+def _pack(first: np.ndarray, second: np.ndarray, scale: float, packed: np.ndarray) -> int:
+    total = 0
+    for row in range(len(packed)):
+        packed[row] = np.int64(np.rint(first[row] * scale)) << 32
+        packed[row] += np.int64(np.rint(second[row] * scale))
+        total += packed[row]
+    return total
 
 
 def unpack(packed: Any, unit: float) -> tuple[Any, Any]:
@@ -97,6 +106,7 @@ class Beams(NamedTuple):
     steps: np.ndarray
     covers: np.ndarray  #: bitsets of rows
     sums: np.ndarray  #: each rule's sum of the `stats` pairs, and of the `sizes` pairs
+    root: np.ndarray  #: per stored bin: the sum of the `stats` pairs of all the rows searched
 
     def found(self, target: int, index: int, place: int) -> "Found":
         steps = self.steps[index, place, : index + 1]
@@ -121,9 +131,14 @@ class Found:
     given: "Given | None" = None  #: if the user brought it
     knots: int = 0  #: how many ends of a trend's range were chosen within the column's
 
-    @property
+    @cached_property
     def is_trend(self) -> bool:
-        return len(self.steps) == 1 and self.steps[0, TEST] == TREND
+        return len(self.steps) == 1 and int(self.steps[0, TEST]) == TREND
+
+    @cached_property
+    def code(self) -> bytes:
+        """The same for rules of the same steps."""
+        return self.steps.tobytes()
 
     @property
     def length(self) -> int:
@@ -137,7 +152,10 @@ class Found:
     @cached_property
     def freedoms(self) -> list[float]:
         """Per step: the LRS that the choice of a set or a range accounts for."""
-        return [KNOT_FREEDOM * self.knots] if self.knots else list(map(freedom, self.steps))
+        if self.knots:
+            return [KNOT_FREEDOM * self.knots]
+        tests = enumerate(self.steps[:, TEST].tolist())  # most steps are not worth a call
+        return [0.0 if AT_MOST <= test < IN else freedom(self.steps[at]) for at, test in tests]
 
     @cached_property
     def size(self) -> int:
@@ -147,7 +165,7 @@ class Found:
     @cached_property
     def key(self) -> tuple[int, int]:
         """The same for rules of one class and the same rows."""
-        return self.target, zlib.crc32(self.steps.tobytes() if self.is_trend else self.cover.data)
+        return self.target, zlib.crc32(self.code if self.is_trend else self.cover.data)
 
 
 @dataclass(frozen=True)
@@ -203,7 +221,7 @@ class Search:
         covers = np.empty((length + 1, width + 1, (self.n_rows + 63) // 64), dtype=np.uint64)
         start = within if rows is None else bitset_of(rows)
         covers[0, 0] = self.all_rows if start is None else start
-        sums = np.empty((2, width, n_kinds, len(self.bins.value)), dtype=np.int64)
+        sums = np.empty((3, width, n_kinds, len(self.bins.value)), dtype=np.int64)
         # The shortlist is longer than the beam, since rules with the same rows count once.
         scratch = (
             np.empty(3 * width),
@@ -219,7 +237,7 @@ class Search:
             self.bins, self._banned(target), stats.packed, sizes.packed, goal, mu,
             within is not None, covers, sums, scratch, steps, scores,
         )  # fmt: skip
-        return Beams(scores, steps, covers[1:], scratch[2][1:])
+        return Beams(scores, steps, covers[1:], scratch[2][1:], sums[beam.ROOT, 0, 0])
 
     def _banned(self, target: int) -> np.ndarray:
         """A class's score may only rise with its own monotone columns, and fall with the others."""
@@ -239,7 +257,7 @@ class Search:
     def column(self, rule: Found) -> np.ndarray:
         """Per row: whether the rule covers it, or how far along its range a trend is."""
         if self.trends and rule.is_trend:
-            return self.trends.column(rule.steps.tobytes())
+            return self.trends.column(rule.code)
         return self.mask(rule.cover)
 
     def cover(self, steps: np.ndarray) -> np.ndarray:

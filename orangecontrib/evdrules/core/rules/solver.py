@@ -48,13 +48,16 @@ def row_scores(
     covers: np.ndarray, amounts: np.ndarray, intercept: float, n_rows: int
 ) -> np.ndarray:
     """Each row's sum of the intercept and the amounts of the rules that cover it."""
-    scores, rows = np.empty(n_rows), np.empty(n_rows, np.uint32)
-    for row in range(n_rows):
-        scores[row] = intercept
-    for rule in range(len(covers)):
-        for row in rows[: list_rows(covers[rule], rows)]:
-            scores[row] += amounts[rule]
-    return scores
+    scores = np.empty((covers.shape[1], 64))
+    for index in range(len(scores)):
+        own = scores[index]
+        for bit in range(64):
+            own[bit] = intercept
+        for rule in range(len(covers)):
+            word, amount = covers[rule, index], amounts[rule]
+            for bit in range(64 if word else 0):  # without a branch, many bits go at once
+                own[bit] += amount if word & (np.uint64(1) << np.uint64(bit)) else 0.0
+    return scores.ravel()[:n_rows]
 
 
 @kernel

@@ -88,6 +88,7 @@ def judge(
     any step-down test, no rule after a failure gets a smaller p-value than the best that failed.
     """
     p_values: dict[Found, float] = {}
+    tried: dict[Found, int] = {}  # after how many rules of its class
 
     def test(rule: Found, level: float) -> float:
         tick()
@@ -98,10 +99,14 @@ def judge(
             p_values[rule] = p_value
         return p_value
 
+    def fails(rule: Found) -> bool:
+        # Among many classes, only the rules of its own can change a rule's evidence by much.
+        before, tried[rule] = tried.get(rule), sum(r.target == rule.target for r in p_values)
+        is_same = model.is_thinned and before == tried[rule]
+        return is_same or test(rule, chance.alpha) > chance.alpha
+
     waiting = [rule for rule in rules if rule in hopeful]
-    while len(failed := [r for r in waiting if test(r, chance.alpha) > chance.alpha]) < len(
-        waiting
-    ):
+    while len(failed := list(filter(fails, waiting))) < len(waiting):
         waiting = failed
     least = math.inf
     for rule in [rule for rule in rules if rule not in p_values]:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtrs
 from scipy.optimize import nnls
 
-from ..jit import kernel
+from ..jit import kernel, lean_kernel
 from ..means import contrast_lrs
 from ..targets import DOWN, UP, Numbers
 from . import measures, solver
@@ -127,25 +127,24 @@ class LeastSquares:
 
     def sums(self, rule: Found) -> tuple[float, float]:
         """Its column's products with 1 and with the values."""
-        if (key := _key(rule)) not in self._sums:
-            self._sums[key] = (
-                self._times(rule, self.target.weights),
-                self._times(rule, self._weighted),
-            )
-        return self._sums[key]
+        if rule.code not in self._sums:
+            is_counted = self._is_plain and not rule.is_trend
+            weight = rule.size if is_counted else self._times(rule, self.target.weights)
+            self._sums[rule.code] = weight, self._times(rule, self._weighted)
+        return self._sums[rule.code]
 
     def product(self, first: Found, second: Found) -> float:
         """Of two rules' columns, centred and signed."""
-        if (key := (_key(first), _key(second))) not in self._products:
+        if (key := (first.code, second.code)) not in self._products:
             if first.is_trend or second.is_trend:
                 trend, other = (first, second) if first.is_trend else (second, first)
-                raw = self._times(other, self.ramp(_key(trend))[1])
+                raw = self._times(other, self.ramp(trend.code)[1])
             elif self._is_plain:
                 raw = count_rows(first.cover & second.cover)
             else:
                 raw = _sum_over(first.cover & second.cover, self.target.weights)
             self._products[key] = raw - self.sums(first)[0] * self.sums(second)[0] / self.total
-        return self._products[key] * sign(first) * sign(second)
+        return self._products[key] if first.target == second.target else -self._products[key]
 
     def combined(self, rules: Sequence[Found], weights: np.ndarray) -> np.ndarray:
         """Per row: the centred sum of the rules' columns, each times its weight."""
@@ -158,12 +157,12 @@ class LeastSquares:
         result = solver.row_scores(covers, amounts[plain], -mean, n_rows)
         for rule, amount in zip(rules, amounts.tolist(), strict=True):
             if rule.is_trend:
-                result += amount * self.ramp(_key(rule))[0]
+                _add_multiple(self.ramp(rule.code)[0], amount, result)
         return result
 
     def _times(self, rule: Found, vector: np.ndarray) -> float:
         if rule.is_trend:  # not by BLAS, whose sums depend on its threads
-            return float(np.einsum("i,i", self.ramp(_key(rule))[0], vector))
+            return float(np.einsum("i,i", self.ramp(rule.code)[0], vector))
         return _sum_over(rule.cover, vector)
 
     def _ramp(self, key: bytes) -> tuple[np.ndarray, np.ndarray]:
@@ -179,6 +178,7 @@ class Amounts:
 
     def __init__(self, model: LeastSquares, rules: list[Found], fit: Solution) -> None:
         self._model, self.rules, self.fit = model, rules, fit
+        self._trials: dict[tuple[bytes, int], Solution] = {}
 
     @property
     def loss(self) -> float:
@@ -197,6 +197,11 @@ class Amounts:
         return self.loss - self.trial(rule).loss, covered, covered
 
     def trial(self, rule: Found) -> Solution:
+        if (key := (rule.code, rule.target)) not in self._trials:
+            self._trials[key] = self._solve_with(rule)
+        return self._trials[key]
+
+    def _solve_with(self, rule: Found) -> Solution:
         model, size = self._model, len(self.rules)
         products = np.empty((size + 1, size + 1))
         products[:size, :size] = self.fit.products
@@ -246,8 +251,10 @@ def sign(rule: Found) -> int:
     return 1 if rule.target == UP else -1
 
 
-def _key(rule: Found) -> bytes:
-    return rule.steps.tobytes()
+@lean_kernel
+def _add_multiple(vector: np.ndarray, amount: float, result: np.ndarray) -> None:
+    for row in range(len(result)):
+        result[row] += amount * vector[row]
 
 
 @kernel

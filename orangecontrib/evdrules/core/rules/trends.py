@@ -14,9 +14,8 @@ import scipy.sparse as sp
 from ..dataset import Features
 from ..model.conditions import Condition
 from ..targets import DOWN, UP
-from . import beam
 from .binning import Bins
-from .search import KNOT_FREEDOM, Found, Pairs, bitset_of, pack, unpack
+from .search import KNOT_FREEDOM, Beams, Found, Pairs, bitset_of, unpack
 from .steps import BIN, COLUMN, TREND
 
 #: A range starts and ends at two of these quantiles.
@@ -33,8 +32,7 @@ class Trends:
     ) -> None:
         self.column = lru_cache(maxsize=32)(partial(_column, features))  #: by a step's bytes
         self._bins, self._all_rows = bins, bitset_of(np.ones(features.n_rows, dtype=bool))
-        ones = np.ones(features.n_rows)
-        sizes = self._sums(pack(ones, ones))[1]
+        sizes = self._completed(np.diff(bins.bin_start).astype(np.int64), features.n_rows)
         steps, inner, profiles = [], [], [sp.csr_array((0, len(sizes)))]
         for column in np.flatnonzero(np.diff(bins.first_bin) > _FEWEST_VALUES).tolist():
             if features.is_categorical(column) or column in skipped:
@@ -61,11 +59,17 @@ class Trends:
             for target in (UP, DOWN)
         }
 
-    def best(self, stats: Pairs, target: int, count: int) -> list[tuple[Found, float]]:
-        """The trends along which `stats` rise most, with their LRS, less its freedom."""
+    def best(
+        self, beams: Beams, stats: Pairs, target: int, count: int
+    ) -> list[tuple[Found, float]]:
+        """The trends along which `stats` rise most, with their LRS, less its freedom.
+
+        `beams` come from a search of the same `stats`, over all the rows.
+        """
         if not len(self._steps):
             return []
-        (first, second), (total_first, total) = self._sums(stats), unpack(stats.total, stats.unit)
+        first, second = unpack(self._completed(beams.root.copy(), stats.total), stats.unit)
+        total_first, total = unpack(stats.total, stats.unit)
         along = self._profiles @ second
         excess = self._profiles @ first - along * total_first / total
         variance = np.maximum(self._squared @ second - along**2 / total, 1e-9)
@@ -80,12 +84,10 @@ class Trends:
             for at in top[scores[top] > 0]
         ]
 
-    def _sums(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
-        bins, sums = self._bins, np.empty(len(self._bins.value), dtype=np.int64)
-        rows = np.empty(len(pairs.packed), dtype=np.uint32)
-        beam.histogram(bins, pairs.packed, self._all_rows, rows, sums)
-        sums[bins.common_bin] = pairs.total - np.add.reduceat(sums, bins.first_bin[:-1])
-        return unpack(sums, pairs.unit)
+    def _completed(self, sums: np.ndarray, total: int) -> np.ndarray:
+        """Give each column's common bin what the stored ones leave of `total`."""
+        sums[self._bins.common_bin] = total - np.add.reduceat(sums, self._bins.first_bin[:-1])
+        return sums
 
 
 def trend_step(column: int, low: float, high: float) -> list[int]:

@@ -64,8 +64,9 @@ class Replay:
             rng = np.random.default_rng([seed_of(self.options.random_state), shuffle])
             outcomes = Shuffler(outcomes)(rng)
         sums = null_sums(outcomes, target, pack(outcomes.weights, outcomes.weights))
-        entries = self._entries(search.run(*sums, target=target), target)
-        trends = search.trends.best(sums.stats, target, 1) if search.trends else []
+        beams = search.run(*sums, target=target)
+        entries = self._entries(beams, target)
+        trends = search.trends.best(beams, sums.stats, target, 1) if search.trends else []
         entries += [self._entry(found, lrs) for found, lrs in trends]
         return outcomes, _ranked(entries)
 
