@@ -1,6 +1,6 @@
 """Where the next rule may come from: a search of the model's residuals, or a fixed pool."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -21,7 +21,7 @@ class Source(Protocol):
     def leads(self, score: Score, targets: Sequence[int], max_length: int) -> list[Lead]:
         """New rules for `targets`."""
 
-    def pairs(self, score: Score, targets: Sequence[int]) -> list[Lead]:
+    def pairs(self, score: Score, targets: Sequence[int]) -> Iterable[Lead]:
         """Rules of two conditions that matter only together, which a beam passes over."""
 
     def variants(self, score: Score, rule: Found, max_length: int) -> list[Lead]:
@@ -46,15 +46,14 @@ class Residuals:
 
         return [lead for leads in self._apply(search, targets) for lead in leads]
 
-    def pairs(self, score: Score, targets: Sequence[int]) -> list[Lead]:
-        return [
-            lead for target in targets for lead in self._refine(score, self._search.halves(target))
-        ]
+    def pairs(self, score: Score, targets: Sequence[int]) -> Iterator[Lead]:
+        for target in targets:
+            yield from self._refine(score, self._search.halves(target))
 
     def variants(self, score: Score, rule: Found, max_length: int) -> list[Lead]:
         """One condition is replaced, or one is added."""
         can_grow = len(rule.steps) < max_length and not rule.is_trend
-        leads = self._refine(score, self.shortened(rule) + [rule] * can_grow)
+        leads = list(self._refine(score, self.shortened(rule) + [rule] * can_grow))
         if len(rule.steps) == 1 and can_grow:
             # With two classes, the rule also stands for its opposite.
             for other in self._targets:
@@ -64,16 +63,17 @@ class Residuals:
                     )
         return leads
 
-    def _refine(self, score: Score, stems: list[Found]) -> list[Lead]:
+    def _refine(self, score: Score, stems: list[Found]) -> Iterator[Lead]:
         """The best conditions to add to each of `stems`, which share a class."""
         if not stems:
-            return []
+            return
         sums = score.sums(stems[0].target)
 
         def refine(stem: Found) -> list[Lead]:
             return refinements(self._search, stem, sums, score.rows)
 
-        return [lead for leads in self._apply(refine, stems) for lead in leads]
+        for leads in self._apply(refine, stems):
+            yield from leads
 
     def shortened(self, rule: Found) -> list[Found]:
         parts = (rule.steps[others] for others in ~np.eye(len(rule.steps), dtype=bool))

@@ -11,6 +11,7 @@ from .scores import Fit, Model, Score, worths
 from .search import Found, Search
 
 _SCREENED = 8  # of the leads
+_LEADS_PER_TICK = 24
 # A rough gain may be this far below the true one.
 _DOUBT = 0.6
 _LOOKS_BACK = 2
@@ -80,7 +81,7 @@ class Selection:
             leads = self._source.leads(score, self._targets[owner], self._length)
             choice = self._best(score, leads, 0)
             if choice is None and self._length == 2 and self._prices.chance:
-                choice = self._best(score, self._source.pairs(score, self._targets[owner]), 0)
+                choice = self._best(score, self._pairs(score, owner), 0)
             if choice is None:
                 del profits[owner]
                 continue
@@ -89,6 +90,15 @@ class Selection:
                 self.model.keep(self._drop_idle(score.with_rule(choice.rule, choice.trial)))
                 changed[owner] = True
         return list(changed)
+
+    def _pairs(self, score: Score, owner: int) -> list[Lead]:
+        """These take a search for each half of each column, so they can be cancelled midway."""
+        leads = []
+        for lead in self._source.pairs(score, self._targets[owner]):
+            leads.append(lead)
+            if len(leads) % _LEADS_PER_TICK == 0:
+                self._tick()
+        return leads
 
     def _best(self, score: Score, leads: list[Lead], floor: float) -> _Choice | None:
         """The most profitable of `leads`, if its profit is above `floor`."""
