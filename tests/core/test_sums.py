@@ -9,16 +9,19 @@ from scipy import stats
 from orangecontrib.evdrules.core.means import contrast_lrs, mean_interval
 from orangecontrib.evdrules.core.rules.search import bitset_of, pack, unpack
 from orangecontrib.evdrules.core.rules.solver import row_scores
+from orangecontrib.evdrules.core.rules.squares import _sum_over
 from orangecontrib.evdrules.core.targets import Numbers
 
 generators = st.integers(0, 1000).map(np.random.default_rng)
 
 
 @given(generators, st.integers(1, 200))
-def test_row_scores_add_the_amounts_of_the_rules_that_cover_a_row(rng, n_rows):
+def test_sums_over_the_rules_of_a_row_and_over_the_rows_of_a_rule(rng, n_rows):
     masks, amounts = rng.random((4, n_rows)) < [[0], [0.02], [0.5], [1]], rng.normal(size=4)
     scores = row_scores(np.array([bitset_of(mask) for mask in masks]), amounts, 0.5, n_rows)
     np.testing.assert_allclose(scores, 0.5 + amounts @ masks, atol=1e-12)
+    totals = [_sum_over(bitset_of(mask), scores) for mask in masks]
+    np.testing.assert_allclose(totals, masks @ scores, atol=1e-10)
 
 
 @given(generators)

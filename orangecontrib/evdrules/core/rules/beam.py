@@ -14,7 +14,7 @@ import numpy as np
 
 from ..intrinsics import popcount, prefetch
 from ..jit import lean_helper, lean_kernel
-from .binning import RUN_END, Bins
+from .binning import BATCH, RUN_END, Bins
 from .measures import LOW, Goal, score_of
 from .steps import (
     ABOVE,
@@ -63,14 +63,19 @@ def _histogram(
         row = rows[index]
         stat, start, end = stats[row], np.uint64(row_start[row]), np.uint64(row_start[row + _ONE])
         if len(sums) == 1:
-            for entry in range(start, end):
-                stat_sums[row_bins[entry]] += stat
+            while start < end:
+                for entry in range(BATCH):
+                    stat_sums[row_bins[start + np.uint64(entry)]] += stat
+                start += np.uint64(BATCH)
         else:
             size = sizes[row]
-            for entry in range(start, end):
-                bin_ = row_bins[entry]
-                stat_sums[bin_] += stat
-                size_sums[bin_] += size
+            while start < end:
+                for entry in range(BATCH):
+                    bin_ = row_bins[start + np.uint64(entry)]
+                    stat_sums[bin_] += stat
+                    size_sums[bin_] += size
+                start += np.uint64(BATCH)
+    stat_sums[bins.common_bin[0]] = size_sums[bins.common_bin[0]] = 0  # it took the filling
 
 
 @lean_helper

@@ -18,6 +18,8 @@ from ..tasks import Mapper, Progress, collect, no_progress
 RUN_END = 1 << 31
 #: A column with more categories is tested only on its commonest ones.
 MAX_CATEGORIES = 1024
+#: A row's bins are summed so many at a time, since a loop of uneven length is mispredicted.
+BATCH = 4
 _MAX_QUANTILES = 32
 _RADIX_GAP = (1 << 16) - 1
 
@@ -33,7 +35,7 @@ class Bins(NamedTuple):
     bin_start: np.ndarray  #: per bin, and one past the last: where its rows start in `order`
     order: np.ndarray  #: row numbers, by column and then by value
     row_start: np.ndarray  #: per row, and one past the last: where its bins start in `row_bins`
-    row_bins: np.ndarray
+    row_bins: np.ndarray  #: each row's are filled up to whole batches with the first common bin
 
 
 class _Column(NamedTuple):
@@ -58,12 +60,14 @@ def bin_features(features: Features, apply: Mapper = map, progress: Progress = n
     bin_start = _starts(np.concatenate([column.sizes for column in columns]))
     order = np.concatenate([column.order for column in columns])
     del columns
-    row_start = np.zeros(features.n_rows + 2, dtype=np.uint32)
-    row_bins = np.empty(len(order), dtype=np.uint16 if len(value) <= 1 << 16 else np.uint32)
-    _index_rows(bin_start, order, row_start, row_bins)
+    _count_entries(order, counts := np.zeros(features.n_rows, dtype=np.int32))
+    row_start = _starts(counts + -counts % BATCH).astype(np.uint32)
+    kind = np.uint16 if len(value) <= 1 << 16 else np.uint32
+    row_bins = np.full(row_start[-1], common_bin[0], dtype=kind)
+    _index_rows(bin_start, order, row_start.copy(), row_bins)
     categorical = features.n_values >= 0
     return Bins(
-        first_bin, common_bin, categorical, value, mixed, bin_start, order, row_start[:-1], row_bins
+        first_bin, common_bin, categorical, value, mixed, bin_start, order, row_start, row_bins
     )
 
 
@@ -148,16 +152,18 @@ def _last_runs(run_ends: np.ndarray, common: int) -> np.ndarray:
 
 
 @lean_kernel
-def _index_rows(
-    bin_start: np.ndarray, order: np.ndarray, row_start: np.ndarray, row_bins: np.ndarray
-) -> None:
-    """Transpose `order` by a counting sort. `row_start` has one spare slot, as its cursor."""
+def _count_entries(order: np.ndarray, counts: np.ndarray) -> None:
     for entry in order:
-        row_start[(entry & (RUN_END - 1)) + 2] += 1
-    for row in range(2, len(row_start)):
-        row_start[row] += row_start[row - 1]
+        counts[entry & (RUN_END - 1)] += 1
+
+
+@lean_kernel
+def _index_rows(
+    bin_start: np.ndarray, order: np.ndarray, cursors: np.ndarray, row_bins: np.ndarray
+) -> None:
+    """Transpose `order`. Each row's cursor is where its next bin goes."""
     for bin_ in range(len(bin_start) - 1):
         for position in range(bin_start[bin_], bin_start[bin_ + 1]):
-            cursor = (order[position] & (RUN_END - 1)) + 1
-            row_bins[row_start[cursor]] = bin_
-            row_start[cursor] += 1
+            row = order[position] & (RUN_END - 1)
+            row_bins[cursors[row]] = bin_
+            cursors[row] += 1

@@ -13,6 +13,10 @@ def restates(rule: Found, score: Score, n_rows: int) -> bool:
             if rule.key == other.key:
                 return True
             continue
+        fewer, more = sorted((rule.size, other.size))
+        apart = more - fewer if rule.target == other.target else abs(n_rows - fewer - more)
+        if _MAX_OVERLAP * apart > (1 - _MAX_OVERLAP) * more + 1:
+            continue  # their sizes alone tell them apart
         both = count_rows(rule.cover & other.cover)
         either = rule.size + other.size - both
         if rule.target == other.target:

@@ -19,7 +19,6 @@ from ..means import contrast_lrs
 from ..targets import DOWN, UP, Numbers
 from . import measures, solver
 from .search import Found, Sums, count_rows, pack
-from .steps import list_rows
 from .trends import Trends
 
 # Errors below this share of the variance are rounding, and no rule gains by mending them.
@@ -190,7 +189,9 @@ class Amounts:
 
     @cached_property
     def residuals(self) -> np.ndarray:
-        return self._model.target.values - self._model.combined(self.rules, self.weights)
+        residuals = self._model.combined(self.rules, -self.weights)
+        residuals += self._model.target.values
+        return residuals
 
     def screen(self, rule: Found) -> tuple[float, float, float]:
         covered = self._model.total if rule.is_trend else self._model.sums(rule)[0]
@@ -239,8 +240,9 @@ class Amounts:
 
     def sums(self, target: int) -> Sums:
         weights, spread = self._model.target.weights, math.sqrt(self.fit.error / self._model.total)
-        residuals = (self.residuals / spread).clip(-_SEARCHED_RESIDUAL, _SEARCHED_RESIDUAL)
-        signed = residuals * weights * (1 if target == UP else -1)
+        signed = self.residuals * ((1 if target == UP else -1) / spread)
+        signed.clip(-_SEARCHED_RESIDUAL, _SEARCHED_RESIDUAL, out=signed)
+        signed *= weights
         return Sums(measures.MEAN, pack(signed, weights))
 
     def holds(self, target: int) -> bool:
@@ -259,7 +261,10 @@ def _add_multiple(vector: np.ndarray, amount: float, result: np.ndarray) -> None
 
 @kernel
 def _sum_over(bitset: np.ndarray, vector: np.ndarray) -> float:
-    rows, total = np.empty(len(vector), dtype=np.uint32), 0.0
-    for row in rows[: list_rows(bitset, rows)]:
-        total += vector[row]
-    return total
+    """Each bit has a sum of its own, so that many rows go at once."""
+    sums = np.zeros(64)
+    for index in range(len(bitset)):
+        word, own = bitset[index], vector[64 * index : 64 * index + 64]
+        for bit in range(len(own) if word else 0):
+            sums[bit] += own[bit] if word & (np.uint64(1) << np.uint64(bit)) else 0.0
+    return sums.sum()
