@@ -242,6 +242,10 @@ class Storable(Readable):
     def _fitted(self) -> Any:
         raise NotImplementedError
 
+    @property
+    def rules(self) -> Sequence[Rule]:
+        return _sourced(self._fitted, self._schema)
+
     def _probabilities(self, features: Features) -> np.ndarray:
         return self._fitted.predict(features)
 
@@ -301,7 +305,7 @@ class Intervals(Storable):
 
 
 @lru_cache(maxsize=4)
-def sourced_rules(fitted: Any, schema: Schema) -> tuple[Rule, ...]:
+def _sourced(fitted: Any, schema: Schema) -> tuple[Rule, ...]:
     """A model's rules, each of which knows enough to be `given` on another table."""
     if isinstance(fitted, RuleSet):
         return sourced(fitted.rules, schema, fitted.null, fitted.class_counts.sum())

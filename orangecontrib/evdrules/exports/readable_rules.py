@@ -1,6 +1,5 @@
 """What a rule set offers its reader, beyond what a tree does."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +19,7 @@ from .given import edited
 from .html import card_html, rules_html
 from .markdown import card_markdown
 from .nulls import NullCell, rule_set_cells
-from .readable import Storable, sourced_rules
+from .readable import Storable
 from .rule_columns import evidence_note
 from .rule_set_text import default_text, rule_set_summary, rule_set_text
 from .scorecard import card_summary, card_text
@@ -28,10 +27,6 @@ from .scorecard import card_summary, card_text
 
 class ReadableRules(Storable):
     """A rule set."""
-
-    @property
-    def rules(self) -> Sequence[Rule]:
-        return sourced_rules(self._fitted, self._schema)
 
     def edit_rule(self, index: int, text: str) -> Rule:
         """One of `rules`, changed to say `text`. As `given`, it stays corrected for its search."""

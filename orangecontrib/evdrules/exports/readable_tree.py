@@ -1,6 +1,5 @@
 """A tree, read as its leaves."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,19 +10,14 @@ from ..core.decisions.reasons import (
     tree_evidence,
 )
 from ..core.decisions.segments import Segmentation, leaf_segments
-from ..core.model.conditions import Rule
 from .html import tree_html
 from .nulls import NullCell, tree_cells
-from .readable import Storable, sourced_rules
+from .readable import Storable
 from .tree_text import tree_summary, tree_text
 
 
 class ReadableTree(Storable):
     """A tree. Its `rules` are its leaves, from left to right."""
-
-    @property
-    def rules(self) -> Sequence[Rule]:
-        return sourced_rules(self._fitted, self._schema)
 
     def coverage(self, data: Any) -> np.ndarray:
         """Which leaf each row reaches: bool, rows × leaves, in `to_frame()`'s order."""
