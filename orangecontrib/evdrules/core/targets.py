@@ -51,6 +51,18 @@ class Target:
         """What each row adds to the variance of a sum of weights, if they were tossed for."""
         return self.weights**2 if self.repeats is None else self.weights**2 / self.repeats
 
+    @cached_property
+    def heaviness(self) -> np.ndarray | None:
+        """Per row: its `squares`, its class's usual weight aside.
+
+        None if that is in proportion to its weight, as for equal weights, counts and groups.
+        """
+        own = self.squares / self.weights
+        if isinstance(self, Classes):
+            usual = np.bincount(self.classes, self.squares, self.n_classes)
+            own = own * self.totals[self.classes] / usual[self.classes]
+        return own * self.weights if np.ptp(own) > 1e-6 * own.max() else None
+
     def effective_rows(self, rows: Rows) -> float:
         """The number of independent rows of equal weight that would tell as much as `rows`."""
         return float(self.weights[rows].sum() ** 2 / self.squares[rows].sum())

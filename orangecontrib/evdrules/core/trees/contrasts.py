@@ -4,7 +4,6 @@ import numpy as np
 
 from ..jit import lean_helper
 from ..model.tallies import Tally
-from ..targets import Classes, Target
 from .impurity import information
 
 _SURE = 1 - 1e-12  # no split is taken to explain more than this share of the variance
@@ -35,18 +34,6 @@ def welch_lrs(
 def impurity_sums(tally: Tally) -> np.ndarray:
     """Per part: the information in its classes, or the squared error of its numbers."""
     return information(tally.counts) if tally.moments is None else tally.weights * tally.variances
-
-
-def heaviness(target: Target) -> np.ndarray | None:
-    """Per row: what it adds to the variance of a sum of weights, its class's usual weight aside.
-
-    None if that is in proportion to its weight, as for equal weights, counts and groups.
-    """
-    own = target.squares / target.weights
-    if isinstance(target, Classes):
-        usual = np.bincount(target.classes, target.squares, target.n_classes)
-        own = own * target.totals[target.classes] / usual[target.classes]
-    return own * target.weights if np.ptp(own) > 1e-6 * own.max() else None
 
 
 def evenness(

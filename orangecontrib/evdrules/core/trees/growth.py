@@ -12,7 +12,7 @@ from ..model.tree import KEY_SHIFT, Splits, Tree, chunks
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from . import scan
 from .columns import ROW, Block, regroup, sort_columns
-from .contrasts import evenness, heaviness, split_lrs
+from .contrasts import evenness, split_lrs
 from .lookahead import look_ahead
 from .splitting import Found, Nodes, Search, Settings, chance_level, combine, to_splits
 
@@ -53,7 +53,7 @@ def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) 
     position, weak_run = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
     levels: list[Grown] = []
     may_look_ahead = settings.corrected and settings.lookahead and not settings.min_gain
-    done, heavy = 0.15, heaviness(data.target)
+    done, heavy = 0.15, data.target.heaviness
     while n_nodes := len(sizes):
         is_open = (tally.freedom > 0) & (weak_run < PATIENCE)
         is_open &= sizes >= max(settings.min_samples_split, 2 * settings.min_samples_leaf)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..model.tallies import Tally
 from ..targets import DOWN, Numbers
-from .contrasts import evenness, heaviness, split_lrs
+from .contrasts import evenness, split_lrs
 from .impurity import NAMES, NUMERIC_NAMES, absolute_error, impurity_of
 from .labels import binned
 
@@ -23,7 +23,7 @@ class Ledger:
         if self.is_numeric:
             self._bins, bins = binned(target, rows, whole, 1)
             self._centres = bins.means
-        heavy = heaviness(target)
+        heavy = target.heaviness
         self._heavy = (target.weights if heavy is None else heavy)[rows]
         self.total = self.sums(whole, 1)[0]
 

@@ -12,7 +12,7 @@ from scipy.special import chdtrc
 from ..dataset import Dataset
 from ..model.tallies import Tally
 from ..model.tree import Tree
-from .contrasts import evenness, heaviness, split_lrs
+from .contrasts import evenness, split_lrs
 from .significance import SplitTest
 
 #: The share of a split's level that goes to testing it given its children's splits.
@@ -57,7 +57,7 @@ def _p_given_child(
     )
     discount = data.weights[rows].sum() / data.target.squares[rows].sum()
     lrs = split_lrs(before, after, filled // width, discount)
-    if (heavy := heaviness(data.target)) is not None:
+    if (heavy := data.target.heaviness) is not None:
         lrs *= evenness(after.weights, np.bincount(cell, heavy[rows]), filled // width, len(strata))
     freedom = tree.tally.take([node, child]).freedom
     log_p = _log_chi2_tail(lrs.sum(), (len(filled) - len(strata)) * freedom[0])
