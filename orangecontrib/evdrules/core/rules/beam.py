@@ -32,6 +32,7 @@ from .steps import (
 
 # A candidate is a step, then its parent's place in the beam, and its two sums.
 _COLUMN, _TEST, _BIN, _CUT, _PARENT, _STAT, _SIZE = range(7)
+#: Histograms take turns in two slots. The first one has a third, so that trends can reuse it.
 ROOT = 2
 _ROW = RUN_END - 1
 _ONE = np.uint64(1)

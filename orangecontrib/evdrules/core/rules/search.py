@@ -221,7 +221,7 @@ class Search:
         covers = np.empty((length + 1, width + 1, (self.n_rows + 63) // 64), dtype=np.uint64)
         start = within if rows is None else bitset_of(rows)
         covers[0, 0] = self.all_rows if start is None else start
-        sums = np.empty((3, width, n_kinds, len(self.bins.value)), dtype=np.int64)
+        sums = np.empty((beam.ROOT + 1, width, n_kinds, len(self.bins.value)), dtype=np.int64)
         # The shortlist is longer than the beam, since rules with the same rows count once.
         scratch = (
             np.empty(3 * width),

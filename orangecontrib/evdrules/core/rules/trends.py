@@ -32,7 +32,7 @@ class Trends:
     ) -> None:
         self.column = lru_cache(maxsize=32)(partial(_column, features))  #: by a step's bytes
         self._bins, self._all_rows = bins, bitset_of(np.ones(features.n_rows, dtype=bool))
-        sizes = self._completed(np.diff(bins.bin_start).astype(np.int64), features.n_rows)
+        sizes = self._completed(np.diff(bins.bin_start), features.n_rows)
         steps, inner, profiles = [], [], [sp.csr_array((0, len(sizes)))]
         for column in np.flatnonzero(np.diff(bins.first_bin) > _FEWEST_VALUES).tolist():
             if features.is_categorical(column) or column in skipped:
