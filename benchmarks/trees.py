@@ -64,8 +64,8 @@ def traps(folder: Path, page: Path | None) -> None:
         evaluate(learner, synthetic.XOR.draw(seed)[0], test)["auc"] > 0.95 for seed in range(100)
     )
     text = (
-        f"- An id column lowers the mean AUC on the {len(sets)} sets by {cost.mean():.4f}, and by "
-        f"{cost.max():.4f} at worst ({cost.idxmax()}).\n"
+        f"- An id column changes the mean AUC on the {len(sets)} sets by {-cost.mean():+.4f}, "
+        f"and by {-cost.max():+.4f} at worst ({cost.idxmax()}).\n"
         f"- XOR of two among five numeric features, in 400 rows, is found (AUC above 0.95) in "
         f"{found} of 100 tables."
     )
