@@ -6,8 +6,8 @@ import numpy as np
 from hypothesis import strategies as st
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 
-from orangecontrib.evdrules.core.dataset import Dataset, Features
-from orangecontrib.evdrules.core.targets import Classes
+from orangecontrib.evdrules.core.data.dataset import Dataset, Features
+from orangecontrib.evdrules.core.data.targets import Classes
 
 
 def make_table(columns, classes, weights=None, class_values=None):

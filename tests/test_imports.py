@@ -13,12 +13,17 @@ from orangecontrib import evdrules
 PACKAGE = "orangecontrib.evdrules"
 ROOT = Path(evdrules.__file__).parent
 QT = ("AnyQt", "PyQt5", "PyQt6", "pyqtgraph", "orangewidget", "Orange.widgets")
+FRONT_ENDS = (".estimators", ".learners", ".experiments", ".widgets")
+ENGINES = (".core.additive", ".core.covering", ".core.rules", ".core.trees", ".core.formats")
 FORBIDDEN = {
-    "core": ("Orange", *QT, ".exports", ".estimators", ".learners", ".experiments", ".widgets"),
+    "core": ("Orange", *QT, ".exports", ".inputs", *FRONT_ENDS),
+    "core/data": (".core.search", *ENGINES),
+    "core/stats": (".core.search", *ENGINES),
+    "core/model": (".core.search", *ENGINES),
     "core/rules": (".core.trees",),
-    "core/trees": (".core.rules",),
-    "core/model": (".core.rules", ".core.trees", ".core.formats"),
-    "exports": ("Orange", *QT, ".learners", ".estimators", ".experiments", ".widgets"),
+    "core/trees": (".core.rules", ".core.search", ".core.additive", ".core.covering"),
+    "exports": ("Orange", *QT, *FRONT_ENDS),
+    "inputs": ("Orange", *QT, *FRONT_ENDS),
     "estimators": ("Orange", *QT, ".learners", ".experiments", ".widgets"),
     "learners": (*QT, ".estimators", ".experiments", ".widgets"),
     "experiments": (*QT, ".widgets"),

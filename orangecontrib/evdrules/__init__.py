@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from .core.formats import moved as _moved
 
 if TYPE_CHECKING:
-    from .core.correction import Correction, correct
-    from .core.kernels.algebra import Kernel
-    from .core.kernels.functions import (
+    from .core.stats.correction import Correction, correct
+    from .core.svm.algebra import Kernel
+    from .core.svm.functions import (
         FunctionKernel,
         GaussianKernel,
         LinearKernel,
@@ -70,7 +70,7 @@ __all__ = [
 
 # Where to look for a public name; first those that need no Orange.
 _HOMES = (
-    "core.correction", "core.kernels.functions", "learners.rules", "learners.tree",
+    "core.stats.correction", "core.svm.functions", "learners.rules", "learners.tree",
     "learners.loading", "learners.stock_rules", "learners.svm", "learners.tuning",
     "learners.regions", "learners.by_hand", "learners.editing",
 )  # fmt: skip

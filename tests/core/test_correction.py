@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from orangecontrib.evdrules import correct
-from orangecontrib.evdrules.core.correction import fit_gumbel, likelihood_ratio
-from orangecontrib.evdrules.core.thresholds import short_threshold
+from orangecontrib.evdrules.core.data.thresholds import short_threshold
+from orangecontrib.evdrules.core.stats.correction import fit_gumbel, likelihood_ratio
 
 cells = st.tuples(*[st.integers(1, 300)] * 4)
 

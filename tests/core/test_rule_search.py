@@ -10,16 +10,16 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from orangecontrib.evdrules import correct
-from orangecontrib.evdrules.core.correction import fit_gumbel, likelihood_ratio
+from orangecontrib.evdrules.core.additive.weighting import Softmax
 from orangecontrib.evdrules.core.model.conditions import coverage
-from orangecontrib.evdrules.core.permuting import Shuffler, _shuffle
-from orangecontrib.evdrules.core.rules import measures
-from orangecontrib.evdrules.core.rules.binning import bin_features
-from orangecontrib.evdrules.core.rules.null import Null, fit_null
-from orangecontrib.evdrules.core.rules.search import Found, Search, bitset_of, pack
-from orangecontrib.evdrules.core.rules.steps import IN, set_freedom
-from orangecontrib.evdrules.core.rules.tidying import tidy
-from orangecontrib.evdrules.core.rules.weighting import Softmax
+from orangecontrib.evdrules.core.search import measures
+from orangecontrib.evdrules.core.search.binning import bin_features
+from orangecontrib.evdrules.core.search.null import Null, fit_null
+from orangecontrib.evdrules.core.search.search import Found, Search, bitset_of, pack
+from orangecontrib.evdrules.core.search.steps import IN, set_freedom
+from orangecontrib.evdrules.core.search.tidying import tidy
+from orangecontrib.evdrules.core.stats.correction import fit_gumbel, likelihood_ratio
+from orangecontrib.evdrules.core.stats.resampling import Shuffler, _shuffle
 from orangecontrib.evdrules.learners.encoding import encode
 from tests.tables import make_table, mixed_table, mixed_tables, numeric_dataset
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from orangecontrib.evdrules.core.means import contrast_lrs, mean_interval
-from orangecontrib.evdrules.core.rules.search import bitset_of, pack, unpack
-from orangecontrib.evdrules.core.rules.solver import row_scores
-from orangecontrib.evdrules.core.rules.squares import _sum_over
-from orangecontrib.evdrules.core.targets import Numbers
+from orangecontrib.evdrules.core.additive.solver import row_scores
+from orangecontrib.evdrules.core.additive.squares import _sum_over
+from orangecontrib.evdrules.core.data.targets import Numbers
+from orangecontrib.evdrules.core.search.search import bitset_of, pack, unpack
+from orangecontrib.evdrules.core.stats.means import contrast_lrs, mean_interval
 
 generators = st.integers(0, 1000).map(np.random.default_rng)
 

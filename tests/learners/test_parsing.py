@@ -9,10 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.core.data.schema import Column, Schema
+from orangecontrib.evdrules.core.data.targets import DOWN, UP
 from orangecontrib.evdrules.core.model.conditions import Condition, Rule, coverage
-from orangecontrib.evdrules.core.schema import Column, Schema
-from orangecontrib.evdrules.core.targets import DOWN, UP
-from orangecontrib.evdrules.exports.parsing import UNSTATED, parse_rule
 from orangecontrib.evdrules.exports.wording import (
     class_text,
     conditions_text,
@@ -20,6 +19,7 @@ from orangecontrib.evdrules.exports.wording import (
     premise_text,
     rule_text,
 )
+from orangecontrib.evdrules.inputs.parsing import UNSTATED, parse_rule
 from orangecontrib.evdrules.learners.encoding import schema_of
 from tests.tables import mixed_table
 

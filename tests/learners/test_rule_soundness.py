@@ -12,10 +12,10 @@ from scipy.special import expit
 
 from benchmarks.synthetic import HARD, XOR, Concept, boxes, cells
 from orangecontrib.evdrules import CN2EVDLearner
-from orangecontrib.evdrules.core.rules.binning import bin_features
-from orangecontrib.evdrules.core.rules.covering import cover_by_weighting
-from orangecontrib.evdrules.core.rules.quality import Quality
-from orangecontrib.evdrules.core.rules.search import Search
+from orangecontrib.evdrules.core.covering.covering import cover_by_weighting
+from orangecontrib.evdrules.core.covering.quality import Quality
+from orangecontrib.evdrules.core.search.binning import bin_features
+from orangecontrib.evdrules.core.search.search import Search
 from orangecontrib.evdrules.experiments.protocol import auc, names_a_probe
 from orangecontrib.evdrules.learners.encoding import encode
 from tests.stored.test_models import FOLDER

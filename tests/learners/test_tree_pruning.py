@@ -9,8 +9,8 @@ from scipy.stats import binom, chi2
 from sklearn.metrics import roc_auc_score
 
 from orangecontrib.evdrules import ImpurityTreeLearner
-from orangecontrib.evdrules.core.folds import stratified_holdout
-from orangecontrib.evdrules.core.ordering import in_fixed_order
+from orangecontrib.evdrules.core.data.folds import stratified_holdout
+from orangecontrib.evdrules.core.data.ordering import in_fixed_order
 from orangecontrib.evdrules.core.trees import pruning, significance
 from orangecontrib.evdrules.core.trees.splitting import Settings
 from orangecontrib.evdrules.exports.tree_text import fate_text

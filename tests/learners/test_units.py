@@ -15,8 +15,8 @@ from orangecontrib.evdrules import (
     TunedLearner,
     from_json,
 )
-from orangecontrib.evdrules.core.permuting import Shuffler
-from orangecontrib.evdrules.core.targets import Classes
+from orangecontrib.evdrules.core.data.targets import Classes
+from orangecontrib.evdrules.core.stats.resampling import Shuffler
 from orangecontrib.evdrules.estimators import RuleClassifier, TreeClassifier
 from tests.tables import make_table
 

@@ -8,7 +8,7 @@ from Orange.data import Table
 from Orange.preprocess import Discretize, RemoveNaNRows
 
 from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, correct
-from orangecontrib.evdrules.core.correction import likelihood_ratio
+from orangecontrib.evdrules.core.stats.correction import likelihood_ratio
 from tests.tables import make_table
 
 HEART = Table("heart_disease")

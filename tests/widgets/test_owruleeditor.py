@@ -6,10 +6,10 @@ from Orange.data import Domain, Table
 from Orange.widgets.tests.utils import simulate
 
 from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
-from orangecontrib.evdrules.exports.parsing import parse_rule
+from orangecontrib.evdrules.inputs.parsing import parse_rule
 from orangecontrib.evdrules.learners.editing import RuleEditor
+from orangecontrib.evdrules.widgets.controls.rule_form import RuleForm
 from orangecontrib.evdrules.widgets.owruleeditor import OWRuleEditor
-from orangecontrib.evdrules.widgets.rule_form import RuleForm
 from tests.learners.test_parsing import SCHEMA
 from tests.widgets.base import BackgroundTest
 from tests.workflows import TUTORIALS

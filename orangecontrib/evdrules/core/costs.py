@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .arguments import check_number
-from .schema import Column
-from .spelling import Spellings
+from .data.schema import Column
+from .data.spelling import Spellings
 
 Costs = Mapping[Any, float] | str | None
 MIN_COST, MAX_COST = 1e-12, 1e12

@@ -8,12 +8,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.checks import check_table
-from ..core.constraints import ordered_schema
 from ..core.costs import decide
-from ..core.dataset import Dataset, Features
-from ..core.formats import document
-from ..core.matching import (
+from ..core.data.checks import check_table
+from ..core.data.constraints import ordered_schema
+from ..core.data.dataset import Dataset, Features
+from ..core.data.matching import (
     Problem,
     match_classes,
     match_column,
@@ -21,7 +20,8 @@ from ..core.matching import (
     problems_frame,
     report,
 )
-from ..core.schema import Column, Schema
+from ..core.data.schema import Column, Schema
+from ..core.formats import document
 from ..exports.readable import Intervals, Known, Storable
 from . import encoding
 

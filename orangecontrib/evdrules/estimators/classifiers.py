@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 
 from ..core.costs import CostOptions, with_costs
-from ..core.dataset import Dataset
+from ..core.data.dataset import Dataset
+from ..core.data.schema import Schema
+from ..core.data.spelling import Spellings
 from ..core.rules import induction as rules
 from ..core.rules.options import RuleOptions
 from ..core.rules.record import RuleSet
-from ..core.schema import Schema
-from ..core.spelling import Spellings
 from ..core.trees import induction as trees
 from ..core.trees.options import TreeOptions
 from ..core.trees.record import FittedTree
-from ..exports.given import resolve
 from ..exports.readable_rules import ReadableRules
 from ..exports.readable_tree import ReadableTree
+from ..inputs.given import resolve
 from .base import Classifier
 
 _COSTS = (CostOptions.__doc__ or "").lstrip()

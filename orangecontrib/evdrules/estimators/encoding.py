@@ -7,9 +7,9 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array, column_or_1d
 
-from ..core import frames
-from ..core.matching import match_column
-from ..core.schema import TIME_TARGET, Column
+from ..core.data import frames
+from ..core.data.matching import match_column
+from ..core.data.schema import TIME_TARGET, Column
 
 _LABELS = {"boolean": "True".__eq__, "integer": int, "float": float, "text": str}
 

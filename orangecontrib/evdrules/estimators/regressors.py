@@ -1,16 +1,16 @@
 """The rule learner and the tree as scikit-learn regressors."""
 
-from ..core.dataset import Dataset
+from ..core.data.dataset import Dataset
+from ..core.data.schema import Schema
 from ..core.rules import induction as rules
 from ..core.rules.options import RuleRegressionOptions
 from ..core.rules.record import RuleSet
-from ..core.schema import Schema
 from ..core.trees import induction as trees
 from ..core.trees.options import TreeRegressionOptions
 from ..core.trees.record import FittedTree
-from ..exports.given import resolve
 from ..exports.readable_rules import ReadableRules
 from ..exports.readable_tree import ReadableTree
+from ..inputs.given import resolve
 from .base import Regressor
 
 

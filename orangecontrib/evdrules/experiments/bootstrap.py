@@ -9,7 +9,7 @@ import pandas as pd
 from Orange.data import Table
 
 from ..core.arguments import check_integer, check_jobs
-from ..core.folds import stratified_holdout
+from ..core.data.folds import stratified_holdout
 from ..core.tasks import Progress, no_progress
 from ..learners.encoding import encode
 from ..learners.rules import CN2EVDLearner

@@ -11,7 +11,7 @@ from Orange.data import Domain, Table
 from scipy.stats import rankdata
 from sklearn.model_selection import StratifiedKFold
 
-from ..core.scoring import score
+from ..core.stats.scoring import score
 from ..core.tasks import Progress, no_progress, run_tasks
 from ..learners.readable import ReadableModel
 

@@ -2,8 +2,8 @@
 
 import math
 
+from ..core.data.schema import Schema
 from ..core.model.conditions import Rule
-from ..core.schema import Schema
 
 _MOST_DIGITS, _USUAL_DIGITS = 8, 4
 _DAY = 86400

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.schema import Schema
+from ..core.data.schema import Schema
 from .wording import class_text, percent_text, value_text
 
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.assessment import share_interval
-from ..core.dataset import Features
+from ..core.data.dataset import Features
+from ..core.data.groups import discounted
+from ..core.data.schema import Schema
+from ..core.data.targets import Classes
 from ..core.decisions.reasons import Evidence
 from ..core.decisions.segments import Segment, Segmentation
-from ..core.means import mean_interval
 from ..core.model.tree import chunks
-from ..core.schema import Schema
-from ..core.targets import Classes
-from ..core.units import discounted
+from ..core.stats.assessment import share_interval
+from ..core.stats.means import mean_interval
 from .wording import conditions_text
 
 Known = Classes  #: as `judged_classes` gives them

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from ..core.data.schema import Schema
 from ..core.model.conditions import Rule
-from ..core.schema import Schema
 from .readable import Readable
 from .wording import plural
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..core.assessment import disagree, share_interval, stated_interval
+from ..core.data.schema import Schema
 from ..core.model.conditions import Rule
-from ..core.schema import Schema
+from ..core.stats.assessment import disagree, share_interval, stated_interval
 from .amounts import unit_of
 from .wording import condition_text, premise_text
 

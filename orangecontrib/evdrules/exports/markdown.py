@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from ..core.data.schema import Schema
 from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
-from ..core.schema import Schema
 from .rule_columns import evidence_note, rule_columns
 from .scorecard import card_summary, how_to_score, item_columns, risk_strips
 

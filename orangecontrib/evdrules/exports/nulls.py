@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..core.correction import PAPER_BETA, Correction
+from ..core.data.schema import Schema
 from ..core.rules.record import RuleSet
-from ..core.schema import Schema
+from ..core.stats.correction import PAPER_BETA, Correction
 from ..core.trees.record import FittedTree
 from .tree_text import branch_texts
 from .wording import plural

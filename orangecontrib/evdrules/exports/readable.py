@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ..core.arguments import check_integer
-from ..core.assessment import tally_rules
 from ..core.costs import decide
-from ..core.dataset import Features
+from ..core.data.dataset import Features
+from ..core.data.schema import Schema
+from ..core.data.spelling import Spellings
+from ..core.data.targets import DOWN, UP
 from ..core.decisions.reasons import (
     Evidence,
     listed_evidence,
@@ -20,9 +22,7 @@ from ..core.decisions.segments import Segmentation, rule_segments
 from ..core.formats import document
 from ..core.model.conditions import Rule, coverage, masks, sourced
 from ..core.rules.record import RuleSet
-from ..core.schema import Schema
-from ..core.spelling import Spellings
-from ..core.targets import DOWN, UP
+from ..core.stats.assessment import tally_rules
 from ..core.tasks import Progress, no_progress
 from .decisions import Known, means_frame, reasons_frame, reliability_frame, segments_frame
 from .frames import assessment_frame, leave_out_frame, rules_frame

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arguments import check_integer
-from ..core.dataset import Features
+from ..core.data.dataset import Features
 from ..core.decisions import scorecard
 from ..core.decisions.reasons import (
     Evidence,
@@ -14,8 +14,8 @@ from ..core.decisions.reasons import (
     sum_evidence,
 )
 from ..core.model.conditions import Rule
+from ..inputs.given import edited
 from .frames import explanation_frame
-from .given import edited
 from .html import card_html, rules_html
 from .markdown import card_markdown
 from .nulls import NullCell, rule_set_cells

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.dataset import Features
+from ..core.data.dataset import Features
 from ..core.decisions.reasons import (
     Evidence,
     tree_evidence,

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from ..core.data.schema import Schema
 from ..core.model.conditions import Rule
-from ..core.schema import Schema
 from .amounts import added_text
 from .rule_set_text import notes
 from .scorecard import points_text

@@ -8,9 +8,9 @@ from itertools import groupby
 import numpy as np
 from scipy.special import softmax
 
+from ..core.data.schema import Schema
 from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
-from ..core.schema import Schema
 from .amounts import amount_text
 from .costs import cost_lines
 from .wording import (

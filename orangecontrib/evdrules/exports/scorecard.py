@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.data.schema import Schema
 from ..core.decisions.scorecard import risks, scale_of
 from ..core.rules.record import RuleSet
-from ..core.schema import Schema
 from .costs import cost_lines
 from .wording import class_text, conditions_text, percent_text, plural, sound_text
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.correction import likelihood_ratio
-from ..core.rules.covering import DECAY, MAX_TIMES_COVERED
-from ..core.rules.null import Null
+from ..core.covering.covering import DECAY, MAX_TIMES_COVERED
+from ..core.data.schema import Schema
+from ..core.data.targets import Classes
 from ..core.rules.watching import Entry, Turn
-from ..core.schema import Schema
-from ..core.targets import Classes
+from ..core.search.null import Null
+from ..core.stats.correction import likelihood_ratio
 from .wording import premise_text
 
 #: The columns of weighted covering, by the share of its weight that such a positive has left.

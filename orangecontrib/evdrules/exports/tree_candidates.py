@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from ..core.schema import Schema
+from ..core.data.schema import Schema
 from ..core.trees.candidates import Candidate, NodeSplits
 from ..core.trees.impurity import NAMES
 from .amounts import amount_text

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.costs import decide
+from ..core.data.schema import Column, Schema
+from ..core.data.targets import DOWN
 from ..core.model.tree import Tree
-from ..core.schema import Column, Schema
-from ..core.targets import DOWN
 from ..core.trees.record import FittedTree
 from .amounts import amount_text
 from .costs import cost_lines

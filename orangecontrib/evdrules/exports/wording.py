@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
+from ..core.data.schema import Column, Schema
 from ..core.model.conditions import Condition, Rule
-from ..core.schema import Column, Schema
 from .amounts import added_text, mean_text
 
 _EPOCH = datetime.fromtimestamp(0, UTC)

@@ -8,7 +8,14 @@ import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, Table, Variable
 from Orange.data.table import DomainTransformationError
 
-from ..core.matching import Problem, find_column, match_column, match_frame, match_names, no_match
+from ..core.data.matching import (
+    Problem,
+    find_column,
+    match_column,
+    match_frame,
+    match_names,
+    no_match,
+)
 from .encoding import column_of, series_of
 
 

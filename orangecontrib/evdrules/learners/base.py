@@ -14,13 +14,13 @@ from Orange.data import Domain, Instance, Table, Variable
 from Orange.modelling import Fitter
 from Orange.regression import Learner as LearnerRegression
 
-from ..core.constraints import ordered_schema
-from ..core.dataset import Dataset
+from ..core.data.constraints import ordered_schema
+from ..core.data.dataset import Dataset
+from ..core.data.matching import problems_frame, report
+from ..core.data.schema import Schema
+from ..core.data.spelling import folded
 from ..core.formats.document import FORMAT_VERSION, check_version
-from ..core.matching import problems_frame, report
 from ..core.notices import warn
-from ..core.schema import Schema
-from ..core.spelling import folded
 from ..core.tasks import Progress, no_progress
 from .aligning import align, class_places
 from .boosting import Boosted

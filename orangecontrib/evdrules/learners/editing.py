@@ -10,15 +10,15 @@ import numpy as np
 from Orange.data import Domain, Table
 from Orange.preprocess import Preprocess
 
-from ..core.constraints import directions
+from ..core.data.constraints import directions
 from ..core.model.conditions import Rule, Source, coverage
 from ..core.notices import warn
 from ..core.rules.given import Given, check_direction
-from ..core.scoring import score, score_numbers
+from ..core.stats.scoring import score, score_numbers
 from ..core.tasks import Progress, no_progress
-from ..exports.given import edited, resolve
-from ..exports.parsing import UNSTATED, conclusion_text, given_text, parse_rule
 from ..exports.wording import rule_text
+from ..inputs.given import edited, resolve
+from ..inputs.parsing import UNSTATED, conclusion_text, given_text, parse_rule
 from .rules import CN2EVDLearner, CN2EVDRegressionLearner, RuleModel
 
 ACTIONS = ("off", "on", "change", "add", "search")

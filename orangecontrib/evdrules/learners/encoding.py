@@ -8,9 +8,9 @@ import pandas as pd
 import scipy.sparse as sp
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, TimeVariable, Variable
 
-from ..core.checks import check_table
-from ..core.dataset import Dataset, Features, is_code
-from ..core.schema import TIME_TARGET, Column, Schema
+from ..core.data.checks import check_table
+from ..core.data.dataset import Dataset, Features, is_code
+from ..core.data.schema import TIME_TARGET, Column, Schema
 
 
 def target_problem(domain: Domain, numeric: bool | None = False, instead: str = "") -> str | None:

@@ -10,7 +10,7 @@ from Orange.classification.rules import _RuleLearner
 from Orange.modelling import Fitter
 
 from ..core.arguments import check_choice, check_integer, check_number
-from ..core.kernels.algebra import Kernel
+from ..core.svm.algebra import Kernel
 from .base import BaseLearner, FollowsTarget
 
 #: Orange's CN2 learners keep each of these in a part of their `rule_finder`.

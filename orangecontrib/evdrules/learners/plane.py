@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.data import Domain, Table, Variable
 
-from ..core.dataset import is_code
-from ..core.folds import spread_rows
+from ..core.data.dataset import is_code
+from ..core.data.folds import spread_rows
 from .aligning import align
 from .encoding import class_codes, target_problem
 

@@ -8,9 +8,9 @@ import pandas as pd
 import scipy.sparse as sp
 from Orange.data import Table, Variable
 
-from ..core.dataset import Features
+from ..core.data.dataset import Features
+from ..core.data.matching import match_classes
 from ..core.formats import document
-from ..core.matching import match_classes
 from ..core.notices import warn
 from ..core.tasks import Progress, no_progress
 from ..exports.readable import Known, Readable, Storable

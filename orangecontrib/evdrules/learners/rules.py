@@ -13,13 +13,13 @@ from Orange.regression import Model as ModelRegression
 from ..core.costs import Costs, check_costs, with_costs
 from ..core.formats.legacy import migrate_rule_set
 from ..core.rules.induction import induce
-from ..core.rules.null import Null
 from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH, RuleOptions, RuleRegressionOptions
 from ..core.rules.record import RuleSet
+from ..core.search.null import Null
 from ..core.tasks import Progress
-from ..exports.given import resolve
 from ..exports.readable import Intervals
 from ..exports.readable_rules import ReadableRules
+from ..inputs.given import resolve
 from .base import BaseLearner, ClassLearner, FollowsTarget, NumberLearner, with_arguments
 from .readable import StoredModel
 from .rule_viewer import ViewerRule, viewer_rules

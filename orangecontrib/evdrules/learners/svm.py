@@ -13,13 +13,13 @@ from Orange.preprocess import Continuize
 
 from ..core.arguments import check_integer, check_number
 from ..core.costs import Costs, check_costs, class_costs, decide
-from ..core.folds import spread_rows
-from ..core.kernels.algebra import Kernel
-from ..core.kernels.functions import GaussianKernel
-from ..core.kernels.machines import Machines
-from ..core.kernels.solving import MAX_GRAM_ROWS, fit_machines, solver_arguments
+from ..core.data.folds import spread_rows
+from ..core.data.targets import Classes
 from ..core.notices import warn
-from ..core.targets import Classes
+from ..core.svm.algebra import Kernel
+from ..core.svm.functions import GaussianKernel
+from ..core.svm.machines import Machines
+from ..core.svm.solving import MAX_GRAM_ROWS, fit_machines, solver_arguments
 from ..core.tasks import Progress
 from ..core.waiting import wait_for
 from ..exports.costs import cost_lines

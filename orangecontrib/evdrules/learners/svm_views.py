@@ -9,8 +9,8 @@ from Orange.data import ContinuousVariable, Domain, Table
 from Orange.data.util import SharedComputeValue, get_unique_names
 from sklearn.preprocessing import KernelCenterer
 
-from ..core.folds import spread_rows
-from ..core.kernels.check import KernelCheck
+from ..core.data.folds import spread_rows
+from ..core.svm.check import KernelCheck
 from ..core.tasks import Progress, no_progress
 from .encoding import class_codes
 from .plane import DRAWN_ROWS, Plane

@@ -7,7 +7,7 @@ from Orange.base import Learner
 from Orange.data import Domain, Table
 
 from ..core.costs import Costs, check_costs, with_costs
-from ..core.dataset import Dataset
+from ..core.data.dataset import Dataset
 from ..core.tasks import Progress
 from ..core.trees.impurity import Impurity
 from ..core.trees.induction import induce

@@ -14,13 +14,13 @@ from Orange.regression import Model as ModelRegression
 from Orange.tree import Node, TreeModel
 
 from ..core.arguments import check_integer
+from ..core.data.groups import discounted
+from ..core.data.ordering import in_fixed_order
 from ..core.formats.legacy import migrate_tree
 from ..core.model.conditions import Condition
-from ..core.ordering import in_fixed_order
 from ..core.tasks import Progress, no_progress
 from ..core.trees.candidates import NodeSplits, explore
 from ..core.trees.record import FittedTree
-from ..core.units import discounted
 from ..exports.readable import Intervals
 from ..exports.readable_tree import ReadableTree
 from ..exports.tree_candidates import candidates_frame

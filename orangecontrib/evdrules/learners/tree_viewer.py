@@ -9,7 +9,7 @@ from Orange.data import ContinuousVariable, Domain, Table
 from Orange.tree import Node
 
 from ..core.costs import decide
-from ..core.schema import Schema
+from ..core.data.schema import Schema
 from ..core.trees.record import FittedTree
 from ..exports.tree_text import branch_labels
 

@@ -15,9 +15,11 @@ from Orange.classification import Model as ModelClassification
 from Orange.data import ContinuousVariable, Domain, Table, Variable
 
 from ..core.arguments import check_choice, check_integer, check_jobs, check_number
-from ..core.folds import stratified_folds, stratified_holdout
+from ..core.data.folds import stratified_folds, stratified_holdout
+from ..core.data.groups import written_out
+from ..core.data.targets import Numbers, Target
 from ..core.notices import warn
-from ..core.scoring import (
+from ..core.stats.scoring import (
     CLASS_SCORINGS,
     NUMBER_SCORINGS,
     SCORINGS,
@@ -26,9 +28,7 @@ from ..core.scoring import (
     score_numbers,
     summarise,
 )
-from ..core.targets import Numbers, Target
 from ..core.tasks import Progress, no_progress, part, run_tasks
-from ..core.units import written_out
 from ..core.waiting import wait_for
 from .base import BaseLearner, BaseModel, ClassLearner
 from .encoding import class_codes

@@ -17,10 +17,10 @@ from Orange.widgets.widget import Msg, OWWidget
 
 from ..core.jit import on_compile
 from ..core.notices import noting
-from .constraints import ConstraintsButton
-from .costs import CostsBox
-from .form import plain_label
-from .units import UnitsBox
+from .controls.constraints import ConstraintsButton
+from .controls.costs import CostsBox
+from .controls.form import plain_label
+from .controls.rows import UnitsBox
 
 COMPILING = "Compiling, once after installation…"
 MAX_REPORT_ROWS = 100

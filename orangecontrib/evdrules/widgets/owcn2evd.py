@@ -15,10 +15,10 @@ from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH, RuleOptions, t
 from ..exports.rule_set_text import soundness_text
 from ..learners.rules import CN2EVDFitter, CN2EVDLearner, RuleModel
 from .background import BackgroundLearnerWidget
-from .constraints import ConstraintsButton
-from .costs import CostsBox
-from .form import Form
-from .units import UnitsBox
+from .controls.constraints import ConstraintsButton
+from .controls.costs import CostsBox
+from .controls.form import Form
+from .controls.rows import UnitsBox
 
 # Each choice is stored as the learner's own argument, so that reordering a list breaks nothing.
 CHOICES = {

@@ -20,7 +20,7 @@ from ..learners.plane import DRAWN_ROWS, Plane, default_features
 from ..learners.regions import Regions, error_curve, regions_on, slidable
 from ..learners.tables import frame_table
 from .background import BackgroundWidget, Cancelled, Reporter
-from .form import NameCombo, plain_label
+from .controls.form import NameCombo, plain_label
 from .plots.board import Board
 from .plots.regions import draw_errors, draw_regions, outline, regions_legend
 

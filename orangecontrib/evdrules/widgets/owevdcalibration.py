@@ -20,13 +20,13 @@ from ..exports.nulls import NullCell
 from ..exports.wording import estimate_text
 from ..learners.tables import frame_table
 from ..learners.watching import Watchable
-from .calibration_texts import NO_NULL, judged_text, null_text, summary_text
-from .form import Form, choice_tabs, plain_tip
+from .controls.form import Form, choice_tabs, plain_tip
 from .plots.board import Board
 from .plots.nulls import draw_null, draw_parameters, draw_quantiles
 from .plots.reliability import draw_combined, draw_reliability, rules_within
 from .rule_reader import Reading, RuleReader
-from .search_views import CoveringPage, Page, SearchPage
+from .views.calibration_texts import NO_NULL, judged_text, null_text, summary_text
+from .views.search_views import CoveringPage, Page, SearchPage
 
 TEST, NULL, SEARCH, COVERING = "test", "null", "search", "covering"
 NO_TEST = (

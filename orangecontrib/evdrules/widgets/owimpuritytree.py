@@ -16,10 +16,10 @@ from ..exports.tree_text import IMPURITY_TITLES, NUMERIC_IMPURITY_TITLES
 from ..learners.tree import ImpurityTreeFitter, ImpurityTreeLearner
 from ..learners.tree_model import BaseTreeModel
 from .background import BackgroundLearnerWidget
-from .constraints import ConstraintsButton
-from .costs import CostsBox
-from .form import Form
-from .units import UnitsBox
+from .controls.constraints import ConstraintsButton
+from .controls.costs import CostsBox
+from .controls.form import Form
+from .controls.rows import UnitsBox
 
 PRUNINGS = {
     "evd": "EVD: against a shuffled target",

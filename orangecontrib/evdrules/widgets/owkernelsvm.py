@@ -14,9 +14,9 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg, Output
 
-from ..core.kernels import functions
-from ..core.kernels.algebra import Kernel
 from ..core.notices import collect_notices
+from ..core.svm import functions
+from ..core.svm.algebra import Kernel
 from ..core.tasks import Progress, no_progress, part
 from ..core.waiting import wait_for
 from ..learners import svm_views
@@ -24,12 +24,12 @@ from ..learners.mistakes import Mistakes, mistakes
 from ..learners.regions import Regions
 from ..learners.svm import KernelSVMLearner, KernelSVMModel
 from .background import BackgroundLearnerWidget
-from .costs import CostsBox
-from .form import Form, choice_combo, plain_label
+from .controls.costs import CostsBox
+from .controls.form import Form, choice_combo, plain_label
+from .controls.rows import UnitsBox
 from .plots.board import Board
 from .plots.kernels import draw_gram, draw_lift
 from .plots.regions import draw_regions, regions_legend
-from .units import UnitsBox
 
 KINDS = {
     "linear": "Linear",

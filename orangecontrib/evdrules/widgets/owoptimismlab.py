@@ -18,10 +18,10 @@ from ..exports.wording import plural
 from ..learners.rules import MAX_BEAM_WIDTH
 from ..learners.tables import frame_table
 from .background import BackgroundWidget, Reporter
-from .form import Form, choice_tabs, plain_label
+from .controls.form import Form, choice_tabs, plain_label
 from .plots.board import Board
 from .plots.estimates import EstimatePlots
-from .worked_example import PAPER, PAPER_NULL, WorkedExample
+from .views.worked_example import PAPER, PAPER_NULL, WorkedExample
 
 MAX_ESTIMATES = 7
 NEEDS_CLASSES = (

@@ -16,13 +16,13 @@ from Orange.widgets.widget import Input, Msg, Output
 from ..core.notices import collect_notices
 from ..core.rules.given import Given
 from ..core.tasks import Progress
-from ..exports.parsing import given_text, parse_rule
 from ..exports.wording import plural
+from ..inputs.parsing import given_text, parse_rule
 from ..learners.editing import Edit, Edited, RuleEditor, find
 from .background import BackgroundWidget
-from .edit_views import EditList, LineList, ScoreGrid, Scores, edit_text
-from .form import plain_label
-from .rule_form import RuleForm
+from .controls.form import plain_label
+from .controls.rule_form import RuleForm
+from .views.edit_views import EditList, LineList, ScoreGrid, Scores, edit_text
 
 CONNECT = "Connect a Model from CN2 EVD, or just Data to write all the rules yourself."
 FLATTERS = (

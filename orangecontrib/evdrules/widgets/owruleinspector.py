@@ -27,13 +27,13 @@ from ..core.notices import collect_notices, warn
 from ..exports.markdown import table_markdown
 from ..exports.sql.dialects import DIALECTS
 from ..learners.tables import frame_table
-from .form import choice_combo, plain_label
-from .rule_details import RuleDetails, caption_text
+from .controls.form import choice_combo, plain_label
 from .rule_exports import FORMS, WHOLE_FORMS, exported, tab_separated
 from .rule_reader import Reading, RuleReader
-from .rule_table import RuleModel, RuleTable
-from .rule_table_columns import ACTUAL
-from .segment_view import Segments, SegmentView
+from .views.rule_details import RuleDetails, caption_text
+from .views.rule_table import RuleModel, RuleTable
+from .views.rule_table_columns import ACTUAL
+from .views.segment_view import Segments, SegmentView
 
 LEVELS = {1.0: "Any p-value", 0.05: "p ≤ 0.05", 0.01: "p ≤ 0.01", 0.001: "p ≤ 0.001"}
 RULES, SEGMENTS = 0, 1

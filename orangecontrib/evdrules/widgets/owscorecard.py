@@ -27,9 +27,9 @@ from ..learners.decision_tables import with_columns
 from ..learners.stock_rules import as_readable
 from ..learners.tables import frame_table
 from .background import BackgroundWidget
-from .card_view import CardView
-from .form import Form, plain_label
-from .text_table import TextModel, TextTable
+from .controls.form import Form, plain_label
+from .views.card_view import CardView
+from .views.text_table import TextModel, TextTable
 
 CONNECT = "Connect a Model of two classes from CN2 EVD."
 

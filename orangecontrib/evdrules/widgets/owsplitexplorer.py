@@ -23,11 +23,11 @@ from ..learners.tables import frame_table
 from ..learners.tree import ImpurityTreeFitter
 from ..learners.tree_model import BaseTreeModel
 from .background import BackgroundWidget
-from .form import choice_combo, plain_label
+from .controls.form import choice_combo, plain_label
 from .plots.board import Board
 from .plots.splits import SplitPlots, draw_history
 from .plots.tree import CUT, TreePicture
-from .split_views import CHOSEN, MAX_LINES, TIE, WINNER, CandidateModel, CandidateTable
+from .views.split_views import CHOSEN, MAX_LINES, TIE, WINNER, CandidateModel, CandidateTable
 
 _MEASURES = ("measure", IMPURITY_TITLES), ("numeric_measure", NUMERIC_IMPURITY_TITLES)
 

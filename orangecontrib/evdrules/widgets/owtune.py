@@ -10,16 +10,16 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input, Output
 
-from ..core.scoring import CLASS_SCORINGS, NUMBER_SCORINGS
+from ..core.stats.scoring import CLASS_SCORINGS, NUMBER_SCORINGS
 from ..learners.grids import parse_values, suggest, tunable
 from ..learners.parameters import for_target, parameters
 from ..learners.tables import frame_table
 from ..learners.tuning import TunedLearner, TunedModel
 from .background import BackgroundWidget
-from .form import Form, plain_label
+from .controls.form import Form, plain_label
+from .controls.rows import UnitsBox
 from .plots.board import Board
 from .plots.tuning import draw_tuning
-from .units import UnitsBox
 
 METHODS = {"folds": "Cross-validation", "holdout": "One validation split"}
 _VALUES_TIP = (

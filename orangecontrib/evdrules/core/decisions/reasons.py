@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..dataset import Features
+from ..data.dataset import Features
+from ..data.targets import UP
 from ..model.conditions import Condition, Rule, masks
 from ..model.tree import TreePredictor
 from ..rules.record import RuleSet
-from ..targets import UP
 
 Conjunction = tuple[Condition, ...]
 _NOISE = 1e-9

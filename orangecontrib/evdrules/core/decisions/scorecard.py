@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..arguments import check_integer
-from ..dataset import Features
+from ..data.dataset import Features
 from ..model.conditions import Rule, masks
 from ..rules.record import RuleSet, Scale
 

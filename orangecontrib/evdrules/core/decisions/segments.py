@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dataset import Features
+from ..data.dataset import Features
 from ..model.conditions import Condition, Rule, coverage
 
 _NOISE = 1e-9

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..costs import MAX_COST, MIN_COST
+from ..data.schema import DTYPES, KINDS, Column, Schema
 from ..rules.record import RuleSet
-from ..schema import DTYPES, KINDS, Column, Schema
 from ..trees.record import FittedTree
 from .cursor import Cursor, dumps, loads
 from .rule_sets import read_rule_set, write_rule_set

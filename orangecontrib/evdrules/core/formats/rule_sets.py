@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..correction import Correction
+from ..data.schema import Schema
 from ..model.conditions import ORIGINS, Condition, Rule
 from ..model.rules import RulePredictor, Term
-from ..rules.null import Null
 from ..rules.options import COMBINATIONS
 from ..rules.record import RuleSet, Scale
-from ..schema import Schema
+from ..search.null import Null
+from ..stats.correction import Correction
 from .cursor import Cursor
 from .spreads import read_spread, write_spread
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..arguments import MAX_PERMUTATIONS
+from ..data.schema import Schema
 from ..model.tree import KEY_SHIFT, Shape, Splits, Tree, TreePredictor
-from ..schema import Schema
 from ..trees.evidence import Evidence
 from ..trees.impurity import NAMES, NUMERIC_NAMES
 from ..trees.options import PRUNINGS

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..correction import Correction
-from ..dataset import Features
-from ..schema import Schema
-from ..targets import DOWN, UP
+from ..data.dataset import Features
+from ..data.schema import Schema
+from ..data.targets import DOWN, UP
+from ..stats.correction import Correction
 
 ORIGINS = ("found", "given", "edited")
 _TESTED = ("p_value", "conditional_p", "corrected_low", "corrected_high")

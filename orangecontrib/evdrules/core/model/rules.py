@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ..dataset import Features
+from ..data.dataset import Features
 from .conditions import Condition, masks
 
 

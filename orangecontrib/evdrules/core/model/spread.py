@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..arguments import check_number
-from ..targets import Numbers
+from ..data.targets import Numbers
 
 _TAIL = np.array([0.001, 0.0025, 0.005, 0.01, 0.025])
 #: The quantiles that are kept.

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..targets import Numbers
+from ..data.targets import Numbers
 
 
 class Tally(NamedTuple):

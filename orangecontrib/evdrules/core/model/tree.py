@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import scipy.sparse as sp
 
-from ..dataset import Dataset, Features, is_code
+from ..data.dataset import Dataset, Features, is_code
 from ..tasks import Progress, no_progress
 from .conditions import Condition, merge
 from .tallies import Tally

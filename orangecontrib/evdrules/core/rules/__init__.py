@@ -1,1 +1,1 @@
-"""Rule learning: search, null, covering, weighting and prediction, each on its own."""
+"""The rule learner: its arguments, the stages of a fit, and the record of one."""

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ..assessment import searched_interval
-from ..correction import likelihood_ratio
-from ..dataset import Dataset
-from ..means import correct_mean, mean_interval, mean_lrs
+from ..additive.soundness import unsearched_p_value
+from ..covering.covering import is_richer
+from ..covering.quality import Quality
+from ..data.dataset import Dataset
+from ..data.schema import Schema
+from ..data.targets import UP, Numbers
 from ..model.conditions import Condition, Rule
-from ..schema import Schema
-from ..targets import UP, Numbers
-from .covering import is_richer
-from .quality import Quality
-from .search import Found, Search
-from .soundness import unsearched_p_value
-from .tidying import tidy
-from .trends import gap_value, trend_range
+from ..search.search import Found, Search
+from ..search.tidying import tidy
+from ..search.trends import gap_value, trend_range
+from ..stats.assessment import searched_interval
+from ..stats.correction import likelihood_ratio
+from ..stats.means import correct_mean, mean_interval, mean_lrs
 
 
 @dataclass

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..dataset import Dataset, Features
+from ..data.dataset import Dataset, Features
+from ..data.schema import Column, Schema
+from ..data.targets import DOWN, UP, Numbers
 from ..model.conditions import Condition, masks
-from ..schema import Column, Schema
-from ..targets import DOWN, UP, Numbers
-from .null import Null
-from .search import Found, Search
-from .steps import set_freedom
-from .trends import gap_value, trend_step
+from ..search.null import Null
+from ..search.search import Found, Search
+from ..search.steps import set_freedom
+from ..search.trends import gap_value, trend_step
 
 #: The `target` of a rule whose text does not say what it favours.
 UNSTATED = -1

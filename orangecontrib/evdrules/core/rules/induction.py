@@ -9,24 +9,31 @@ from typing import Any
 
 import numpy as np
 
+from ..additive.candidates import Pool, Residuals, Source
+from ..additive.scores import Model
+from ..additive.squares import LeastSquares
+from ..additive.tiers import Tiers, Weighted
+from ..additive.weighting import Softmax, is_large
 from ..arguments import plain_arguments, seed_of
-from ..constraints import as_numbers, directions
-from ..dataset import Dataset
+from ..covering.covering import cover_by_removing, cover_by_weighting, is_richer
+from ..covering.quality import Quality
+from ..data.constraints import as_numbers, directions
+from ..data.dataset import Dataset
+from ..data.groups import discounted
+from ..data.ordering import in_fixed_order
+from ..data.schema import Schema
+from ..data.targets import DOWN, UP
 from ..model.conditions import Rule, masks
 from ..model.spread import Spread
 from ..notices import warn
-from ..ordering import in_fixed_order
-from ..schema import Schema
-from ..targets import DOWN, UP
+from ..search.binning import bin_features
+from ..search.gate import BEYOND_DOUBT, Gate
+from ..search.null import Null, fit_null
+from ..search.search import Found, Search
+from ..search.trends import Trends
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
-from ..units import discounted
-from .binning import bin_features
-from .candidates import Pool, Residuals, Source
-from .covering import cover_by_removing, cover_by_weighting, is_richer
 from .describing import Describer
-from .gate import BEYOND_DOUBT, Gate
 from .given import Given, adopt, check_direction, directed
-from .null import Null, fit_null
 from .options import (
     RuleOptions,
     RuleRegressionOptions,
@@ -35,14 +42,7 @@ from .options import (
     target_index,
     tests_soundness,
 )
-from .quality import Quality
 from .record import RuleSet
-from .scores import Model
-from .search import Found, Search
-from .squares import LeastSquares
-from .tiers import Tiers, Weighted
-from .trends import Trends
-from .weighting import Softmax, is_large
 
 # Below this many rows, a step is over before another thread would have started on it.
 _ROWS_FOR_THREADS = 5_000

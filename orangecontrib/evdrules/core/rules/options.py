@@ -14,9 +14,9 @@ from ..arguments import (
     check_jobs,
     check_number,
 )
-from ..constraints import CONSTRAINTS_DOC, Constrained
-from ..schema import Column
-from .quality import QUALITIES
+from ..covering.quality import QUALITIES
+from ..data.constraints import CONSTRAINTS_DOC, Constrained
+from ..data.schema import Column
 
 COVERINGS = ("keep", "weighted", "remove")
 COMBINATIONS = ("weights", "first")

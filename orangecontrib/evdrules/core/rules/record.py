@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..dataset import Features
+from ..data.dataset import Features
 from ..model.conditions import Rule
 from ..model.rules import RulePredictor, Term
 from ..model.spread import Spread
-from .null import Null
+from ..search.null import Null
 
 
 class Scale(NamedTuple):

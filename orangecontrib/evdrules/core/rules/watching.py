@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arguments import seed_of
-from ..dataset import Dataset
+from ..covering.covering import cover_by_removing, cover_by_weighting
+from ..covering.quality import Quality
+from ..data.dataset import Dataset
+from ..data.schema import Schema
 from ..model.conditions import Rule
-from ..permuting import Shuffler
-from ..schema import Schema
+from ..search.null import null_sums
+from ..search.search import Beams, Found, pack
+from ..stats.resampling import Shuffler
 from ..tasks import no_progress
-from .covering import cover_by_removing, cover_by_weighting
 from .describing import Describer
 from .induction import searches_of
-from .null import null_sums
 from .options import RuleOptions, RuleRegressionOptions, method_of
-from .quality import Quality
 from .record import RuleSet
-from .search import Beams, Found, pack
 
 
 class Entry(NamedTuple):

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import Dataset
-from ..folds import stratified_folds
-from ..means import POOLED_ROWS, mean_interval
+from ..data.dataset import Dataset
+from ..data.folds import stratified_folds
+from ..data.targets import Numbers
 from ..model.spread import Spread
 from ..model.tree import Tree
 from ..notices import warn
-from ..targets import Numbers
+from ..stats.means import POOLED_ROWS, mean_interval
 from ..tasks import Progress, part
 from .estimates import LEEWAY, LEEWAY_PER_ROW, STATED_ERRORS, optimism_of
 from .pruning import weakest_links

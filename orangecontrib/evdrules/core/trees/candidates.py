@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..correction import log_gumbel_tail
-from ..dataset import Dataset
+from ..data.dataset import Dataset
+from ..data.thresholds import short_threshold
 from ..model.tree import cells
+from ..stats.correction import log_gumbel_tail
 from ..tasks import Progress, no_progress, part
-from ..thresholds import short_threshold
 from . import scan
 from .columns import sort_keys
 from .evidence import tamed

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ..dataset import Features
+from ..data.dataset import Features
 from ..intrinsics import prefetch
 from ..jit import kernel
 from ..model.tree import cells

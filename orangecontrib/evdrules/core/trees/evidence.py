@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
+from ..data.targets import Numbers
 from ..model.tree import Tree
-from ..targets import Numbers
 from . import amounts, estimates, significance
 from .contrasts import impurity_sums
 from .monotone import made_monotone, telling_splits

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..model.spread import Spread
 from ..model.tree import KEY_SHIFT, Shape, Tree
 from ..tasks import no_progress

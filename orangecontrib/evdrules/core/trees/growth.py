@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dataset import Dataset, Features
+from ..data.dataset import Dataset, Features
 from ..model.tallies import Tally
 from ..model.tree import KEY_SHIFT, Splits, Tree, chunks
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map

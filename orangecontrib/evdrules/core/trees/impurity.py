@@ -1,4 +1,4 @@
-"""Impurity measures of classes and of numbers. `costs` holds their compiled counterparts."""
+"""Impurity measures of classes and of numbers. `impurity_sums` has their compiled twins."""
 
 import math
 from collections.abc import Callable

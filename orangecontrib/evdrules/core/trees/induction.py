@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..arguments import plain_arguments, seed_of
-from ..constraints import directions
-from ..dataset import Dataset
+from ..data.constraints import directions
+from ..data.dataset import Dataset
+from ..data.groups import discounted
+from ..data.ordering import in_fixed_order
+from ..data.schema import Schema
 from ..model.tree import Tree
-from ..ordering import in_fixed_order
-from ..schema import Schema
 from ..tasks import Progress, no_progress, part
-from ..units import discounted
 from . import amounts, pruning, significance
 from .evidence import conclude, tamed
 from .growth import grow

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.targets import Classes, Numbers
 from ..model.tallies import Tally
-from ..targets import Classes, Numbers
 from .impurity import Impurity, absolute_error, impurity_of, impurity_of_values
 from .scan_categories import MAX_ORDERINGS
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from ..data.targets import DOWN, Numbers
 from ..model.tallies import Tally
-from ..targets import DOWN, Numbers
 from .contrasts import evenness, split_lrs
 from .impurity import NAMES, NUMERIC_NAMES, absolute_error, impurity_of
 from .labels import binned

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..model.tallies import Tally
 from ..tasks import Progress
 from . import scan

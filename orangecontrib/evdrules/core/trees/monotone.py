@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from ..data.targets import DOWN
 from ..model.conditions import Condition
 from ..model.tree import Tree
-from ..targets import DOWN
 
 Region = dict[int, Condition]
 

@@ -12,7 +12,7 @@ from ..arguments import (
     check_jobs,
     check_number,
 )
-from ..constraints import CONSTRAINTS_DOC, Constrained
+from ..data.constraints import CONSTRAINTS_DOC, Constrained
 from .impurity import NAMES, NUMERIC_NAMES, Impurity
 
 PRUNINGS = (None, "reduced-error", "error-based", "cost-complexity", "evd")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from ..dataset import Dataset
-from ..folds import stratified_folds, stratified_holdout
+from ..data.dataset import Dataset
+from ..data.folds import stratified_folds, stratified_holdout
 from ..model.tree import Tree
 from ..tasks import Progress, no_progress, part
 

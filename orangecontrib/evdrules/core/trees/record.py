@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..correction import Correction
 from ..costs import decide
-from ..dataset import Features
+from ..data.dataset import Features
 from ..model.conditions import Rule
 from ..model.spread import Spread
 from ..model.tree import Tree, TreePredictor
+from ..stats.correction import Correction
 from . import significance
 from .contrasts import impurity_sums
 from .evidence import Evidence

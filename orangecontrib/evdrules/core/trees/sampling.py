@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from ..dataset import Dataset, Features
+from ..data.dataset import Dataset, Features
+from ..data.targets import Classes, Target
 from ..model.tallies import Tally
-from ..permuting import Shuffler
-from ..targets import Classes, Target
+from ..stats.resampling import Shuffler
 from .columns import Block, regroup, sort_columns
 from .splitting import Found, Nodes, Search, Settings, combine
 

@@ -7,7 +7,16 @@ import numpy as np
 
 from ..jit import lean_kernel
 from .columns import GAP, NEW_NODE, ROW, Block
-from .costs import GAIN_RATIO, RECORD, Contest, Limits, Scratch, tabulate, weight_of, x_log_x
+from .impurity_sums import (
+    GAIN_RATIO,
+    RECORD,
+    Contest,
+    Limits,
+    Scratch,
+    tabulate,
+    weight_of,
+    x_log_x,
+)
 from .scan_categories import best_grouping, branch_per_value
 from .scan_numbers import best_threshold, sweep
 from .standing import believed, branches_lrs

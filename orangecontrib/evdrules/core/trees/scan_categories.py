@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..jit import lean_helper
-from .costs import SQUARED, Contest, Limits, Scratch, cheapest, measure_costs, weight_of
+from .impurity_sums import SQUARED, Contest, Limits, Scratch, cheapest, measure_costs, weight_of
 from .standing import amount_of, discount_gains
 
 #: Up to this many categories, every grouping is tried unless sorting them is known to suffice.

@@ -5,7 +5,7 @@ import numpy as np
 from ..intrinsics import prefetch
 from ..jit import lean_helper
 from .columns import ABOVE, AHEAD, NEW_VALUE, ROW
-from .costs import Contest, Limits, Scratch, cheapest, measure_costs, weight_of
+from .impurity_sums import Contest, Limits, Scratch, cheapest, measure_costs, weight_of
 from .standing import discount_gains, forbid_falls
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import chdtri
 
-from ..correction import fit_gumbel, log_gumbel_tail
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..model.tree import Tree
+from ..stats.correction import fit_gumbel, log_gumbel_tail
 from ..tasks import Progress, no_progress, part, run_tasks
 from .growth import Grown
 from .pruning import Verdict, cheapest_subtree

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.special import chdtrc
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..model.tallies import Tally
 from ..model.tree import Tree
 from .contrasts import evenness, split_lrs

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..dataset import Dataset, Features
+from ..data.dataset import Dataset, Features
+from ..data.schema import Schema
+from ..data.targets import Classes, Numbers
+from ..data.thresholds import short_threshold
 from ..model.tallies import Tally
 from ..model.tree import KEY_SHIFT, Splits, cells
-from ..schema import Schema
-from ..targets import Classes, Numbers
-from ..thresholds import short_threshold
-from . import costs, scan
+from . import impurity_sums as costs
+from . import scan
 from .columns import Block, Ranks
 from .impurity import Impurity, information
 from .labels import ClassLabeller, Labels, NumberLabeller

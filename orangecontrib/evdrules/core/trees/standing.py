@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..data.targets import DOWN
 from ..jit import lean_helper
-from ..targets import DOWN
 from .contrasts import pooled_lrs, welch_lrs
-from .costs import Contest, weight_of
+from .impurity_sums import Contest, weight_of
 
 _ROUNDING = 1e-12
 

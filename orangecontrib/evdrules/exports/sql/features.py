@@ -8,8 +8,8 @@ from decimal import Decimal
 from sqlglot import exp
 
 from ...core.arguments import check_choice
-from ...core.schema import Column, Schema
-from ...core.spelling import Spellings, folded, number_of
+from ...core.data.schema import Column, Schema
+from ...core.data.spelling import Spellings, folded, number_of
 from .dialects import Dialect
 from .syntax import Sql, call, case, double, fill, integer, literal, number
 

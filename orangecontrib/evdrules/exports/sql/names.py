@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ...core.schema import Column
+from ...core.data.schema import Column
 from .dialects import Dialect
 
 

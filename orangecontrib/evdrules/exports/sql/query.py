@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...core.arguments import check_choice
+from ...core.data.schema import Schema
 from ...core.model.rules import RulePredictor
 from ...core.model.tree import TreePredictor
-from ...core.schema import Schema
 from . import features, names, outputs, scores
 from .conditions import Tests
 from .dialects import DIALECTS, PORTABLE

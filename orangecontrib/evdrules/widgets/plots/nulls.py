@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from scipy.stats import chi2, gumbel_r
 
-from ...core.correction import Correction
+from ...core.stats.correction import Correction
 from ...exports.chain import tail_text
 from ...exports.nulls import NullCell
 from .board import GREY, ORANGE, PINK, TEAL, Board, faded, key

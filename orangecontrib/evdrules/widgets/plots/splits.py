@@ -7,7 +7,7 @@ import pandas as pd
 import pyqtgraph as pg
 from AnyQt.QtGui import QPen
 
-from ...core.schema import Schema
+from ...core.data.schema import Schema
 from ...core.trees.candidates import Candidate, NodeSplits
 from ...core.trees.impurity import NAMES, NUMERIC_NAMES, impurity_of
 from ...exports.tree_candidates import candidate_labels

@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from scipy.stats import chi2, gumbel_r
 
-from ...core.correction import Correction, likelihood_ratio
+from ...core.stats.correction import Correction, likelihood_ratio
 from ...exports.chain import tail_text
 from .board import BLUE, ORANGE, PINK, TEAL, Board, faded
 

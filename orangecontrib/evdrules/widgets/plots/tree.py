@@ -8,13 +8,13 @@ from AnyQt.QtGui import QColor, QPainter, QPainterPath, QPalette, QPen, QTransfo
 from AnyQt.QtWidgets import QGraphicsScene, QGraphicsView
 
 from ...core.costs import decide
-from ...core.schema import Schema
+from ...core.data.schema import Schema
 from ...core.trees.record import FittedTree
 from ...exports.amounts import amount_text
 from ...exports.tree_candidates import counts_text
 from ...exports.tree_text import UNSOUND_MARK, branch_labels, fate_text
 from ...exports.wording import name_text
-from ..form import plain_tip
+from ..controls.form import plain_tip
 from .board import RED, faded, series_colour
 
 CUT = "✂"

@@ -4,7 +4,7 @@ import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import QRectF, Qt
 
-from ...core.scoring import SCORINGS
+from ...core.stats.scoring import SCORINGS
 from ...learners.parameters import value_text
 from ...learners.tuning import TunedModel
 from .board import GREY, ORANGE, SYMBOLS, Board, faded, key, series_colour

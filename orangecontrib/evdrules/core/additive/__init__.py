@@ -1,0 +1,1 @@
+"""The default model: a generalised linear model whose columns are rules and trends."""

@@ -1,0 +1,1 @@
+"""The paper's covering learner. It shares the search and the null."""

@@ -1,0 +1,1 @@
+"""Tables as the learners take them: columns, validated rows, and what undermines a result."""

@@ -1,0 +1,165 @@
+"""Reading another table in a model's terms, and saying what could not be read."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..notices import warn
+from . import frames
+from .schema import Column, judged_classes
+from .spelling import Spellings, is_gap, number_of
+
+_EXAMPLES = 3
+_NAMED_IN_WARNING = 10
+_ISO_DATE = r"\s*\d{4}-\d\d"  # 01/02/2024 could be either of two days
+
+
+class Problem(NamedTuple):
+    """Cells of one feature that count as missing, though the table did not say so."""
+
+    feature: str
+    problem: str
+    rows: int
+
+
+def match_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
+    """For each wanted name, its position among those `present`, however they spell it."""
+    exact = {name: at for at, name in enumerate(present)}
+    if len(exact) < len(present) and (twice := [n for n in wanted if present.count(n) > 1]):
+        raise ValueError(f"The data has several columns named '{twice[0]}'.")
+    found, spellings = [exact.get(name) for name in wanted], Spellings(present)
+    if None not in found:
+        return found
+    guesses = [spellings.find(name) for name in wanted]
+    claims = pd.Series(guesses, dtype=float).value_counts()
+    pairs = zip(found, guesses, strict=True)
+    return [guess if guess is not None and claims[guess] == 1 else at for at, guess in pairs]
+
+
+def match_frame(
+    features: Sequence[Column], frame: pd.DataFrame, needed: Collection[int]
+) -> tuple[np.ndarray, list[Problem]]:
+    """The matrix of `features`, by name. Only the `needed` ones' problems are told."""
+    places = match_names([each.name for each in features], list(map(str, frame.columns)))
+    if features and all(at is None for at in places):
+        raise ValueError(no_match([each.name for each in features], frame.columns))
+    matrix, problems = np.empty((len(frame), len(features)), order="F"), []
+    for index, (feature, at) in enumerate(zip(features, places, strict=True)):
+        series = None if at is None else frame.iloc[:, at]
+        matrix[:, index], problem = match_column(feature, series, len(frame))
+        if problem and index in needed:
+            problems.append(problem)
+    return matrix, problems
+
+
+def no_match(wanted: Sequence[str], present: Sequence[Any]) -> str:
+    """A few names of each side show a wrong delimiter, or a title taken for the header."""
+    ours, theirs = (
+        ", ".join(f"'{str(name)[:40]}'" for name in names[:_EXAMPLES]) or "none"
+        for names in (wanted, present)
+    )
+    return (
+        f"The data has none of the model's features, such as {ours}. Its first columns: {theirs}."
+    )
+
+
+def match_column(
+    column: Column, series: pd.Series | None, n_rows: int
+) -> tuple[np.ndarray, Problem | None]:
+    """The values as `column` stores them, with NaN for what cannot be read."""
+    gaps = np.full(n_rows, np.nan)
+    if series is None:
+        return gaps, Problem(column.name, "is absent", n_rows)
+    kind = frames.kind_of(series)
+    if kind == column.kind != "category":
+        return frames.seconds(series) if column.is_time else frames.numbers(series), None
+    if column.is_categorical and not column.values:
+        return gaps, None
+    codes, distinct = frames.factorize(series)
+    texts = list(map(str, distinct))
+    read, what = _reader(column)
+    values = read(texts)
+    unread = [at for at in np.flatnonzero(np.isnan(values)) if not is_gap(texts[at])]
+    problem = None
+    if unread:
+        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+        commonest = sorted(unread, key=lambda at: -counts[at])[:_EXAMPLES]
+        examples = ", ".join(f"'{texts[at][:40]}'" for at in commonest)
+        text = f"has values {what}, such as {examples}"
+        problem = Problem(column.name, text, int(counts[unread].sum()))
+    return np.append(values, np.nan)[codes], problem
+
+
+def match_classes(
+    target: Column,
+    series: pd.Series | None,
+    n_rows: int,
+    weights: Any = None,
+    groups: Any = None,
+    counts: Any = None,
+) -> Any:
+    """The classes or values on which to judge a model. Labels that it never saw get a warning."""
+    codes, problem = match_column(target, series, n_rows)
+    has_class = np.zeros(n_rows, dtype=bool)
+    if series is not None:
+        places, labels = frames.factorize(series)
+        is_label = np.array([*(not is_gap(str(each)) for each in labels), False])
+        has_class = is_label[places] | ~np.isnan(codes)
+        if problem:
+            fate = "count against every rule" if target.is_categorical else "are left out"
+            noun = "class" if target.is_categorical else "target"
+            warn(f"The {noun} '{target.name}' {problem.problem}. They {fate}.")
+    return judged_classes(target, codes, has_class, weights, groups, counts)
+
+
+def find_column(frame: pd.DataFrame, name: str | None) -> pd.Series | None:
+    """The column of that name, however it is spelled."""
+    (at,) = [None] if name is None else match_names([name], list(map(str, frame.columns)))
+    return None if at is None else frame.iloc[:, at]
+
+
+def report(problems: Sequence[Problem], n_rows: int) -> str:
+    """Give one warning for all the problems, and return its text; empty if there are none."""
+    if not (problems and n_rows):
+        return ""
+    shown = [
+        f"'{feature}' {problem} ({_share_text(rows / n_rows)} of rows)"
+        for feature, problem, rows in problems[:_NAMED_IN_WARNING]
+    ]
+    if more := len(problems) - len(shown):
+        shown.append(f"and {more:,} more columns")
+    text = f"Some of the data does not match the model, and counts as missing: {'; '.join(shown)}."
+    warn(text)
+    return text
+
+
+def problems_frame(problems: Sequence[Problem]) -> pd.DataFrame:
+    frame = pd.DataFrame(list(problems), columns=list(Problem._fields))
+    return frame.astype({"feature": object, "problem": object, "rows": int})
+
+
+def _share_text(share: float) -> str:
+    return "under 1%" if share < 0.005 else f"{share:.0%}"
+
+
+def _reader(column: Column) -> tuple[Callable[[list[str]], np.ndarray], str]:
+    """How texts become the column's values, and what to say of those that do not."""
+
+    def each(read: Callable[[str], Any]) -> Callable[[list[str]], np.ndarray]:
+        return lambda texts: np.array(list(map(read, texts)), dtype=float)
+
+    def read_times(texts: list[str]) -> np.ndarray:
+        series = pd.Series(texts, dtype=object).str.strip()
+        if not column.has_date and column.has_time:
+            clock = series.str.match(r"\d\d?:\d\d")
+            series = series.where(~clock, "1970-01-01 " + series)
+        iso = series.where(series.str.match(_ISO_DATE))
+        return frames.seconds(pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce"))
+
+    if column.is_categorical:
+        return each(Spellings(column.values).find), "that training never saw"
+    if column.is_time:
+        return read_times, "that are not times in ISO form"
+    return each(number_of), "that are not numbers"

@@ -1,0 +1,156 @@
+"""What the search finds in shuffled classes (the paper's Figure 4), and p-values against that."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+
+from ..data.targets import UP, Classes, Numbers, Target
+from ..stats.correction import PAPER_BETA, fit_gumbel
+from ..stats.resampling import Shuffler
+from ..tasks import Progress, no_progress, run_tasks
+from . import measures
+from .search import Pairs, Search, Sums, pack
+
+# Stored cells searched in one task: enough to hide joblib's cost, few enough to cancel promptly.
+_CELLS_PER_TASK = 3_000_000
+_FOLDS = 10
+# Classes within this ratio of size may pool their maxima, of which they get this many each.
+_SIZE_RATIO, _POOL = 1.5, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Null:
+    """The best LRS that chance gives, by class and length."""
+
+    classes: tuple[int, ...]
+    maxima: np.ndarray  #: [permutation, position in `classes`, length - 1]; at most that length
+    mu: np.ndarray  #: [position in `classes`, length - 1]; with `beta`, fitted to the maxima
+    beta: np.ndarray
+
+    @cached_property
+    def paper_mu(self) -> np.ndarray:
+        """μ if β is 2. Probabilities use this: a fitted β over-corrects strong rules."""
+        return fit_gumbel(self.maxima, PAPER_BETA)[0]
+
+    def paper_mus(self, target: int) -> np.ndarray:
+        """`paper_mu` of one class, by length."""
+        return self.paper_mu[self.classes.index(target)]
+
+    def luck(self, target: int, steps: int) -> float:
+        """`paper_mu` for a rule of class `target` that was found in `steps` steps."""
+        return float(self.paper_mu[self._cell(target, steps)])
+
+    def _cell(self, target: int, steps: int) -> tuple[int, int]:
+        """A rule from another search may lack one, and then gets the nearest."""
+        place = self.classes.index(target) if target in self.classes else 0
+        return place, min(steps, self.mu.shape[1]) - 1
+
+    def parameters(self, target: int, steps: int) -> tuple[float, float]:
+        """The fitted μ and β for such a rule."""
+        cell = self._cell(target, steps)
+        return float(self.mu[cell]), float(self.beta[cell])
+
+    def p_value(self, lrs: float, target: int, steps: int) -> float:
+        """How often shuffled classes give a rule this unusual, of any class and length."""
+        mu, beta = self.parameters(target, steps)
+        standardised = (lrs - mu) / beta
+        chance = self._search_maxima
+        as_good = np.count_nonzero(chance >= standardised - 1e-6)
+        p_value = (1 + as_good) / (1 + len(chance))
+        if as_good:
+            return p_value
+        # Past the best permutation, follow a Gumbel tail: at least as heavy as one cell's.
+        scale = max(1.0, chance.std() * math.sqrt(6) / math.pi)
+        return p_value * math.exp((chance.max() - standardised) / scale)
+
+    @cached_property
+    def _search_maxima(self) -> np.ndarray:
+        """Per permutation: its most unusual cell, by a μ and β that it had no part in.
+
+        The real classes have no part in them either. Otherwise noise would pass too often.
+        """
+        standardised = []
+        for fold in np.array_split(np.arange(len(self.maxima)), min(_FOLDS, len(self.maxima))):
+            mu, beta = fit_gumbel(np.delete(self.maxima, fold, axis=0))
+            standardised.append((self.maxima[fold] - mu) / beta)
+        return np.concatenate(standardised).max(axis=(1, 2))
+
+
+def fit_null(
+    search: Search,
+    outcomes: Target,
+    targets: Sequence[int],
+    n_permutations: int,
+    seed: int,
+    n_jobs: int | None = 1,
+    progress: Progress = no_progress,
+    pooled: bool = False,
+) -> Null:
+    """Search `n_permutations` shuffles of the outcomes. All of `targets` share the shuffles.
+
+    With `pooled`, classes of about the same size share their maxima, and need fewer shuffles.
+    That is too rough to judge a close case.
+    """
+    groups = _alike(targets, outcomes.totals) if pooled else [[each] for each in targets]
+    shuffles = {
+        target: min(n_permutations, math.ceil(_POOL * n_permutations / len(group)))
+        for group in groups
+        for target in group
+    }
+    searches = [(n, k) for n in range(n_permutations) for k in targets if n < shuffles[k]]
+    cells = len(search.bins.order) + 50 * len(search.bins.value)
+    size = min(max(2, _CELLS_PER_TASK // cells), 25 * len(targets))
+    shuffler = Shuffler(outcomes)
+    tasks = [
+        (search, shuffler, seed, searches[at : at + size]) for at in range(0, len(searches), size)
+    ]
+    best = np.concatenate(run_tasks(_search_shuffles, tasks, n_jobs, progress))
+    best = np.maximum.accumulate(np.maximum(best, 0), axis=1)
+    maxima, searched = {}, np.array(searches)[:, 1]
+    for group in groups:
+        pool, rng = best[np.isin(searched, group)], np.random.default_rng(seed)
+        for target in group:
+            is_whole = shuffles[target] == n_permutations
+            maxima[target] = best[searched == target] if is_whole else rng.permutation(pool)
+    stacked = np.stack([maxima[target][:n_permutations] for target in targets], axis=1)
+    return Null(tuple(targets), stacked, *fit_gumbel(stacked))
+
+
+def _alike(targets: Sequence[int], totals: np.ndarray) -> list[list[int]]:
+    """The classes, which come rarest first, in groups of about one size."""
+    groups: list[list[int]] = []
+    for target in targets:
+        if not groups or totals[target] > _SIZE_RATIO * totals[groups[-1][0]]:
+            groups.append([])
+        groups[-1].append(target)
+    return groups
+
+
+def null_sums(outcomes: Classes | Numbers, target: int, weights: Pairs) -> Sums:
+    """What the null's search sums. `weights` holds each row's twice, and numbers are scores."""
+    if isinstance(outcomes, Classes):
+        return Sums(measures.LRS, weights.where(outcomes.classes == target))
+    signed = outcomes.weights * outcomes.values * (1 if target == UP else -1)
+    return Sums(measures.MEAN, pack(signed, outcomes.weights))
+
+
+def _search_shuffles(
+    search: Search, shuffler: Shuffler, seed: int, searches: Sequence[tuple[int, int]]
+) -> np.ndarray:
+    """The best LRS by length, for each pair of a shuffle's number and a class."""
+    scores, weights, pairs = [], None, None
+    for number, own in groupby(searches, key=lambda pair: pair[0]):
+        shuffled = shuffler(np.random.default_rng([seed, number]))  # whichever task has it
+        if pairs is None or shuffled.weights is not weights:
+            weights, pairs = shuffled.weights, pack(shuffled.weights, shuffled.weights)
+        for _, target in own:
+            sums = null_sums(shuffled, target, pairs)
+            beams = search.run(*sums, target=target)
+            scores.append(beams.scores.max(axis=1))
+            for _, lrs in search.trends.best(beams, sums.stats, target, 1) if search.trends else ():
+                scores[-1][0] = max(scores[-1][0], lrs)
+    return np.array(scores)

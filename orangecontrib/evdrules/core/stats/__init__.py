@@ -1,0 +1,1 @@
+"""The Gumbel fit, the paper's correction, intervals and resampling."""

@@ -1,0 +1,1 @@
+"""Rules that users write or bring, read into the terms of a table."""

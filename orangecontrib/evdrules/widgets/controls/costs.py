@@ -1,0 +1,71 @@
+"""The choice of what it costs to miss a class."""
+
+from collections.abc import Callable
+from typing import Any
+
+from AnyQt.QtWidgets import QComboBox, QWidget
+from Orange.data import Table
+
+from ...core.costs import Costs
+from .form import Form
+
+KINDS = {"equal": "Equal", "balanced": "Balanced by rarity", "class": "One class costs more"}
+
+
+class CostsBox:
+    """Bound to a widget's settings `cost_kind`, `cost_class` and `cost`."""
+
+    def __init__(self, parent: QWidget, widget: Any, changed: Callable[[], None]) -> None:
+        self._widget, self._changed = widget, changed
+        form = self.form = Form(parent, widget, "Costs", self._update)
+        tip = "Costs choose the predicted class. The probabilities do not change."
+        self.kind = form.combo("cost_kind", "Errors:", KINDS, tip)
+        # A learner that goes only to Test and Score sees no data, so the class can be typed.
+        self.classes = QComboBox(editable=True, minimumContentsLength=10)
+        self.classes.setInsertPolicy(QComboBox.NoInsert)
+        self.classes.setSizeAdjustPolicy(QComboBox.AdjustToMinimumContentsLengthWithIcon)
+        self.classes.setCompleter(None)
+        self.classes.lineEdit().setPlaceholderText("class value")
+        self.classes.activated.connect(self._choose)
+        self.classes.lineEdit().editingFinished.connect(self._choose)
+        form.add("A miss of:", self.classes, "Choose a class, or type its name.")
+        tip = "Missing any other class costs 1."
+        self.cost = form.spin("cost", "Costs:", 0.01, 10**6, tip, step=0.5)
+        self.cost.setDecimals(2)
+        self.cost.setSuffix(" × as much")
+        self.offer(None)
+        self._show_rows()
+
+    def offer(self, data: Table | None) -> None:
+        """A class that the table lacks stays chosen, and the fit says so."""
+        self.form.box.setEnabled(data is None or not data.domain.has_continuous_class)
+        self.classes.clear()
+        if data is not None and data.domain.has_discrete_class:
+            self.classes.addItems(data.domain.class_var.values)
+        self.classes.setCurrentIndex(self.classes.findText(self._widget.cost_class))
+        self.classes.setEditText(self._widget.cost_class)
+
+    @property
+    def costs(self) -> Costs:
+        widget = self._widget
+        if widget.cost_kind == "class" and widget.cost_class:
+            return {widget.cost_class: widget.cost}
+        return "balanced" if widget.cost_kind == "balanced" else None
+
+    def report_items(self) -> list[tuple[str, Any]]:
+        if isinstance(self.costs, dict):
+            return [(f"Cost of missing {self._widget.cost_class}", f"{self._widget.cost:g}")]
+        return [("Costs", self.costs)] if self.costs else []
+
+    def _choose(self, *_index: int) -> None:
+        if self.classes.currentText() != self._widget.cost_class:
+            self._widget.cost_class = self.classes.currentText()
+            self._changed()
+
+    def _update(self) -> None:
+        self._show_rows()
+        self._changed()
+
+    def _show_rows(self) -> None:
+        for control in self.classes, self.cost:
+            self.form.show_row(control, self._widget.cost_kind == "class")

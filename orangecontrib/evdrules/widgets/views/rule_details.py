@@ -1,0 +1,95 @@
+"""What Rule Inspector says above its table, and of one rule below it."""
+
+import html
+from functools import partial
+
+from AnyQt.QtWidgets import QSplitter, QTextBrowser
+
+from ...core.notices import collect_notices
+from ...exports.amounts import amount_text
+from ...exports.chain import chain_steps, search_text
+from ...exports.readable_rules import ReadableRules
+from ...exports.readable_tree import ReadableTree
+from ...exports.rule_set_text import UNSUPPORTED, default_text, intercept_text, soundness_text
+from ...exports.wording import plural
+from ..plots.board import Board
+from ..plots.conditions import draw_conditions
+from ..rule_reader import Reading
+from .rule_table_columns import OUTSIDE
+
+
+class RuleDetails(QSplitter):
+    """A rule's chain from counts to probability, beside what each condition contributes."""
+
+    def __init__(self) -> None:
+        super().__init__(childrenCollapsible=False)
+        self.chain, self.board, self.chain_html = QTextBrowser(), Board(), ""
+        self.addWidget(self.chain)
+        self.addWidget(self.board)
+        self.setSizes([540, 760])
+
+    def clear(self) -> None:
+        self.chain_html = ""
+        self.chain.clear()
+        self.board.say("")
+
+    def fill(self, reading: Reading, at: int) -> None:
+        rule = reading.model.rules[at]
+        steps = chain_steps(rule, isinstance(reading.model, ReadableTree))
+        cells = "".join(
+            f"<tr><td>{'→ ' * bool(step)}{name}&nbsp;&nbsp;</td><td>{html.escape(value)}</td></tr>"
+            for step, (name, value) in enumerate(steps)
+        )
+        title = "from observed to corrected" if reading.is_numeric else "from counts to probability"
+        self.chain_html = (
+            f"<b>Rule {at + 1}: {title}</b><table cellpadding='1'>{cells}"
+            f"</table><p>{html.escape(search_text(rule))}</p>"
+        )
+        self.chain.setHtml(self.chain_html)
+        if reading.data is None:
+            self.board.say("Connect Data to see what each condition contributes.")
+            return
+        if rule.is_trend:
+            self.board.say("A trend applies to every row, so it has no condition to leave out.")
+            return
+        with collect_notices():  # the task has shown them
+            frame = reading.model.leave_out(at, reading.data)
+        name = reading.model.domain.class_var.name
+        target = name if reading.is_numeric else f"{name} = {reading.frame['class'][at]}"
+        source = "the training rows" if reading.assessed is None else "the connected data"
+        self.board.draw(partial(draw_conditions, self.board, frame, target, source))
+
+
+def caption_text(reading: Reading, shown: int) -> str:
+    """`shown` is the number of rules that pass the filter."""
+    lines = [_summary(reading, shown)]
+    model, rules = reading.model, reading.model.rules
+    if isinstance(model, ReadableRules) and reading.is_numeric:
+        overall = "".join(f" The overall mean is {amount_text(r.base_rate)}." for r in rules[:1])
+        lines.append(default_text(model._fitted, model._schema) + overall)
+    elif isinstance(model, ReadableRules):
+        lines.append(intercept_text(list(model.intercept.index), model.intercept.to_numpy()))
+    if numbers := [str(at + 1) for at, rule in enumerate(rules) if rule.is_unsupported]:
+        which = f"Rule {numbers[0]} is" if len(numbers) == 1 else f"Rules {', '.join(numbers)} are"
+        lines.append(f"{which} {UNSUPPORTED}, given the other rules: weight 0.")
+    return "\n".join(lines)
+
+
+def _summary(reading: Reading, shown: int) -> str:
+    text, total = reading.model.summary().rstrip(".") + ".", len(reading.frame)
+    if not total:
+        return text
+    if not isinstance(reading.model, ReadableTree):  # whose summary has said it
+        supported = [rule for rule in reading.model.rules if not rule.is_unsupported]
+        text = f"{text} {soundness_text(supported)}".rstrip()
+    if shown < total:
+        text += f" The filter shows {shown:,}."
+    if reading.assessed is None:
+        return f"{text} All numbers come from the training rows.{reading.turn_text()}"
+    text += f" The last columns come from {reading.data_text()}."
+    if reading.has_classes:
+        outside = int(reading.assessed["outside"].sum())
+        text += f" At odds with the data ({OUTSIDE}): {plural(outside, 'rule')}."
+    elif reading.data:
+        text += f" It has no '{reading.model.domain.class_var.name}' to score the rules on."
+    return text + reading.turn_text()

@@ -1,0 +1,172 @@
+"""The columns of Rule Inspector's table, for classes and for a numeric target."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.model.conditions import Rule
+from ...exports.amounts import added_text
+from ...exports.readable_tree import ReadableTree
+from ...exports.rule_columns import evidence_note
+from ...exports.scorecard import points_text
+from ...exports.wording import count_text, estimate_text, p_value_text, sound_text
+from ..rule_reader import Reading
+
+OUTSIDE = "⚠"
+ACTUAL, CLASS = "Actual\nin data", "Class"
+ORIGINS = (
+    "found: by a search, and corrected for it.\nedited: found, then changed; still corrected.\n"
+    "given: written in advance, which needs no correction."
+)
+UNSUPPORTED = "unsupported: in this data it adds nothing to the other rules, so its weight is 0."
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    tip: str
+    values: Any  #: what it sorts by
+    texts: Sequence[str] = ()
+    picture: str = ""  #: shown in place of texts
+
+
+def evidence_text(rule: Rule) -> str:
+    return "unsupported" if rule.is_unsupported else sound_text(rule)
+
+
+def columns_of(reading: Reading, theory: bool) -> list[Column]:
+    """The columns that this model and data can fill: an analyst's, or with the `theory`."""
+    rules, frame = reading.model.rules, reading.frame
+    columns = [
+        _column("#", "The rule's place in the model.", range(1, len(rules) + 1)),
+        _column("Rule", "The conditions that a row must meet.", frame["rule"]),
+    ]
+    if not reading.is_numeric:
+        columns.append(_column(CLASS, "The class that the rule speaks for.", frame["class"]))
+    elif frame["weight"].notna().any():
+        texts = [added_text(rule, reading.model._schema) for rule in rules]
+        columns.append(Column("Adds", "What it adds to the prediction.", frame["weight"], texts))
+    tip = "The training rows that it covers."
+    columns.append(_column("Rows", tip, frame["covered"], count_text))
+    if "points" in frame:
+        columns.append(
+            _column("Points", "What it adds to the total.", frame["points"], points_text)
+        )
+    columns += _estimate_columns(reading) if theory else _stated_columns(reading)
+    if "lift" in frame and frame["lift"].notna().any():
+        tip = "Its probability over its class's share of all rows. Below 1, it favours its class\n"
+        columns.append(_column("Lift", tip + "only given the other rules.", frame["lift"], _share))
+    if any(evidence := list(map(evidence_text, rules))):
+        tips = evidence_note(rules), UNSUPPORTED * ("unsupported" in evidence)
+        columns.append(_column("Evidence", "\n".join(filter(None, tips)), evidence))
+    if (frame["origin"] != "found").any():
+        columns.append(_column("Origin", ORIGINS, frame["origin"]))
+    if theory:
+        columns += _test_columns(reading)
+    return columns + _data_columns(reading, theory)
+
+
+def _column(
+    title: str, tip: str, values: Iterable[Any], text: Callable[[Any], str] = str
+) -> Column:
+    values = list(values)
+    return Column(title, tip, values, list(map(text, values)))
+
+
+def _share(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.2f}"
+
+
+def _estimates(reading: Reading, values: Iterable[float], theory: bool) -> list[str]:
+    """One for each rule. A mean has the digits that its rule supports; a trend has none."""
+    if theory and not reading.is_numeric:
+        return list(map(_share, values))
+    pairs = zip(values, reading.model.rules, strict=True)
+    return ["" if rule.is_trend else estimate_text(value, rule) for value, rule in pairs]
+
+
+def _stated_columns(reading: Reading) -> list[Column]:
+    stated, base = reading.frame["corrected"], reading.frame["base_rate"]
+    texts = _estimates(reading, stated, False)
+    if reading.is_numeric:
+        tip = "| the mean of all rows, ● the rule's mean, and its 95% interval."
+        return [
+            Column("Mean", "The mean that it states for new rows.", stated, texts),
+            Column("Against\noverall", tip, stated - base, picture="rise"),
+        ]
+    tip = "The probability of its class that it states for new rows."
+    columns = [Column("Probability", tip, stated, texts)]
+    if base.notna().any():
+        tip = "From 0 to 100%: | the base rate, ● the probability, and its 95% interval."
+        texts = _estimates(reading, base, False)
+        columns += [
+            Column("Base\nrate", "Its class's share of all the training rows.", base, texts),
+            Column("Against\nbase rate", tip, stated - base, picture="rise"),
+        ]
+    return columns
+
+
+def _estimate_columns(reading: Reading) -> list[Column]:
+    rules, frame, columns = reading.model.rules, reading.frame, []
+    observed, corrected = np.array([rule.observed for rule in rules]), frame["corrected"]
+    if "covered_at_turn" in frame:
+        tip = "Those of its training rows that no earlier rule of its class covers."
+        columns.append(_column("At its\nturn", tip, frame["covered_at_turn"], count_text))
+    stated = "Corrected" if any(rule.correction for rule in rules) else "Stated"
+    gap = "From 0 to 1: " * (not reading.is_numeric) + f"○ observed, ● {stated.lower()}"
+    gap += ", and in grey the interval on the connected data." if reading.has_classes else "."
+    if not reading.is_numeric:
+        tip = "The classes of its training rows."
+        columns.append(Column("Classes", tip, frame["observed"], picture="classes"))
+    seen, noun = ("mean", "mean") if reading.is_numeric else ("class's share", "probability")
+    texts = [_estimates(reading, values, True) for values in (observed, corrected)]
+    return [
+        *columns,
+        Column("Observed", f"Its {seen} in training, which flatters it.", observed, texts[0]),
+        Column(stated, f"The {noun} that it states for new rows.", corrected, texts[1]),
+        Column("Gap", gap, observed - corrected, picture="gap"),
+    ]
+
+
+def _test_columns(reading: Reading) -> list[Column]:
+    frame, columns = reading.frame, []
+    text = lambda value: p_value_text(value).removeprefix("= ")  # noqa: E731
+    if frame["conditional_p"].notna().any():
+        tip = "How often chance adds this much to the lines before it, in any of its conditions."
+        columns.append(_column("p-value", tip, frame["conditional_p"], text))
+    elif frame["p_value"].notna().any():
+        tip = "How often the whole search finds something this strong in a shuffled target."
+        if isinstance(reading.model, ReadableTree):
+            tip += "\nIt judges only the last split above the leaf; earlier ones may be stronger."
+        columns.append(_column("p-value", tip, frame["p_value"], text))
+    if not reading.is_numeric and frame["weight"].notna().any():
+        tip = "What it adds to the log-odds of its class when it fires."
+        columns.append(_column("Weight", tip, frame["weight"], _share))
+    return columns
+
+
+def _data_columns(reading: Reading, theory: bool) -> list[Column]:
+    if (test := reading.assessed) is None:
+        return []
+    tip = "The rows of the connected data that it covers."
+    columns = [_column("Data\nrows", tip, test["rows"], count_text)]
+    if reading.has_classes:
+        actual, *ends = (
+            _estimates(reading, test[each], theory) for each in ("actual", "low", "high")
+        )
+        dash, noun = (" to ", "mean") if reading.is_numeric else ("–", "share")
+        intervals = [
+            low and f"{OUTSIDE * outside} {low}{dash}{high}".lstrip()
+            for outside, low, high in zip(test["outside"], *ends, strict=True)
+        ]
+        order = list(zip(test["outside"], test["low"].fillna(-math.inf), strict=True))
+        own = "The mean" if reading.is_numeric else "Its class's share"
+        tip = f"Where its true {noun} probably lies. {OUTSIDE}: it disagrees with the stated one."
+        columns += [
+            Column(ACTUAL, f"{own} of those rows.", test["actual"], actual),
+            Column("95%\ninterval", tip, order, intervals),
+        ]
+    return columns
