@@ -26,6 +26,9 @@ class Target:
     #: How many independent rows each is worth: more for a count, less in a group. None is one.
     repeats: np.ndarray | None
     groups: np.ndarray | None  #: each row's, from 0
+    #: Groups that the table suggests though the user named none. They only withhold "sound".
+    suspected: np.ndarray | None
+    times: np.ndarray | None  #: each row's place in a series, from 0; they too only withhold it
 
     @property
     def outcomes(self) -> np.ndarray:
@@ -98,6 +101,8 @@ class Classes(Target):
     n_classes: int
     repeats: np.ndarray | None = None
     groups: np.ndarray | None = None
+    suspected: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     @property
     def outcomes(self) -> np.ndarray:
@@ -133,6 +138,9 @@ class Numbers(Target):
     weights: np.ndarray
     repeats: np.ndarray | None = None
     groups: np.ndarray | None = None
+    suspected: np.ndarray | None = None
+    times: np.ndarray | None = None
+    exposure: np.ndarray | None = None  #: positive; each value is then a total over it
 
     @property
     def outcomes(self) -> np.ndarray:

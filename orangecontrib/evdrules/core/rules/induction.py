@@ -24,7 +24,6 @@ from ..data.ordering import in_fixed_order
 from ..data.schema import Schema
 from ..data.targets import DOWN, UP
 from ..model.conditions import Rule, masks
-from ..model.spread import Spread
 from ..notices import warn
 from ..search.binning import bin_features
 from ..search.gate import BEYOND_DOUBT, Gate
@@ -33,6 +32,7 @@ from ..search.search import Found, Search
 from ..search.trends import Trends
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from .describing import Describer
+from .finishing import finished
 from .given import Given, adopt, check_direction, directed
 from .options import (
     RuleOptions,
@@ -60,8 +60,8 @@ def induce(
     with thread_map(options.n_jobs if data.n_rows >= _ROWS_FOR_THREADS else 1) as apply:
         fit = partial(_Induction, schema, options, given, rising, apply, progress)
         if isinstance(options, RuleOptions):
-            return _of_classes(fit, schema, data, options)
-        return _of_numbers(fit, data, options)
+            return finished(_of_classes(fit, schema, data, options), schema, data)
+        return finished(_of_numbers(fit, data, options), schema, data)
 
 
 def searches_of(
@@ -120,10 +120,7 @@ def _of_numbers(fit: Any, data: Dataset, options: SearchOptions) -> RuleSet:
             f"Values of the target that lie far beyond all the others: {wild.sum():,}. The fit "
             f"holds them within {tamed.values.min():.4g} and {tamed.values.max():.4g}."
         )
-    # A rule that was searched for has fitted the noise by about half its μ, besides its weight.
-    fitted = sum(1 + (rule.correction.mu / 2 if rule.correction else 0) for rule in rule_set.rules)
-    predictions = rule_set.predict(data.features)[:, 0]
-    return replace(rule_set, spread=Spread.of(predictions, discounted(data.target), 1 + fitted))
+    return rule_set
 
 
 class _Induction:
