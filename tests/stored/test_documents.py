@@ -1,4 +1,4 @@
-"""Format 2: the JSON document."""
+"""The JSON document."""
 
 import copy
 import json
@@ -120,8 +120,8 @@ def texts():
         (lambda text: "[" * 1_000_000, "nested too deeply"),
         (lambda text: "[]", "no model of ours"),
         (lambda text: None, "Expected the text"),
-        (lambda text: text.replace('"version": 2', '"version": 99'), "format 99.*Upgrade"),
-        (lambda text: text.replace('"version": 2', '"version": NaN'), "NaN is no number"),
+        (lambda text: text.replace('"version": ', '"version": 9'), r"format 9\d.*Upgrade"),
+        (lambda text: text.replace('"rules"', "NaN").replace('"tree"', "NaN"), "NaN is no number"),
         (lambda text: text.replace('"feature": ', '"feature": 7'), r"predictor.*feature must"),
         (lambda text: text.replace('"record"', '"diary"'), "lacks 'record'"),
     ],

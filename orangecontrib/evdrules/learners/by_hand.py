@@ -219,7 +219,7 @@ class HandGrownTree:
         root = self._root
         fitted = replace(
             root.fitted,
-            predictor=tree.stating(tree.frequencies),
+            predictor=tree.stating(tree.frequencies, self._rows.features),
             grown=tree,
             stays=tree.column >= 0,
             settings=replace(root.fitted.settings, max_depth=math.inf),

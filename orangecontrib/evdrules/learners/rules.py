@@ -67,7 +67,7 @@ class CN2EVDModel(RuleModel, _RuleClassifier):
         return viewer_rules(self.rule_set, self.domain, self.original_domain)
 
     def _migrate(self) -> RuleSet:
-        return migrate_rule_set(self.rule_set, self.alpha)
+        return migrate_rule_set(self.rule_set, self.alpha, self._schema.n_values)
 
 
 class CN2EVDRegressionModel(RuleModel, Intervals, ModelRegression):

@@ -135,7 +135,7 @@ class ImpurityTreeModel(BaseTreeModel, ModelClassification):
         return self.fitted.probabilities[leaves] * self.fitted.tree.counts.sum(axis=1)[leaves, None]
 
     def _migrate(self) -> FittedTree:
-        return migrate_tree(self.fitted)
+        return migrate_tree(self.fitted, self._schema.n_values)
 
 
 class ImpurityTreeRegressionModel(BaseTreeModel, Intervals, ModelRegression):

@@ -1,6 +1,7 @@
 """The learners' view of a table."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -19,6 +20,8 @@ class Features:
     n_values: np.ndarray  #: per column: the number of categories, or -1 for a number or time
     is_time: np.ndarray  #: per column: whether it holds epoch seconds
     rows: np.ndarray | None = None  #: the matrix rows in use; None for all
+    #: Per column: the stored values that a model takes for gaps.
+    unknown: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
 
     @property
     def n_rows(self) -> int:
@@ -44,6 +47,8 @@ class Features:
     def column(self, column: int) -> np.ndarray:
         """The column, with NaN for infinities and for codes that name no category."""
         values = self.raw_column(column)
+        if column in self.unknown:
+            values[np.isin(values, self.unknown[column])] = np.nan
         if self.is_categorical(column):
             values[~is_code(values, self.n_values[column])] = np.nan
         else:

@@ -66,6 +66,7 @@ class Schema:
 
     features: tuple[Column, ...]
     target: Column
+    exposure: str | None = None  #: the column over which the target is a total; it is no feature
 
     @cached_property
     def n_values(self) -> np.ndarray:

@@ -61,6 +61,10 @@ class Cursor:
         self.require(name in self.value, f"lacks '{name}'")
         return Cursor(self.value[name], f"{self._path}.{name}".lstrip("."))
 
+    def __contains__(self, name: str) -> bool:
+        self.require(isinstance(self.value, dict), "must be an object")
+        return name in self.value
+
     @property
     def is_null(self) -> bool:
         return self.value is None

@@ -1,4 +1,4 @@
-"""Format 2: a model as a JSON document. doc/format.md describes it."""
+"""A model as a JSON document. doc/format.md describes it."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,7 +13,7 @@ from .trees import read_tree, write_tree
 
 FORMAT = "orange3-evdrules"
 #: Raise it when what a saved model holds changes, and go on reading the older ones.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _DAY = 86399
 
 
@@ -35,9 +35,10 @@ def to_json(schema: Schema, fitted: RuleSet | FittedTree) -> str:
     if fitted.costs is not None:
         predictor["costs"] = fitted.costs
     columns = {"features": list(map(_write_column, schema.features))}
+    exposure = {} if schema.exposure is None else {"exposure": schema.exposure}
     return dumps(
         {"format": FORMAT, "version": FORMAT_VERSION, "kind": kind}
-        | {"schema": columns | {"target": _write_column(schema.target)}}
+        | {"schema": columns | {"target": _write_column(schema.target)} | exposure}
         | {"predictor": predictor, "record": record}
     )
 
@@ -47,18 +48,19 @@ def from_json(text: str | bytes) -> tuple[Schema, Any]:
     document = loads(text)
     if not isinstance(document.value, dict) or document.value.get("format") != FORMAT:
         raise ValueError(f"The document is no model of ours: its 'format' is not '{FORMAT}'.")
-    check_version(document["version"].integer(2))
+    check_version(version := document["version"].integer(2))
     columns = document["schema"]
     features = tuple(map(_read_column, columns["features"].items()))
-    schema = Schema(features, _read_column(columns["target"]))
+    exposure = columns["exposure"].text() if "exposure" in columns else None
+    schema = Schema(features, _read_column(columns["target"]), exposure)
     names = [each.name for each in (*features, schema.target)]
     columns.require(len(set(names)) == len(names), "names a column twice")
     is_valid = schema.target.values or schema.target.kind == "number"
     columns["target"].require(is_valid, "must have categories, or be a number")
     read = read_rule_set if document["kind"].choice(("rules", "tree")) == "rules" else read_tree
     predictor = document["predictor"]
-    fitted = read(schema, predictor, document["record"])
-    if "costs" in predictor.value:
+    fitted = read(schema, predictor, document["record"], version)
+    if "costs" in predictor:
         costs = predictor["costs"].array((len(schema.target.values),), MIN_COST, MAX_COST)
         fitted = replace(fitted, costs=costs)
     return schema, fitted

@@ -12,21 +12,23 @@ import numpy as np
 from ..rules.record import RuleSet
 from ..trees.evidence import Evidence
 from ..trees.record import FittedTree
+from .gaps import old_rule_gaps, old_tree_gaps
 
 
-def migrate_rule_set(old: Any, alpha: float | None) -> RuleSet:
+def migrate_rule_set(old: Any, alpha: float | None, n_values: np.ndarray) -> RuleSet:
     fields = vars(old)
     return RuleSet.of(
         fields["rules"],
         fields["class_counts"],
         fields["intercepts"],
+        gaps=old_rule_gaps((c for rule in fields["rules"] for c in rule.conditions), n_values),
         null=fields["null"],
         p_value=fields["p_value"],
         arguments={"alpha": alpha},
     )
 
 
-def migrate_tree(old: Any) -> FittedTree:
+def migrate_tree(old: Any, n_values: np.ndarray) -> FittedTree:
     """Format 1 worked out a tree's test and probabilities on loading, by the formulas below."""
     grown, pruning, tests = old.grown, old.pruning, {}
     depths, p_values = grown.depths(), np.ones(grown.n_nodes)
@@ -50,7 +52,8 @@ def migrate_tree(old: Any) -> FittedTree:
         evidence = Evidence(p_values, levels, 0.0, None, np.full((tree.n_nodes, 2), np.nan))
     flags = {name: bool(getattr(old.settings, name)) for name in ("binarize", "lookahead")}
     settings = replace(old.settings, **flags)
+    predictor = replace(tree.stating(probabilities), gaps=old_tree_gaps(tree, n_values))
     return FittedTree(
-        tree.stating(probabilities), grown, stays & remains, settings, pruning, old.verdict,
+        predictor, grown, stays & remains, settings, pruning, old.verdict,
         tests, old.partners, p_value, evidence=evidence,
     )  # fmt: skip

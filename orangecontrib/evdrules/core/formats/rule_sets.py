@@ -8,12 +8,13 @@ import numpy as np
 
 from ..data.schema import Schema
 from ..model.conditions import ORIGINS, Condition, Rule
-from ..model.rules import RulePredictor, Term
+from ..model.rules import LINKS, RulePredictor, Term
 from ..rules.options import COMBINATIONS
 from ..rules.record import RuleSet, Scale
 from ..search.null import Null
 from ..stats.correction import Correction
 from .cursor import Cursor
+from .gaps import old_rule_gaps, read_gaps, write_gaps
 from .spreads import read_spread, write_spread
 
 # By `combine`: the names of the predictor's start, and of a rule's value.
@@ -41,7 +42,7 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
     predictor, null = rule_set.predictor, rule_set.null
     start, value = _NAMES[predictor.combine]
     terms = [
-        {"if": list(map(_write_condition, term.conditions)), "class": term.target}
+        {"if": list(map(_write_condition, term.conditions, _shares(term))), "class": term.target}
         | {value: term.value}
         | ({} if term.gap is None else {"trend": {"gap": term.gap}})
         for term in predictor.terms
@@ -49,9 +50,14 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
     rules = [
         {name: getattr(rule, name) for name in (*_RECORDED, *_MEASURES)}
         | {"correction": rule.correction and asdict(rule.correction)}
+        | ({} if math.isnan(rule.exposure) else {"exposure": rule.exposure})
         for rule in rule_set.rules
     ]
-    return {"combine": predictor.combine, start: predictor.start, "rules": terms}, {
+    stated = {"combine": predictor.combine, start: predictor.start, "rules": terms}
+    if predictor.combine == "sum":
+        floor = predictor.floor if math.isfinite(predictor.floor) else None
+        stated |= {"link": predictor.link, "floor": floor}
+    return stated | {"gaps": write_gaps(predictor.gaps)}, {
         "arguments": rule_set.arguments,
         "class_counts": rule_set.class_counts,
         "p_value": rule_set.p_value,
@@ -63,9 +69,9 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
     )
 
 
-def read_rule_set(schema: Schema, stored: Cursor, record: Cursor) -> RuleSet:
+def read_rule_set(schema: Schema, stored: Cursor, record: Cursor, version: int) -> RuleSet:
     """What `write_rule_set` wrote."""
-    predictor, n_classes = _read_predictor(schema, stored), len(schema.target.values) or 1
+    predictor, n_classes = _read_predictor(schema, stored, version), len(schema.target.values) or 1
     null = None
     if not record["null"].is_null:
         null = _read_null(record["null"], len(schema.target.values) or 2)  # up and down
@@ -91,7 +97,7 @@ def _write_scale(rule_set: RuleSet) -> dict[str, Any]:
 
 
 def _with_scale(rule_set: RuleSet, record: Cursor) -> RuleSet:
-    if "scorecard" not in record.value:
+    if "scorecard" not in record:
         return rule_set
     card, rules = record["scorecard"], []
     adds_up = rule_set.intercepts is not None and len(rule_set.intercepts) == 2
@@ -105,13 +111,18 @@ def _with_scale(rule_set: RuleSet, record: Cursor) -> RuleSet:
     return replace(rule_set, rules=tuple(rules), scale=scale)
 
 
-def _write_condition(condition: Condition) -> dict[str, Any]:
+def _shares(term: Term) -> tuple[float | None, ...]:
+    return term.shares or (None,) * len(term.conditions)
+
+
+def _write_condition(condition: Condition, share: float | None) -> dict[str, Any]:
     bounds = {"above": condition.low, "at_most": condition.high}
     return (
         {"feature": condition.column}
         | {name: bound if math.isfinite(bound) else None for name, bound in bounds.items()}
         | {"in": None if condition.categories is None else sorted(condition.categories)}
         | {"missing": condition.missing}
+        | ({} if share is None else {"share": share})
     )
 
 
@@ -127,7 +138,7 @@ def _read_condition(condition: Cursor, schema: Schema) -> Condition:
     return Condition(column, low, high, categories, condition["missing"].flag())
 
 
-def _read_predictor(schema: Schema, stored: Cursor) -> RulePredictor:
+def _read_predictor(schema: Schema, stored: Cursor, version: int) -> RulePredictor:
     combine = stored["combine"].choice(["sum"] if schema.is_numeric else COMBINATIONS)
     n_classes = len(schema.target.values) or 1
     starts, value = stored[_NAMES[combine][0]], _NAMES[combine][1]
@@ -140,17 +151,24 @@ def _read_predictor(schema: Schema, stored: Cursor) -> RulePredictor:
         start, limits = np.array(_read_counts(starts, n_classes)), (1e-300, 1 + 1e-9)
     terms = []
     for rule in stored["rules"].items():
-        conditions = tuple(_read_condition(each, schema) for each in rule["if"].items())
-        gap = rule["trend"]["gap"].number() if "trend" in rule.value else None
+        tests = rule["if"].items()
+        conditions = tuple(_read_condition(each, schema) for each in tests)
+        shares = tuple(each["share"].number(0, 1) if "share" in each else None for each in tests)
+        gap = rule["trend"]["gap"].number() if "trend" in rule else None
         is_range = len(conditions) == 1 and 0 < conditions[0].high - conditions[0].low < math.inf
-        rule.require(gap is None or (is_range and combine == "sum"), "is no valid trend")
-        terms.append(
-            Term(conditions, rule["class"].index(n_classes), rule[value].number(*limits), gap)
-        )
+        rule.require(gap is None or (is_range and combine != "first"), "is no valid trend")
+        amount = rule[value].number(*limits) if gap is None else rule[value].number()
+        terms.append(Term(conditions, rule["class"].index(n_classes), amount, gap, shares))
     predictor = RulePredictor(combine, tuple(terms), start)
     possible = np.isfinite(predictor.baseline[[term.target for term in terms]]).all()
     stored["rules"].require(possible, "speak for a class that never occurs")
-    return predictor
+    if version < 3:
+        tested = (each for term in terms for each in term.conditions)
+        return replace(predictor, gaps=old_rule_gaps(tested, schema.n_values))
+    if combine == "sum":
+        floor = -math.inf if stored["floor"].is_null else stored["floor"].number()
+        predictor = replace(predictor, link=stored["link"].choice(LINKS), floor=floor)
+    return replace(predictor, gaps=read_gaps(stored["gaps"], schema))
 
 
 def _read_counts(counts: Cursor, n_classes: int) -> tuple[float, ...]:
@@ -171,11 +189,13 @@ def _read_rule(term: Term, rule: Cursor, n_classes: int) -> Rule:
         rows=rule["rows"].integer(),
         probabilities=(
             _read_counts(rule["probabilities"], n_classes)
-            if rule["error"].is_null
-            else tuple(rule["probabilities"].array((1,), odd=True).tolist())
+            if rule["error"].is_null and term.gap is None
+            else tuple(rule["probabilities"].array((n_classes,), odd=True).tolist())
         ),
         is_trend=term.gap is not None,
         gap=math.nan if term.gap is None else term.gap,
+        shares=term.shares,
+        exposure=rule["exposure"].number(0) if "exposure" in rule else math.nan,
         origin=rule["origin"].choice(ORIGINS),
         steps=rule["steps"].integer(),
         correction=None if chain.is_null else Correction(*links),

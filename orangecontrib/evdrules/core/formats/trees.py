@@ -17,6 +17,7 @@ from ..trees.record import FittedTree, Pruning
 from ..trees.significance import SplitTest
 from ..trees.splitting import Settings, schema_settings
 from .cursor import Cursor
+from .gaps import old_tree_gaps, read_gaps, write_gaps
 from .spreads import read_spread, write_spread
 
 _FROM_SCHEMA = ("ranks", "class_order", "ordered")
@@ -25,11 +26,13 @@ _FROM_SCHEMA = ("ranks", "class_order", "ordered")
 def write_tree(fitted: FittedTree) -> tuple[dict[str, Any], dict[str, Any]]:
     """The predictor and the record."""
     settings, grown = vars(fitted.settings), fitted.grown
-    stated, moments, spread = {"probabilities": fitted.probabilities}, {}, {}
+    stated: dict[str, Any] = {"probabilities": fitted.probabilities}
+    moments, spread = {}, {}
     if fitted.spread is not None:
         stated, moments = {"means": fitted.probabilities[:, 0]}, {"moments": grown.moments}
         spread = {"spread": write_spread(fitted.spread)}
     monotone = (fitted.settings.monotone or {}).items()
+    stated["gaps"] = write_gaps(fitted.predictor.gaps)
     return {"splits": _write_splits(fitted.predictor)} | stated, spread | {
         "arguments": fitted.arguments,
         "p_value": fitted.p_value,
@@ -47,7 +50,7 @@ def write_tree(fitted: FittedTree) -> tuple[dict[str, Any], dict[str, Any]]:
     }
 
 
-def read_tree(schema: Schema, stored: Cursor, record: Cursor) -> FittedTree:
+def read_tree(schema: Schema, stored: Cursor, record: Cursor, version: int) -> FittedTree:
     """What `write_tree` wrote."""
     n_classes, n_features = len(schema.target.values), len(schema.features)
     splits = _read_splits(stored["splits"], schema)
@@ -56,7 +59,11 @@ def read_tree(schema: Schema, stored: Cursor, record: Cursor) -> FittedTree:
     else:
         probabilities = stored["probabilities"].array((len(splits[0]), n_classes), 0, 1 + 1e-9)
         stored["probabilities"].require(np.allclose(probabilities.sum(axis=1), 1), "must sum to 1")
-    predictor = TreePredictor(*splits, probabilities)  # type: ignore[call-arg]
+    if version < 3:
+        gaps = old_tree_gaps(Splits(*splits), schema.n_values)
+    else:
+        gaps = read_gaps(stored["gaps"], schema)
+    predictor = TreePredictor(*splits, probabilities, gaps)  # type: ignore[call-arg, arg-type]
 
     grown = _read_grown(record["grown"], schema)
     unsigned = frozenset(each.index(n_features) for each in record["unsigned"].items())

@@ -33,6 +33,13 @@ class Condition:
     missing: bool = False
 
     @property
+    def speaks_of_gaps(self) -> bool:
+        """Whether its text says what a gap does: "is missing", "is known" or "or missing"."""
+        if self.categories is None:
+            return self.missing or (self.low, self.high) == (-math.inf, math.inf)
+        return not self.categories
+
+    @property
     def is_point(self) -> bool:
         """Whether `high` is the only number that passes."""
         return self.categories is None and math.nextafter(self.low, math.inf) == self.high
@@ -89,6 +96,8 @@ class Rule:
     is_trend: bool = False  #: then `weight` is a slope, within the range of its one condition
     gap: float = math.nan  #: what a trend takes a missing value for
     origin: str = "found"
+    exposure: float = math.nan  #: of its training rows, in all; `mean` is then a rate
+    shares: tuple[float | None, ...] = field(default=(), compare=False)  #: see `Term`
     #: What lets `given` take it to another table.
     source: "Source | None" = field(default=None, compare=False, repr=False)
 

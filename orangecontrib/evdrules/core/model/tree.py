@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,6 +11,7 @@ import scipy.sparse as sp
 from ..data.dataset import Dataset, Features, is_code
 from ..tasks import Progress, no_progress
 from .conditions import Condition, merge
+from .gaps import Gaps
 from .tallies import Tally
 
 #: A key is `node << KEY_SHIFT | category`.
@@ -30,14 +32,15 @@ class Splits:
 
     def branches(self, features: Features, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         """The branch that each of `rows` takes in its node."""
-        columns = self.column[nodes]
-        values = cells(features, rows, columns)
+        return self._taken(cells(features, rows, self.column[nodes]), nodes)
+
+    def _taken(self, values: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         threshold = self.threshold[nodes]
-        branch = np.where(np.isfinite(values), values > threshold, self.fallback[nodes])
+        branch = np.where(np.isnan(values), self.fallback[nodes], values > threshold)
         listed = np.flatnonzero(np.isnan(threshold))
         if len(listed):
             branch[listed] = self.fallback[nodes[listed]]
-            listed = listed[is_code(values[listed], features.n_values[columns[listed]])]
+            listed = listed[~np.isnan(values[listed])]
             keys = nodes[listed].astype(np.int64) << KEY_SHIFT | values[listed].astype(np.int64)
             at = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
             seen = self.keys[at] == keys
@@ -136,14 +139,16 @@ class Shape(Splits):
         return np.argsort(self.spans(np.ones(self.n_nodes, dtype=np.int64))[0])
 
     def route(self, features: Features, progress: Progress = no_progress) -> np.ndarray:
-        """The leaf that each row reaches."""
+        """The node at which each row ends: a leaf, unless `branches` gives it -1 on the way."""
         first_child = self.first_children()
         reached = np.zeros(features.n_rows, dtype=np.int64)
         for rows in chunks(np.arange(features.n_rows)):
             done = rows[-1] / features.n_rows
             while len(rows := rows[self.column[reached[rows]] >= 0]):
                 nodes = reached[rows]
-                reached[rows] = first_child[nodes] + self.branches(features, rows, nodes)
+                branch = self.branches(features, rows, nodes)
+                reached[rows] = np.where(branch < 0, nodes, first_child[nodes] + branch)
+                rows = rows[branch >= 0]
             progress(done)
         return reached
 
@@ -173,6 +178,29 @@ class TreePredictor(Shape):
     """Splits, and what each node states."""
 
     probabilities: np.ndarray  #: nodes × classes; for a numeric target, one column of means
+    gaps: Gaps = field(default_factory=Gaps)
+
+    @cached_property
+    def stops(self) -> np.ndarray:
+        """Per node: whether it answers itself for a row with a gap in its column."""
+        return np.isin(self.column, list(self.gaps.unexpected)) & self.gaps.averaged
+
+    def branches(self, features: Features, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """The branch that each of `rows` takes in its node, or -1 if the node `stops` it."""
+        values = cells(self.gaps.read(features), rows, self.column[nodes])
+        return np.where(np.isnan(values) & self.stops[nodes], -1, self._taken(values, nodes))
+
+    def conditions(self, node: int, n_values: np.ndarray) -> list[Condition]:
+        tests, column = super().conditions(node, n_values), int(self.column[node])
+        if not self.gaps.averages(column):
+            return tests
+        unknown = self.gaps.unknown.get(column, ())
+        return [
+            replace(
+                each, missing=False, categories=each.categories and each.categories - {*unknown}
+            )
+            for each in tests
+        ]
 
     def predict(self, features: Features) -> np.ndarray:
         """Class probabilities: rows × classes."""
@@ -204,10 +232,12 @@ class Tree(Shape):
             return self.moments[:, :1].copy()
         return self.counts / self.counts.sum(axis=1, keepdims=True)
 
-    def stating(self, probabilities: np.ndarray) -> TreePredictor:
-        """The same splits, with these probabilities in place of the counts."""
+    def stating(self, probabilities: np.ndarray, training: Features | None = None) -> TreePredictor:
+        """The same splits, with these probabilities, and ready for gaps that `training` lacks."""
+        used = self.column[self.column >= 0].tolist()
+        gaps = Gaps() if training is None else Gaps.of(training, used)
         splits = {each.name: getattr(self, each.name) for each in fields(Splits)}
-        return TreePredictor(**splits, probabilities=probabilities)
+        return TreePredictor(**splits, probabilities=probabilities, gaps=gaps)
 
     def recount(self, data: Dataset, progress: Progress = no_progress) -> "Tree":
         """The same splits, with the counts of `data`."""
@@ -247,11 +277,16 @@ class Tree(Shape):
 
 
 def cells(features: Features, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """One stored value for each pair of a row and a column."""
+    """One value for each pair of a row and a column, with NaN for whatever counts as a gap."""
     if not len(rows):
         return np.zeros(0)
     values = features.matrix[rows if features.rows is None else features.rows[rows], columns]
-    return np.asarray(values.toarray() if sp.issparse(values) else values, np.float64).ravel()
+    values = np.asarray(values.toarray() if sp.issparse(values) else values, np.float64).ravel()
+    n_values = features.n_values[columns]
+    values[(n_values >= 0) & ~is_code(values, n_values)] = np.nan
+    for column, unknown in features.unknown.items():
+        values[(columns == column) & np.isin(values, unknown)] = np.nan
+    return values
 
 
 def chunks(rows: np.ndarray, size: int = 1 << 15) -> Iterator[np.ndarray]:

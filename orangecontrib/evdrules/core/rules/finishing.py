@@ -1,19 +1,45 @@
 """What a rule set keeps of its training rows, once its lines and weights are settled."""
 
 from dataclasses import replace
+from functools import cache
+
+import numpy as np
 
 from ..data.dataset import Dataset
 from ..data.groups import discounted
 from ..data.schema import Schema
+from ..model.conditions import Condition
+from ..model.gaps import Gaps
 from ..model.spread import Spread
 from .record import RuleSet
 
 
 def finished(rule_set: RuleSet, schema: Schema, data: Dataset) -> RuleSet:
     """`data` holds the training rows as they were observed, in their fixed order."""
+    rule_set = _ready_for_gaps(rule_set, schema, data)
     if not schema.is_numeric:
         return rule_set
     # A rule that was searched for has fitted the noise by about half its μ, besides its weight.
     fitted = sum(1 + (rule.correction.mu / 2 if rule.correction else 0) for rule in rule_set.rules)
     predictions = rule_set.predict(data.features)[:, 0]
     return replace(rule_set, spread=Spread.of(predictions, discounted(data.target), 1 + fitted))
+
+
+def _ready_for_gaps(rule_set: RuleSet, schema: Schema, data: Dataset) -> RuleSet:
+    """Where training had no gaps, a condition counts on one as its share of the rows."""
+    used = {each.column for rule in rule_set.rules for each in rule.conditions}
+    features = replace(data.features, n_values=schema.n_values)
+    gaps = Gaps.of(features, used, averaged=rule_set.intercepts is not None)
+    # An order places even a category that no row had.
+    unknown = {at: v for at, v in gaps.unknown.items() if not schema.features[at].ordered}
+
+    @cache
+    def share(condition: Condition) -> float | None:
+        if not gaps.averages(condition.column) or condition.speaks_of_gaps:
+            return None
+        passed = condition.matches(features.column(condition.column))
+        return min(float(np.sum(data.weights * passed) / data.weights.sum()), 1.0)
+
+    rules = [replace(rule, shares=tuple(map(share, rule.tests))) for rule in rule_set.rules]
+    shared = rule_set.with_rules(rules, rule_set.intercepts)
+    return replace(shared, predictor=replace(shared.predictor, gaps=replace(gaps, unknown=unknown)))

@@ -31,6 +31,8 @@ class Given:
     mu: float = math.nan  #: with which that search corrected it
     null: Null | None = None  #: of that search
     tries: int = 1  #: the number of targets among which the data chose
+    link: str | None = None  #: "identity" if its text adds an amount, and "log" if it multiplies
+    falling: bool = False  #: whether it is a trend that lowers the score of one of several classes
 
 
 def directed(given: Given, data: Dataset, present: Sequence[int]) -> Given:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..data.dataset import Features
 from ..model.conditions import Rule
+from ..model.gaps import Gaps
 from ..model.rules import RulePredictor, Term
 from ..model.spread import Spread
 from ..search.null import Null
@@ -34,7 +35,7 @@ class RuleSet:
     uncovered: np.ndarray | None = None  #: by "first": the classes of the rows that have no rule
     scale: Scale | None = None  #: None unless it is a scorecard
     costs: np.ndarray | None = None  #: per class: what it costs to miss it
-    mean: float = math.nan  #: of a numeric target
+    mean: float = math.nan  #: of a numeric target; with exposure, the rate of all the rows
     spread: Spread | None = None  #: of its residuals
 
     @classmethod
@@ -43,6 +44,10 @@ class RuleSet:
         rules: Sequence[Rule],
         class_counts: np.ndarray,
         intercepts: np.ndarray | None,
+        *,
+        link: str = "identity",
+        floor: float = -math.inf,
+        gaps: Gaps | None = None,
         **record: Any,
     ) -> "RuleSet":
         """With `intercepts`, the rules combine by weights; without, each class's first counts."""
@@ -50,24 +55,30 @@ class RuleSet:
         bases = prior.tolist() if math.isnan(mean) else [mean]
         rules = [replace(rule, base_rate=bases[rule.target]) for rule in rules]
         if intercepts is None:
-            terms = tuple(Term(rule.conditions, rule.target, rule.probability) for rule in rules)
-            predictor = RulePredictor("first", terms, prior)
+            combine, start = "first", prior
+            terms = [Term(rule.conditions, rule.target, rule.probability) for rule in rules]
         else:
-            terms = tuple(
-                Term(rule.conditions, rule.target, rule.weight, rule.gap if rule.is_trend else None)
-                for rule in rules
-            )
-            predictor = RulePredictor("weights" if math.isnan(mean) else "sum", terms, intercepts)
+            combine, start = "weights" if math.isnan(mean) else "sum", intercepts
+            terms = [
+                Term(r.conditions, r.target, r.weight, r.gap if r.is_trend else None, r.shares)
+                for r in rules
+            ]
+        predictor = RulePredictor(combine, tuple(terms), start, link, floor, gaps or Gaps())
         return cls(predictor, tuple(rules), class_counts, **record)
 
     def with_rules(self, rules: Sequence[Rule], intercepts: np.ndarray | None) -> "RuleSet":
         """The same record, with other rules."""
         filled = RuleSet.of(rules, self.class_counts, intercepts, mean=self.mean)
-        return replace(self, predictor=filled.predictor, rules=filled.rules)
+        kept = {name: getattr(self.predictor, name) for name in ("link", "floor", "gaps")}
+        return replace(self, predictor=replace(filled.predictor, **kept), rules=filled.rules)
 
     @property
     def is_numeric(self) -> bool:
         return self.predictor.combine == "sum"
+
+    @property
+    def link(self) -> str:
+        return self.predictor.link
 
     @property
     def alpha(self) -> float | None:

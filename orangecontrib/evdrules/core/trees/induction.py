@@ -108,8 +108,8 @@ def induce(
     stored = replace(settings, impurity="custom") if callable(settings.impurity) else settings
     kind = TreeRegressionOptions if schema.is_numeric else TreeOptions
     return FittedTree(
-        kept.stating(stated), shown, stays, stored, options, verdict, tests, partners, p_value,
-        plain_arguments(arguments, kind), evidence, spread=spread,
+        kept.stating(stated, data.features), shown, stays, stored, options, verdict, tests,
+        partners, p_value, plain_arguments(arguments, kind), evidence, spread=spread,
     )  # fmt: skip
 
 

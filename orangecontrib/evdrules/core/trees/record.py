@@ -140,7 +140,7 @@ class FittedTree:
 
     def _to_rules(self, n_values: np.ndarray) -> tuple[Rule, ...]:
         tree = self.tree
-        paths, parents, depths = tree.paths(n_values), tree.parents(), tree.depths()
+        paths, parents, depths = self.predictor.paths(n_values), tree.parents(), tree.depths()
         prior, rules = tree.frequencies[0], []
         for leaf in tree.leaves.tolist():
             counts, probabilities = tree.counts[leaf], self.probabilities[leaf]

@@ -1,0 +1,46 @@
+"""What a model makes of gaps, in the JSON document."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..data.schema import Schema
+from ..model.conditions import Condition
+from ..model.gaps import Gaps
+from ..model.tree import Splits
+from .cursor import Cursor
+
+
+def write_gaps(gaps: Gaps) -> dict[str, Any]:
+    unknown = [{"feature": at, "values": values} for at, values in gaps.unknown.items()]
+    return {"unexpected": sorted(gaps.unexpected), "averaged": gaps.averaged, "unknown": unknown}
+
+
+def read_gaps(gaps: Cursor, schema: Schema) -> Gaps:
+    size = len(schema.features)
+    unknown = {
+        each["feature"].index(size): tuple(each["values"].array((None,), odd=True).tolist())
+        for each in gaps["unknown"].items()
+    }
+    unexpected = frozenset(each.index(size) for each in gaps["unexpected"].items())
+    return Gaps(unexpected, gaps["averaged"].flag(), unknown)
+
+
+def old_rule_gaps(conditions: Iterable[Condition], n_values: np.ndarray) -> Gaps:
+    """Of a rule set in format 1 or 2, which has these conditions."""
+    conditions = list(conditions)
+    had_gaps = (each.column for each in conditions if each.speaks_of_gaps)
+    return _old_gaps([each.column for each in conditions], had_gaps, n_values)
+
+
+def old_tree_gaps(splits: Splits, n_values: np.ndarray) -> Gaps:
+    """Of a tree in format 1 or 2."""
+    columns = splits.column
+    return _old_gaps(columns[columns >= 0].tolist(), columns[splits.saw_gaps].tolist(), n_values)
+
+
+def _old_gaps(used: list[int], had_gaps: Iterable[int], n_values: np.ndarray) -> Gaps:
+    """They take infinity for a gap, and only their tests tell which columns had any."""
+    infinite = {column: (-np.inf, np.inf) for column in sorted(used) if n_values[column] < 0}
+    return Gaps(frozenset(used).difference(had_gaps), False, infinite)

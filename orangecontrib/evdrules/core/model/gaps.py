@@ -1,0 +1,41 @@
+"""What a model makes of values that training did not prepare it for."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..data.dataset import Features
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Only the columns in use are listed."""
+
+    #: The columns that had no gap in training, so that one deserves a warning.
+    unexpected: frozenset[int] = frozenset()
+    #: Whether a gap there has the average effect. If not, it takes one side of each test.
+    averaged: bool = False
+    #: Per column: the values that count as gaps, such as categories that no training row had.
+    unknown: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, features: Features, columns: Iterable[int], averaged: bool = True) -> "Gaps":
+        """From the training rows."""
+        unexpected, unknown = set(), {}
+        for column in sorted(set(columns)):
+            if np.isnan(values := features.column(column)).any():
+                continue
+            unexpected.add(column)
+            if averaged and features.is_categorical(column):
+                rows = np.bincount(values.astype(np.intp), minlength=features.n_values[column])
+                if not rows.all():
+                    unknown[column] = tuple(np.flatnonzero(rows == 0).tolist())
+        return cls(frozenset(unexpected), averaged, unknown)
+
+    def averages(self, column: int) -> bool:
+        return self.averaged and column in self.unexpected
+
+    def read(self, features: Features) -> Features:
+        """The features, with gaps in place of the `unknown` values."""
+        return replace(features, unknown=self.unknown)
