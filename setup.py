@@ -67,6 +67,7 @@ setup(
         "AnyQt",
         "contourpy",
         "joblib>=1.4",
+        "narwhals>=2.0.1",
         "numba>=0.60",
         # Later ones have no wheels for Intel Macs.
         "numba<0.63; sys_platform == 'darwin' and platform_machine == 'x86_64'",
@@ -74,7 +75,7 @@ setup(
         "pandas>=2.0.1",
         "scikit-learn>=1.6",
         "scipy>=1.10",
-        "sqlglot>=30.20",
+        "sqlglot>=30.20,<30.42",  # its minor versions may break
     ],
     extras_require={
         "gui": ["PyQt6", "PyQt6-WebEngine"],
@@ -87,6 +88,9 @@ setup(
             "dask[distributed]",
             "duckdb",
             "pg8000",
+            "polars",
+            "pyarrow",
+            "pypmml",
             "PyMySQL",
         ],
         "lint": ["ruff", "mypy"],

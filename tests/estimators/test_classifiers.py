@@ -64,11 +64,7 @@ def test_they_find_the_orange_learners_model(kind, heart):
     estimator = kind().fit(X, y)
     assert str(estimator) == str(model) and estimator.to_sql("t") == model.to_sql("t")
     pd.testing.assert_frame_equal(estimator.assess(X, y), model.assess(data))
-    assert set(kind().get_params()) == set(LEARNERS[kind]().params) - {
-        "preprocessors",
-        "groups",
-        "counts",
-    }
+    assert set(kind().get_params()) == set(LEARNERS[kind]().params) - {"preprocessors"}
 
 
 def two(low, high, dtype=None):

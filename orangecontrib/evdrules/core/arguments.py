@@ -21,8 +21,8 @@ def plain_arguments(options: Any, kind: type) -> dict[str, Any]:
     plain: dict[str, Any] = {}
     for name in (each.name for each in fields(kind) if each.name != "n_jobs"):
         value = _unboxed(getattr(options, name))
-        if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
-            plain[name] = list(value)
+        if isinstance(value, list | tuple) and all(isinstance(e, str | Integral) for e in value):
+            plain[name] = list(map(str, value))
         elif isinstance(value, int | float | str | None):
             plain[name] = value
         elif isinstance(value, Mapping):

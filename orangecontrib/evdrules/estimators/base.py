@@ -6,57 +6,63 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.costs import decide
 from ..core.data.checks import check_table
-from ..core.data.constraints import ordered_schema
+from ..core.data.constraints import migrated_state, ordered_schema
 from ..core.data.dataset import Dataset, Features
 from ..core.data.matching import (
     Problem,
     match_classes,
     match_column,
-    match_frame,
     problems_frame,
     report,
 )
+from ..core.data.roles import is_label, named, per_row, roles_of
 from ..core.data.schema import Column, Schema
 from ..core.formats import document
 from ..exports.readable import Intervals, Known, Storable
 from . import encoding
+from .arguments import write_arguments
+from .encoding import Named
 
 
 class Estimator(Storable, BaseEstimator):
-    """Subclasses take their arguments from an options class, and define `_induce`."""
+    """Subclasses take their arguments from options classes, and define `_induce`."""
 
     random_state: Any
+    #: The names of all that `fit` was given, set aside or not. None stands for the features.
+    _columns: list[str] | None = None
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, counts: Any = None
     ) -> Self:
         """Fit to a frame, array or sparse matrix. Weights are relative: only their ratios count.
 
-        Rows with equal `groups` are not independent, and a row stands for `counts` cases. Each is
-        a value for each row, or the name of a column of `X`, which is then no feature.
+        `groups` and `counts` take the place of the constructor's, and may also hold a value for
+        each row.
         """
         options: Any = copy.copy(self)
         if isinstance(self.random_state, np.random.RandomState):
             options.random_state = int(self.random_state.randint(2**31 - 1))
-        X, groups, counts = encoding.set_aside(encoding.as_table(X, self, fewest=1), groups, counts)
-        y, features = encoding.label_series(y, X.shape[0]), encoding.describe_features(X)
+        X = encoding.as_table(X, self, fewest=1)
+        names = encoding.column_names(X)
+        whole = Named(X, names or encoding.default_names(X.shape[1]))
+        of_rows, aside = self._of_rows(whole, True, groups=groups, counts=counts)
+        table, weights = whole.without(aside), encoding.beside(sample_weight, X, "sample_weight")
+        y, features = encoding.label_series(y, X), encoding.describe_features(table)
         target, labels = self._target(y, features)
         if isinstance(options.ordered, str) and options.ordered == "auto":
-            options.ordered = encoding.ordered_names(X, features)
+            options.ordered = encoding.ordered_names(table.X, features)
         options._check_constraints()
         schema = ordered_schema(Schema(features, target), options.ordered)
-        data = self._dataset(schema, X, y, sample_weight, groups, counts)
-        texts = enumerate(features)
-        unused = {f.name: X.iloc[:, at] for at, f in texts if f.is_categorical and not f.values}
-        check_table(schema, data, unused, sample_weight)
+        data = _dataset(schema, table, y, weights, **of_rows)
+        texts = (f.name for f in features if f.is_categorical and not f.values)
+        check_table(schema, data, {name: table.column(name) for name in texts}, weights)
+        options._name_columns(whole.names, names is not None)
         self._take(schema, options._induce(schema, data), labels)
-        self.__dict__.pop("feature_names_in_", None)
-        if names := encoding.column_names(X):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        self._name_columns(whole.names, names is not None)
         return self
 
     def assess(
@@ -70,23 +76,41 @@ class Estimator(Storable, BaseEstimator):
         counts: Any = None,
     ) -> pd.DataFrame:
         """How each rule fares on these rows, with a 95% interval for its share or mean."""
-        X, groups, counts = encoding.set_aside(encoding.as_table(X, self, fewest=0), groups, counts)
-        n_rows = X.shape[0]
-        labels = encoding.label_series(y, n_rows)
-        known = match_classes(self._schema.target, labels, n_rows, sample_weight, groups, counts)
-        return self._assess(X, known, at_turn)
+        X = encoding.as_table(X, self, fewest=0)
+        y = encoding.label_series(y, X)
+        return self._assess(
+            X, self._known(X, y, sample_weight, groups=groups, counts=counts), at_turn
+        )
 
     def check(self, X: Any) -> pd.DataFrame:
         """What in `X` does not match the model, and so would count as missing."""
         return problems_frame(self._matched(X)[1])
 
-    def _known(self, X: Any, y: Any) -> Known:
-        target, n_rows = self._schema.target, encoding.as_table(X, self, fewest=0).shape[0]
-        if y is None and isinstance(X, pd.DataFrame):
-            y = X.get(target.name)
-        return match_classes(
-            target, None if y is None else encoding.label_series(y, n_rows), n_rows
-        )
+    def to_json(self) -> str:
+        """The whole model, with the estimator's arguments, as a document for `from_json`."""
+        return write_arguments(super().to_json(), self)
+
+    def _of_rows(
+        self, table: Named, is_required: bool, **passed: Any
+    ) -> tuple[dict[str, Any], set[str]]:
+        """By role, what each row has; and the columns that are set aside for that."""
+        labels = {role: each for role, each in passed.items() if _names_column(each)}
+        own, aside = roles_of(self), set()
+        for roles, is_needed in (own, is_required), (labels, True):
+            aside |= {table.name_of(v, k) for k, v in named(roles).items() if is_needed}
+        values = {
+            role: encoding.beside(each, table.X, role)
+            for role, each in passed.items()
+            if each is not None and role not in labels
+        }
+        return per_row(own | labels, table.column) | values, aside
+
+    def _known(self, X: Any, y: Any, weights: Any = None, **passed: Any) -> Known:
+        target, table = self._schema.target, self._named(X)
+        labels = table.column(target.name) if y is None else encoding.label_series(y, table.X)
+        weights = encoding.beside(weights, table.X, "sample_weight")
+        of_rows = self._of_rows(table, False, **passed)[0]
+        return match_classes(target, labels, table.X.shape[0], weights, **of_rows)
 
     def _with_fitted(self, fitted: Any) -> Self:
         twin = copy.copy(self)
@@ -95,8 +119,10 @@ class Estimator(Storable, BaseEstimator):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """Each feature's share of what the model does. All are zero if it uses none."""
-        importances = self._fitted.importances(self.n_features_in_)
+        """For each column that `fit` was given: its share of what the model does, or zero."""
+        names = [each.name for each in self._schema.features]
+        own = pd.Series(self._fitted.importances(len(names)), names, dtype=float)
+        importances = own.reindex(self._columns or names, fill_value=0.0).to_numpy()
         return importances / importances.sum() if importances.any() else importances
 
     def _induce(self, schema: Schema, data: Dataset) -> Any:
@@ -108,7 +134,13 @@ class Estimator(Storable, BaseEstimator):
         raise NotImplementedError
 
     def _take(self, schema: Schema, fitted: Any, labels: Any) -> None:
-        self._model, self.n_features_in_ = (schema, fitted), len(schema.features)
+        self._model = schema, fitted
+
+    def _name_columns(self, names: list[str], is_named: bool) -> None:
+        self._columns, self.n_features_in_ = names, len(names)
+        self.__dict__.pop("feature_names_in_", None)
+        if is_named:
+            self.feature_names_in_ = np.array(names, dtype=object)
 
     @property
     def _schema(self) -> Schema:
@@ -126,40 +158,35 @@ class Estimator(Storable, BaseEstimator):
         return self._schema.wrap(matrix)
 
     def _matched(self, X: Any) -> tuple[Any, list[Problem]]:
-        schema, is_named = self._schema, hasattr(self, "feature_names_in_")
-        X = encoding.as_table(X, self, fewest=0)
-        return self._matrix(schema, X, self._used_columns(), is_named)
+        return self._named(X).matched(self._schema.features, self._used_columns())
 
-    def _matrix(
-        self, schema: Schema, X: Any, needed: Any, is_named: bool = True
-    ) -> tuple[Any, list[Problem]]:
+    def _named(self, X: Any, schema: Schema | None = None) -> Named:
         """Columns go by name if both the model's and these have names, and else by position."""
-        features = schema.features
-        if not (is_named and encoding.column_names(X)):
-            if X.shape[1] != len(features):
-                raise ValueError(
-                    f"X has {X.shape[1]} features, but {type(self).__name__} "
-                    f"is expecting {len(features)} features as input."
-                )
-            if not isinstance(X, pd.DataFrame):
-                if all(each.kind == "number" for each in features):
-                    return X, []
-                X = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X)
-            X = X.set_axis([each.name for each in features], axis=1)
-        return match_frame(features, X, needed)
+        features = [each.name for each in (schema or self._schema).features]
+        X, names = encoding.as_table(X, self, fewest=0), self._columns or features
+        if isinstance(X, pd.DataFrame):
+            labels = list(map(str, X.columns))
+            if hasattr(self, "feature_names_in_"):
+                if encoding.column_names(X) or set(features) <= set(labels):
+                    return Named(X, labels)
+            elif set(features) <= {f"x{label}" for label in labels} <= set(names):
+                return Named(X, [f"x{label}" for label in labels])
+        if X.shape[1] == len(features) < len(names):  # without those that were set aside
+            names = features
+        expecting = copy.copy(self)
+        expecting.n_features_in_ = len(names)
+        validate_data(expecting, X, reset=False, skip_check_array=True)
+        return Named(X, names)
 
     def _held_out(self, schema: Schema, pruning_data: Any) -> Dataset | None:
         if pruning_data is None:
             return None
         if not (isinstance(pruning_data, tuple | list) and len(pruning_data) == 2):
             raise ValueError("pruning_data must be a pair (X, y), or None.")
-        X = encoding.as_table(pruning_data[0], self, fewest=1)
-        return self._dataset(schema, X, encoding.label_series(pruning_data[1], X.shape[0]))
-
-    def _dataset(self, schema: Schema, X: Any, y: pd.Series, *of_rows: Any) -> Dataset:
-        matrix, problems = self._matrix(schema, X, range(len(schema.features)))
-        report(problems, len(y))
-        return schema.dataset(matrix, match_column(schema.target, y, len(y))[0], *of_rows)
+        table = self._named(pruning_data[0], schema)
+        counts = self._of_rows(table, False)[0].get("counts")
+        y = encoding.label_series(pruning_data[1], table.X)
+        return _dataset(schema, table, y, counts=counts)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -187,15 +214,28 @@ class Estimator(Storable, BaseEstimator):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(vars(self))
+        state = {**vars(self), "format_version": document.FORMAT_VERSION}
         if self.__sklearn_is_fitted__():
             state["_model"] = document.to_json(*self._model)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(migrated_state(state))
         if "_model" in state:
             self._model = document.from_json(state["_model"])
+
+
+def _names_column(passed: Any) -> bool:
+    """A tuple that is passed to a method holds a value for each row."""
+    return passed is not None and is_label(passed) and not isinstance(passed, tuple)
+
+
+def _dataset(
+    schema: Schema, table: Named, y: pd.Series, weights: Any = None, **of_rows: Any
+) -> Dataset:
+    matrix, problems = table.matched(schema.features, range(len(schema.features)))
+    report(problems, len(y))
+    return schema.dataset(matrix, match_column(schema.target, y, len(y))[0], weights, **of_rows)
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -209,6 +249,10 @@ class Classifier(ClassifierMixin, Estimator):
         """Each row's likeliest class or, with `costs`, the one of least expected cost."""
         probabilities, costs = self.predict_proba(X), self._fitted.costs
         return self.classes_[decide(probabilities, None if costs is None else costs[self._order])]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted."""
+        return super().score(X, encoding.beside(y, X, "y"), sample_weight)
 
     def segments(self, X: Any, target_class: Any, y: Any = None) -> pd.DataFrame:
         """Whom to call first: rules by falling risk of the class, then the rest.
@@ -241,6 +285,15 @@ class Regressor(RegressorMixin, Estimator, Intervals):
     def predict(self, X: Any) -> np.ndarray:
         """Each row's expected value."""
         return self._fitted.predict(self._features(X))[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²."""
+        return super().score(X, encoding.beside(y, X, "y"), sample_weight)
+
+    @property
+    def rarest_class(self) -> str:
+        """Absent, so that `dir` and `hasattr` pass over it."""
+        raise AttributeError("A regressor has no classes.")
 
     def _target(self, y: pd.Series, features: tuple[Column, ...]) -> tuple[Column, Any]:
         return encoding.describe_numbers(y, features, type(self).__name__), None

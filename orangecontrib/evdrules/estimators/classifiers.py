@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..core.costs import CostOptions, with_costs
 from ..core.data.dataset import Dataset
+from ..core.data.roles import RowOptions
 from ..core.data.schema import Schema
 from ..core.data.spelling import Spellings
 from ..core.rules import induction as rules
@@ -17,15 +18,15 @@ from ..exports.readable_tree import ReadableTree
 from ..inputs.given import resolve
 from .base import Classifier
 
-_COSTS = (CostOptions.__doc__ or "").lstrip()
+_SHARED = f"{CostOptions.__doc__}{RowOptions.__doc__}".lstrip()
 
 
 @dataclass(repr=False, eq=False)
-class RuleClassifier(CostOptions, RuleOptions, Classifier, ReadableRules):
+class RuleClassifier(RowOptions, CostOptions, RuleOptions, Classifier, ReadableRules):
     __doc__ = f"""A few rules whose probabilities are corrected for the search that found them.
 
     `target_class` is a label of `y`.
-    {RuleOptions.__doc__}{_COSTS}"""
+    {RuleOptions.__doc__}{_SHARED}"""
 
     def _induce(self, schema: Schema, data: Dataset) -> RuleSet:
         if self.target_class is not None:
@@ -38,9 +39,9 @@ class RuleClassifier(CostOptions, RuleOptions, Classifier, ReadableRules):
 
 
 @dataclass(repr=False, eq=False)
-class TreeClassifier(CostOptions, TreeOptions, Classifier, ReadableTree):
+class TreeClassifier(RowOptions, CostOptions, TreeOptions, Classifier, ReadableTree):
     __doc__ = f"""A decision tree; by default a small one, with corrected probabilities.
-    {TreeOptions.__doc__}{_COSTS}"""
+    {TreeOptions.__doc__}{_SHARED}"""
 
     def _induce(self, schema: Schema, data: Dataset) -> FittedTree:
         self._check_arguments()

@@ -1,6 +1,7 @@
 """From frames, arrays and labels to the core's arrays and schemas."""
 
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,15 +9,16 @@ import scipy.sparse as sp
 from sklearn.utils import check_array, column_or_1d
 
 from ..core.data import frames
-from ..core.data.matching import match_column
-from ..core.data.schema import TIME_TARGET, Column
+from ..core.data.matching import Problem, match_column, match_frame, match_names
+from ..core.data.schema import TIME_TARGET, Column, position
+from ..core.notices import warn
 
 _LABELS = {"boolean": "True".__eq__, "integer": int, "float": float, "text": str}
 
 
 def as_table(X: Any, estimator: Any, fewest: int) -> Any:
-    """A frame as it is, an array of objects or text as a frame, or else a matrix of numbers."""
-    if isinstance(X, pd.DataFrame):
+    """A frame as pandas' own, an array of objects or text as a frame, or else a matrix."""
+    if isinstance(X := frames.as_pandas(X), pd.DataFrame):
         return X
     if not sp.issparse(X) and np.asarray(X).dtype.kind in "OUS":
         X = np.asarray(X, dtype=object)  # or a list's numbers would become text
@@ -27,19 +29,46 @@ def as_table(X: Any, estimator: Any, fewest: int) -> Any:
     return pd.DataFrame(X) if X.dtype.kind in "OMm" else X
 
 
-def set_aside(X: Any, groups: Any, counts: Any) -> tuple[Any, Any, Any]:
-    """`X` without the columns that `groups` and `counts` name, and the values of each."""
-    values = {"groups": groups, "counts": counts}
-    for argument, name in values.items():
-        if isinstance(name, str):
-            if name not in getattr(X, "columns", ()):
-                raise ValueError(f"{argument} must name a column of X; got {name!r}")
-            values[argument], X = X[name], X.drop(columns=name)
-    return X, values["groups"], values["counts"]
+class Named(NamedTuple):
+    """What `as_table` gave, and a name for each of its columns."""
+
+    X: Any
+    names: list[str]
+
+    def name_of(self, label: Any, argument: str) -> str:
+        if (at := position(label, self.names)) is None:
+            raise ValueError(f"{argument} must name a column of X; got {label!r}")
+        return self.names[at]
+
+    def column(self, label: Any) -> pd.Series | None:
+        """None if there is none of that name, however it is spelled."""
+        at = position(label, self.names)
+        if at is None and (at := match_names([str(label)], self.names)[0]) is None:
+            return None
+        if isinstance(self.X, pd.DataFrame):
+            return self.X.iloc[:, at]
+        values = self.X[:, [at]]
+        return pd.Series((values.toarray() if sp.issparse(values) else values)[:, 0])
+
+    def without(self, names: Collection[str]) -> "Named":
+        kept = [at for at, name in enumerate(self.names) if name not in names]
+        if len(kept) == len(self.names):
+            return self
+        X = self.X.iloc[:, kept] if isinstance(self.X, pd.DataFrame) else self.X[:, kept]
+        return Named(X, [self.names[at] for at in kept])
+
+    def matched(self, features: Sequence[Column], needed: Any) -> tuple[Any, list[Problem]]:
+        """The matrix of these features, and the problems of the `needed` ones."""
+        X, wanted = self.X, [each.name for each in features]
+        if not isinstance(X, pd.DataFrame):
+            if all(each.kind == "number" for each in features):
+                return self.without(set(self.names) - set(wanted)).X, []
+            X = pd.DataFrame(X.toarray() if sp.issparse(X) else X)
+        return match_frame(features, X.set_axis(self.names, axis=1), needed)
 
 
 def column_names(X: Any) -> list[str] | None:
-    """None unless `X` is a frame whose columns have more than numbers for names."""
+    """None unless `X` is a frame whose columns have more than their positions for names."""
     if not isinstance(X, pd.DataFrame) or X.columns.equals(pd.RangeIndex(X.shape[1])):
         return None
     return list(map(str, X.columns))
@@ -49,8 +78,8 @@ def default_names(count: int) -> list[str]:
     return [f"x{at}" for at in range(count)]
 
 
-def describe_features(X: Any) -> tuple[Column, ...]:
-    names = column_names(X) or default_names(X.shape[1])
+def describe_features(table: Named) -> tuple[Column, ...]:
+    X, names = table
     if not isinstance(X, pd.DataFrame):
         return tuple(map(Column, names))
     return tuple(frames.describe(name, X.iloc[:, at]) for at, name in enumerate(names))
@@ -62,8 +91,27 @@ def ordered_names(X: Any, features: tuple[Column, ...]) -> list[str]:
     return [each.name for each, dtype in pairs if each.values and getattr(dtype, "ordered", False)]
 
 
-def label_series(y: Any, n_rows: int) -> pd.Series:
+def beside(values: Any, X: Any, argument: str) -> Any:
+    """Something for each row of `X`. It goes by position, so an index that disagrees is told."""
+    values = frames.as_pandas(given := values)
+    has_index = isinstance(given, pd.Series | pd.DataFrame) and isinstance(X, pd.DataFrame)
+    if has_index and _is_reordered(values.index, X.index):
+        warn(
+            f"X and {argument} have the same index labels in another order, and rows are paired "
+            f"by position. To pair them by label, pass {argument}.loc[X.index]."
+        )
+    return values
+
+
+def _is_reordered(one: pd.Index, other: pd.Index) -> bool:
+    if len(one) != len(other) or one.nlevels != other.nlevels or one.equals(other):
+        return False
+    return bool(one.isin(other).all() and other.isin(one).all())
+
+
+def label_series(y: Any, X: Any) -> pd.Series:
     """One label for each row."""
+    y, n_rows = beside(y, X, "y"), X.shape[0]
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
@@ -107,7 +155,10 @@ def describe_numbers(y: pd.Series, features: tuple[Column, ...], asker: str) -> 
 
 def _target_name(y: pd.Series, features: tuple[Column, ...]) -> str:
     """One that no feature has."""
-    name, taken = "y" if y.name is None else str(y.name), {each.name for each in features}
+    name, taken = (
+        "y" if y.name is None or y.name == "" else str(y.name),
+        {each.name for each in features},
+    )
     while name in taken:
         name += "_"
     return name

@@ -1,6 +1,9 @@
 """The rule learner and the tree as scikit-learn regressors."""
 
+from dataclasses import dataclass
+
 from ..core.data.dataset import Dataset
+from ..core.data.roles import RowOptions
 from ..core.data.schema import Schema
 from ..core.rules import induction as rules
 from ..core.rules.options import RuleRegressionOptions
@@ -14,9 +17,10 @@ from ..inputs.given import resolve
 from .base import Regressor
 
 
-class RuleRegressor(RuleRegressionOptions, Regressor, ReadableRules):
+@dataclass(repr=False, eq=False)
+class RuleRegressor(RowOptions, RuleRegressionOptions, Regressor, ReadableRules):
     __doc__ = f"""A few rules and trends, corrected for the search that found them.
-    {RuleRegressionOptions.__doc__}"""
+    {RuleRegressionOptions.__doc__}{RowOptions.__doc__}"""
 
     def _induce(self, schema: Schema, data: Dataset) -> RuleSet:
         self._check_arguments()
@@ -24,9 +28,10 @@ class RuleRegressor(RuleRegressionOptions, Regressor, ReadableRules):
         return rules.induce(schema, data, self, given=given)
 
 
-class TreeRegressor(TreeRegressionOptions, Regressor, ReadableTree):
+@dataclass(repr=False, eq=False)
+class TreeRegressor(RowOptions, TreeRegressionOptions, Regressor, ReadableTree):
     __doc__ = f"""A regression tree; by default a small one, with corrected means.
-    {TreeRegressionOptions.__doc__}"""
+    {TreeRegressionOptions.__doc__}{RowOptions.__doc__}"""
 
     def _induce(self, schema: Schema, data: Dataset) -> FittedTree:
         self._check_arguments()

@@ -19,7 +19,7 @@ def amount_text(value: float, error: float = math.nan) -> str:
     last = math.floor(math.log10(error / 2)) if error > 1e-300 else leading - _USUAL_DIGITS + 1
     last = min(max(last, leading - _MOST_DIGITS + 1), leading - 1)
     if not -6 <= leading < 15:
-        return f"{value:.{leading - last}e}".replace("-", "−", value < 0)
+        return f"{value:.{leading - last}e}".replace("-", "−", int(value < 0))
     text = f"{round(value, -last):,.{max(-last, 0)}f}"
     if "." in text and (not error > 1e-300 or leading - last + 1 == _MOST_DIGITS):
         text = text.rstrip("0").rstrip(".")

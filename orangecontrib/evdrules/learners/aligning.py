@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, Table, Variable
 from Orange.data.table import DomainTransformationError
 
+from ..core.data.frames import as_pandas
 from ..core.data.matching import (
     Problem,
     find_column,
@@ -24,7 +25,7 @@ def align(
 ) -> tuple[Table, list[Problem]]:
     """`data` in `domain`, and the problems of the `needed` features."""
     features, needed = domain.attributes, set(needed)
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data := as_pandas(data), pd.DataFrame):
         wanted = {at for at, each in enumerate(features) if each in needed}
         matrix, problems = match_frame(list(map(column_of, features)), data, wanted)
         return Table.from_numpy(Domain(features), matrix), problems
@@ -52,7 +53,7 @@ def align(
 def named_column(data: Table | pd.DataFrame, variable: Variable | str | None) -> pd.Series | None:
     """A column by its name, however that is spelled, or as a preprocessor derives it."""
     name = getattr(variable, "name", variable)
-    if name is None or isinstance(data, pd.DataFrame):
+    if name is None or isinstance(data := as_pandas(data), pd.DataFrame):
         return None if name is None else find_column(data, name)
     if getattr(variable, "compute_value", None) and variable not in data.domain:
         return series_of(data.transform(Domain([], None, [variable])), variable)

@@ -14,9 +14,11 @@ from Orange.data import Domain, Instance, Table, Variable
 from Orange.modelling import Fitter
 from Orange.regression import Learner as LearnerRegression
 
-from ..core.data.constraints import ordered_schema
+from ..core.data.constraints import migrated_state, ordered_schema
 from ..core.data.dataset import Dataset
+from ..core.data.frames import as_pandas
 from ..core.data.matching import problems_frame, report
+from ..core.data.roles import ROLES, roles_of
 from ..core.data.schema import Schema
 from ..core.data.spelling import folded
 from ..core.formats.document import FORMAT_VERSION, check_version
@@ -37,14 +39,20 @@ class BaseModel(Model):
 
     #: The training table as it was given; None in a model that was saved or copied.
     instances: Table | None = None
-    #: The columns that the learner took for groups and for counts.
-    _units: tuple[str | None, str | None] = (None, None)
+    #: The learner's arguments for `ROLES`, in that order. An older model has fewer.
+    _units: tuple[Any, ...] = ()
+
+    @property
+    def _roles(self) -> dict[str, Any]:
+        pairs = zip(ROLES, self._units, strict=False)
+        return {role: name for role, name in pairs if name is not None}
 
     @cached_property
     def _schema(self) -> Schema:
         return schema_of(self.domain)
 
     def __call__(self, data: Any, ret: int = Model.Value) -> Any:
+        data = as_pandas(data)
         return super().__call__(self._matrix(data) if isinstance(data, pd.DataFrame) else data, ret)
 
     def check(self, data: Any) -> pd.DataFrame:
@@ -86,7 +94,7 @@ class BaseModel(Model):
 
     def _matrix(self, data: Any) -> Any:
         """The model's features of a table or a frame. A bare matrix must hold them already."""
-        if isinstance(data, Instance):
+        if isinstance(data := as_pandas(data), Instance):
             data = Table.from_list(data.domain, [data])
         return self.data_to_model_domain(data).X if isinstance(data, Table | pd.DataFrame) else data
 
@@ -138,6 +146,12 @@ class BaseLearner(Learner):
         """The arguments that rebuild this learner, as Orange's Parameter Fitter expects."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "format_version": FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(migrated_state(state))
+
     def incompatibility_reason(self, domain: Domain) -> str | None:
         return target_problem(domain, self._IS_NUMERIC, self._INSTEAD)
 
@@ -166,7 +180,7 @@ class BaseLearner(Learner):
             model._withhold(getattr(self, "sound_only", False))
         if getattr(self, "ordered", None) is not None:
             model._schema = self._schema_for(prepared)
-        model._units = self.groups, self.counts
+        model._units = tuple(map(roles_of(self).get, ROLES))
         model.name = self.name
         if prepared.domain.has_discrete_class:
             model.used_vals = [np.unique(np.nan_to_num(class_codes(prepared))).astype(int)]
@@ -180,22 +194,15 @@ class BaseLearner(Learner):
         return self._fit(self._set_aside(data), no_progress)
 
     def _set_aside(self, data: Table) -> Table:
-        if self.groups is not None and self.groups == self.counts:
-            raise ValueError(
-                f"groups and counts must be different columns; both are {self.groups!r}"
-            )
-        for name in "groups", "counts":
-            if not isinstance(value := getattr(self, name), str | None):
-                raise ValueError(f"{name} must be the name of a column, or None; got {value!r}")
-        return set_aside(data, groups=self.groups, counts=self.counts)
+        return set_aside(data, roles_of(self))
 
     def _schema_for(self, data: Table) -> Schema:
         return ordered_schema(schema_of(data.domain), getattr(self, "ordered", None))
 
     def _encode(self, data: Table) -> Dataset:
         """The usable rows, with warnings of whatever in them undermines a model."""
-        dataset = encode(data, self.groups, self.counts)
-        check(data, dataset, self.groups, self.counts)
+        dataset = encode(data, **roles_of(self))
+        check(data, dataset, roles_of(self))
         return dataset
 
     # Orange's AdaBoost hands its base learner to scikit-learn, which looks for these three.

@@ -49,7 +49,7 @@ class HandGrownTree:
             raise ValueError("A tree by hand takes no learner with preprocessors or monotone.")
         self.data, self.learner = data, learner
         self._root = with_values(learner, _UNPRUNED | {"max_depth": 0})(data)
-        self._rows = encode(self._root.data_to_model_domain(data), *self._root._units)
+        self._rows = encode(self._root.data_to_model_domain(data), **self._root._roles)
         self.test = matched(test, data.domain, data.domain.attributes) if test else None
         self.steps: tuple[Step, ...] = ()
         self._before: Self | None = None

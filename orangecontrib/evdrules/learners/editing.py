@@ -217,7 +217,7 @@ def _arguments(model: Any, names: Iterable[str]) -> dict[str, Any]:
     """Those that fitted `model`, as far as they go with given rules."""
     fitted, names = model._fitted, set(names) - {"given", "search"}
     arguments = {name: value for name, value in fitted.arguments.items() if name in names}
-    arguments["groups"], arguments["counts"] = model._units
+    arguments |= model._roles
     arguments["ordered"] = [each.name for each in model._schema.features if each.ordered] or None
     # The same edits must find the same rules when the workflow is opened again.
     arguments["random_state"] = arguments.get("random_state") or 0

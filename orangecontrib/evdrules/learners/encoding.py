@@ -1,5 +1,6 @@
 """Between Orange's tables and domains, and the core's arrays and schemas."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -10,6 +11,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, Tim
 
 from ..core.data.checks import check_table
 from ..core.data.dataset import Dataset, Features, is_code
+from ..core.data.roles import named, per_row
 from ..core.data.schema import TIME_TARGET, Column, Schema
 
 
@@ -97,33 +99,31 @@ def series_of(data: Table, variable: Variable) -> pd.Series:
     return pd.Series(values)
 
 
-def set_aside(data: Table, **arguments: str | None) -> Table:
-    """`data` in which the columns that the arguments name are no features, but metas."""
-    domain, names = data.domain, set(arguments.values())
-    for argument, name in arguments.items():
-        if name is not None and (name not in domain or domain[name] in domain.class_vars):
-            raise ValueError(f"{argument} must name a feature or a meta; got {name!r}")
-    moved = [each for each in domain.attributes if each.name in names]
+def set_aside(data: Table, roles: Mapping[str, Any]) -> Table:
+    """`data` in which the columns that `roles` name are no features, but metas."""
+    domain, names = data.domain, named(roles)
+    for role, name in names.items():
+        if not isinstance(name, str) or name not in domain or domain[name] in domain.class_vars:
+            raise ValueError(f"{role} must name a feature or a meta; got {name!r}")
+    moved = [each for each in domain.attributes if each.name in names.values()]
     if not moved:
         return data
-    kept = [each for each in domain.attributes if each.name not in names]
+    kept = [each for each in domain.attributes if each not in moved]
     return data.transform(Domain(kept, domain.class_vars, [*domain.metas, *moved]))
 
 
-def encode(data: Table, groups: str | None = None, counts: str | None = None) -> Dataset:
+def encode(data: Table, **roles: Any) -> Dataset:
     """The rows of `data` that have a class and a positive weight, validated."""
     if problem := target_problem(data.domain, None):
         raise ValueError(problem)
-    units = (
-        None if name is None else series_of(data, data.domain[name]) for name in (groups, counts)
-    )
-    return schema_of(data.domain).dataset(data.X, class_codes(data), weights_of(data), *units)
+    columns = per_row(roles, lambda name: series_of(data, data.domain[name]))
+    return schema_of(data.domain).dataset(data.X, class_codes(data), weights_of(data), **columns)
 
 
-def check(data: Table, dataset: Dataset, *aside: str | None) -> None:
-    """Warn of what undermines a model of `data`, whose metas are not used, except those `aside`."""
+def check(data: Table, dataset: Dataset, roles: Mapping[str, Any]) -> None:
+    """Warn of what undermines a model of `data`, whose metas are not used, except for `roles`."""
     metas = () if sp.issparse(data.metas) else data.domain.metas
-    unused = {each.name: series_of(data, each) for each in metas if each.name not in aside}
+    unused = {each.name: series_of(data, each) for each in metas if each.name not in roles.values()}
     check_table(schema_of(data.domain), dataset, unused, weights_of(data))
 
 

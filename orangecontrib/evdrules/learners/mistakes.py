@@ -36,7 +36,7 @@ def mistakes(model: Model, data: Table) -> Mistakes:
     """`data` has the target that the model was fitted to."""
     actual, weights = class_codes(data), weights_of(data)
     weights = np.ones(len(data)) if weights is None else weights
-    counts = getattr(model, "_units", (None, None))[1]
+    counts = getattr(model, "_roles", {}).get("counts")
     if counts is not None and counts in data.domain:
         weights = weights * np.nan_to_num(data.get_column(counts).astype(float))
     known, is_numeric = np.isfinite(actual), data.domain.has_continuous_class

@@ -9,7 +9,9 @@ import scipy.sparse as sp
 from Orange.data import Table, Variable
 
 from ..core.data.dataset import Features
+from ..core.data.frames import as_pandas
 from ..core.data.matching import match_classes
+from ..core.data.roles import per_row
 from ..core.formats import document
 from ..core.notices import warn
 from ..core.tasks import Progress, no_progress
@@ -119,10 +121,11 @@ class ReadableModel(BaseModel, Readable):
         return self.predict(features.matrix).reshape(features.n_rows, -1)
 
     def _known(self, data: Any) -> Known:
+        data = as_pandas(data)
         classes = named_column(data, self.domain.class_var)
         weights = weights_of(data) if isinstance(data, Table) else None
-        units = (named_column(data, name) for name in self._units)
-        return match_classes(self._schema.target, classes, len(data), weights, *units)
+        columns = per_row(self._roles, lambda name: named_column(data, name))
+        return match_classes(self._schema.target, classes, len(data), weights, **columns)
 
     def _used_features(self) -> list[Variable]:
         return [self.domain.attributes[column] for column in self._used_columns()]
@@ -141,7 +144,9 @@ class StoredModel(ReadableModel, Storable):
     _UNSAVED: tuple[str, ...] = ()
 
     def __call__(self, data: Any, ret: int = BaseModel.Value) -> Any:
-        is_bare = isinstance(data, np.ndarray | pd.DataFrame) or sp.issparse(data)
+        is_bare = isinstance(data := as_pandas(data), np.ndarray | pd.DataFrame) or sp.issparse(
+            data
+        )
         if self._fitted.costs is None or ret == self.Probs or not is_bare:
             return super().__call__(data, ret)
         # Orange hands these to `predict`, which gives only probabilities.

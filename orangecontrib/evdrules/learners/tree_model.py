@@ -65,8 +65,8 @@ class BaseTreeModel(StoredModel, ReadableTree, TreeModel):
     def explore(self, data: Table, node: int = 0, progress: Progress = no_progress) -> NodeSplits:
         """What `candidates` tabulates, with the positions of the node's rows in `data`."""
         check_integer("node", node, 0, self.fitted.grown.n_nodes - 1)
-        units = (name if name and name in data.domain else None for name in self._units)
-        rows = in_fixed_order(self._schema, encode(self.data_to_model_domain(data), *units))
+        roles = {role: name for role, name in self._roles.items() if name in data.domain}
+        rows = in_fixed_order(self._schema, encode(self.data_to_model_domain(data), **roles))
         splits = explore(self.fitted, replace(rows, target=discounted(rows.target)), node, progress)
         return replace(splits, rows=np.unique(splits.rows))
 

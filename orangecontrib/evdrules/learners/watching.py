@@ -66,7 +66,7 @@ class Watchable:
     def _replay(self: Any) -> Replay:
         if (rows := self.training_rows) is None:
             raise ValueError("A saved model holds no rows to search. Fit it again, to watch it.")
-        data = encode(rows.transform(self.domain), *self._units)
+        data = encode(rows.transform(self.domain), **self._roles)
         if not (self.domain.attributes and np.ptp(data.target.outcomes)):
             raise ValueError(
                 "There was no search, as the data has no features or only one outcome."

@@ -1,7 +1,8 @@
 """What the user knows of the features, for rules and trees alike: directions and orders."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from .schema import Column, Schema
 from .spelling import Spellings
 from .targets import DOWN, UP
 
+_WORDS = ("down", "up")
 CONSTRAINTS_DOC = """monotone : dict or None
-        By feature: the class that a larger value never makes less likely; for a numeric target,
-        "up" or "down".
+        By feature: the class that a larger value never makes less likely; or "up" or "down", for
+        a numeric target or the second of two classes.
     ordered : list of str, or None
         Categorical features to test by the order of their values, with ≤ and >. In the
         estimators, "auto" takes pandas' ordered categories."""
@@ -64,11 +66,55 @@ def directions(schema: Schema, monotone: Mapping[str, Any] | None) -> dict[int, 
     return result
 
 
-def _direction(name: str, rising: Any, target: Column) -> int:
-    choices = target.values if target.is_categorical else ("up", "down")
-    if (found := Spellings(choices).find(str(rising))) is None:
+def named_directions(monotone: Mapping[Any, Any], target: Column | None = None) -> dict[Any, Any]:
+    """As formats 1 and 2 meant it: a bare number was always a class's name."""
+    values = target.values if target else ()
+
+    def name(rising: Any) -> str:
+        found = Spellings(values).find(str(rising))
+        return str(rising) if found is None else values[found]
+
+    return {key: name(each) if _is_sign(each) else each for key, each in monotone.items()}
+
+
+def migrated_state(state: Mapping[str, Any]) -> dict[str, Any]:
+    """A pickled learner's or estimator's attributes. Before format 3, they had no version."""
+    own = dict(state)
+    if own.pop("format_version", None) is None and isinstance(own.get("monotone"), Mapping):
+        own["monotone"] = named_directions(own["monotone"])
+    return own
+
+
+def _is_sign(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and value in (-1, 0, 1)
+
+
+def _direction(name: Any, rising: Any, target: Column) -> int:
+    # With two classes, "up" favours the second.
+    choices = target.values if target.is_categorical else _WORDS
+    found = Spellings(choices).find(str(rising))
+    if _is_sign(rising) and not (len(choices) == 2 and found == {-1: 0, 1: 1}.get(rising, -1)):
         raise ValueError(
-            f"monotone['{name}'] must be one of {', '.join(map(repr, choices[:20]))}; "
-            f"got {rising!r}"
+            f"monotone[{name!r}] is a bare {rising}, which scikit-learn and XGBoost read in "
+            f"another way than as a name. {_spelling(rising, choices, found)}"
         )
-    return found if target.is_categorical else (UP, DOWN)[found]
+    if found is None and len(choices) == 2:
+        found = Spellings(_WORDS).find(str(rising))
+    if found is None:
+        listed = dict.fromkeys([*choices[:20], *_WORDS[::-1] * (len(choices) == 2)])
+        raise ValueError(
+            f"monotone[{name!r}] must be one of {', '.join(map(repr, listed))}; got {rising!r}"
+        )
+    return found if target.is_categorical else (DOWN, UP)[found]
+
+
+def _spelling(sign: Any, choices: Sequence[str], found: int | None) -> str:
+    advice = "Name the class that a larger value makes likelier, as text."
+    if not sign:
+        advice = "To leave the feature free, leave it out."
+    elif len(choices) == 2:
+        word = _WORDS[int(sign > 0)]
+        advice = (
+            f"For their meaning, write {choices[int(sign > 0)] if word in choices else word!r}."
+        )
+    return advice if found is None else f"{advice} For the class, write {choices[found]!r}."

@@ -1,9 +1,10 @@
-"""What a pandas frame's columns are, taken as they come."""
+"""What a frame's columns are, taken as they come."""
 
 from collections.abc import Iterable
 from datetime import time
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -15,6 +16,17 @@ _TIMES = {"datetime64", "datetime", "date", "period"}
 _DTYPES = {"boolean": "boolean", "integer": "integer", "floating": "float"}
 #: From this many rows on, text in which nothing repeats is taken for names or notes.
 _FEWEST_IDENTIFIERS = 20
+
+
+def as_pandas(data: Any) -> Any:
+    """A frame or a series of Polars, Arrow or the like as one of pandas. All else is left be."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data
+    if hasattr(data, "__arrow_c_array__") and hasattr(data, "schema"):  # a batch of records
+        return nw.from_arrow(data, backend="pyarrow").to_pandas()
+    taken = nw.from_native(data, pass_through=True, allow_series=True)
+    taken = taken.collect() if isinstance(taken, nw.LazyFrame) else taken
+    return taken.to_pandas() if isinstance(taken, nw.DataFrame | nw.Series) else data
 
 
 def kind_of(series: pd.Series) -> str:

@@ -97,10 +97,12 @@ def match_classes(
     series: pd.Series | None,
     n_rows: int,
     weights: Any = None,
-    groups: Any = None,
-    counts: Any = None,
+    **of_rows: Any,
 ) -> Any:
-    """The classes or values on which to judge a model. Labels that it never saw get a warning."""
+    """The classes or values on which to judge a model. Labels that it never saw get a warning.
+
+    `of_rows` has the columns that are set aside, by role.
+    """
     codes, problem = match_column(target, series, n_rows)
     has_class = np.zeros(n_rows, dtype=bool)
     if series is not None:
@@ -111,7 +113,7 @@ def match_classes(
             fate = "count against every rule" if target.is_categorical else "are left out"
             noun = "class" if target.is_categorical else "target"
             warn(f"The {noun} '{target.name}' {problem.problem}. They {fate}.")
-    return judged_classes(target, codes, has_class, weights, groups, counts)
+    return judged_classes(target, codes, has_class, weights, **of_rows)
 
 
 def find_column(frame: pd.DataFrame, name: str | None) -> pd.Series | None:

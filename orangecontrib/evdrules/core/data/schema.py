@@ -1,5 +1,6 @@
 """The description of a table's columns. Nothing invalid gets past it to the kernels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -79,12 +80,11 @@ class Schema:
         """Whether the target is a number."""
         return not self.target.is_categorical
 
-    def index(self, name: str, argument: str) -> int:
+    def index(self, name: Any, argument: str) -> int:
         """The position of the feature that an argument names."""
-        for index, feature in enumerate(self.features):
-            if feature.name == name:
-                return index
-        raise ValueError(f"{argument} names '{name}', which is not a feature.")
+        if (at := position(name, [each.name for each in self.features])) is None:
+            raise ValueError(f"{argument} names '{name}', which is not a feature.")
+        return at
 
     def wrap(self, matrix: Any) -> Features:
         """A dense or sparse matrix whose columns are the features."""
@@ -174,6 +174,13 @@ class Schema:
             )
 
 
+def position(label: Any, names: Sequence[str]) -> int | None:
+    """Of the column that an argument names. An array's column 0 is `x0`."""
+    text = str(label)
+    spellings = [text, f"x{text}"] if text.isdigit() else [text]
+    return next((names.index(each) for each in spellings if each in names), None)
+
+
 def checked_weights(weights: Any, n_rows: int) -> np.ndarray:
     """A weight for each row; None gives ones."""
     if weights is None:
@@ -191,7 +198,12 @@ def checked_weights(weights: Any, n_rows: int) -> np.ndarray:
 
 
 def judged_classes(
-    target: Column, codes: np.ndarray, has_class: np.ndarray, weights: Any, groups: Any, counts: Any
+    target: Column,
+    codes: np.ndarray,
+    has_class: np.ndarray,
+    weights: Any,
+    groups: Any = None,
+    counts: Any = None,
 ) -> Any:
     """For judging a model. `codes` has NaN for a class that it never saw, which counts against it.
 

@@ -13,6 +13,7 @@ from ..arguments import (
     check_number,
 )
 from ..data.constraints import CONSTRAINTS_DOC, Constrained
+from ..data.roles import is_label
 from .impurity import NAMES, NUMERIC_NAMES, Impurity
 
 PRUNINGS = (None, "reduced-error", "error-based", "cost-complexity", "evd")
@@ -92,7 +93,7 @@ class GrowthOptions(Constrained):
         self._check_constraints()
         check_choice("binarize", self.binarize, (False, True))
         order = [] if self.feature_order is None else self.feature_order
-        if not isinstance(order, list | tuple) or not all(isinstance(n, str) for n in order):
+        if not isinstance(order, list | tuple) or not all(map(is_label, order)):
             raise ValueError(f"feature_order must be a list of feature names; got {order!r}")
         check_integer("min_samples_split", self.min_samples_split, 1)
         check_integer("min_samples_leaf", self.min_samples_leaf, 1)
