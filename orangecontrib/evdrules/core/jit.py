@@ -1,57 +1,48 @@
 """How kernels are compiled."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
-
-class _Cache(FunctionCache):
-    """Numba watches only a kernel's own file. This also watches what it takes from others."""
-
-    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
-        ingredients = repr(list(_ingredients(self._py_func, set())))
-        return *super()._index_key(sig, codegen), sha256(ingredients.encode()).hexdigest()
-
-
-def _ingredients(function: Any, seen: set[Any]) -> Iterator[Any]:
-    """What compiling freezes: the constants that `function` reads, and the code that it calls."""
-    seen.add(function)
-    yield Path(function.__code__.co_filename).read_bytes()
-    for name in function.__code__.co_names:
-        value = function.__globals__.get(name)
-        if isinstance(value, int | float | np.generic | np.ndarray):
-            yield np.asarray(value).tolist()
-        elif (called := getattr(value, "py_func", getattr(value, "_defn", None))) is not None:
-            yield from () if called in seen else _ingredients(called, seen)
-    yield [getattr(kind, "_fields", None) for kind in function.__annotations__.values()]
+_COMPILED: set[str] = set()  # the modules that have kernels or helpers
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile `function` on first use, cached on disk, and run it without the GIL."""
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
-        compiled._cache = _Cache(function)
-    return compiled
+    _COMPILED.add(function.__module__)
+    options.update(nogil=True, error_model="numpy")
+    # Numba names the cache after the function, and watches only the function's own file.
+    function.__qualname__ += f"_{_fingerprint(function.__module__)}"
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the package nor the user's cache folder is writable
+        return numba.njit(**options)(function)
 
 
 def helper(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    """Like `kernel`, for a function that only kernels call: it compiles sooner."""
-    options.update(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-    return numba.njit(**options)(function)
+    """A function that is compiled into the kernels that call it. Python runs it as it is."""
+    _COMPILED.add(function.__module__)
+    return register_jitable(error_model="numpy", **options)(function)
 
 
-# For code that allocates no array. Without reference counts it is faster, and threads that share
-# an array do not fight over its counter.
-lean_kernel = partial(kernel, _nrt=False)
-lean_helper = partial(helper, _nrt=False)
+@cache
+def _fingerprint(module: str) -> str:
+    """Of what compiling freezes: the module, and the constants and kernels that it imports."""
+    digest = sha256(Path(str(sys.modules[module].__file__)).read_bytes())
+    for name, value in list(vars(sys.modules[module]).items()):
+        if name.isupper() and isinstance(value, int | float):
+            digest.update(repr((name, value)).encode())
+        elif (home := getattr(value, "__module__", module)) != module and home in _COMPILED:
+            digest.update(_fingerprint(home).encode())
+    return digest.hexdigest()[:12]
 
 
 @contextmanager

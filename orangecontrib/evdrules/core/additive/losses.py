@@ -2,10 +2,10 @@
 
 import math
 
-from ..jit import lean_helper
+from ..jit import helper
 
 
-@lean_helper
+@helper
 def loss_terms(score: float, hits: float, weight: float) -> tuple[float, float, float]:
     """At these log-odds: the negative log-likelihood, the probability, and its variance."""
     small = math.exp(-abs(score))

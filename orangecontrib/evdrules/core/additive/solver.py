@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel, lean_helper, lean_kernel
+from ..jit import helper, kernel
 from ..search.measures import LOW, deviance
 from ..search.steps import list_rows
 from .losses import loss_terms
@@ -92,7 +92,7 @@ def gather(rows: Rows, offsets: np.ndarray, covers: np.ndarray, signs: np.ndarra
     return cells
 
 
-@lean_helper
+@helper
 def _has(bitset: np.ndarray, row: np.uint32) -> np.int64:
     return np.int64((bitset[row >> np.uint32(6)] >> np.uint64(row & np.uint32(63))) & np.uint64(1))
 
@@ -199,7 +199,7 @@ def screen(
     return alone * variance / (own + ridge), positives, covered
 
 
-@lean_kernel
+@kernel
 def pack_residuals(rows: Rows, fit: Solution, sign: float, unit: float, pairs: np.ndarray) -> int:
     """Fill `pairs` with each row's residual and its variance, and return their sum."""
     total, scale = 0, 1 / unit
@@ -224,7 +224,7 @@ def _inside(rows: Rows, n_cells: int, cover: np.ndarray) -> tuple[np.ndarray, np
     return hits, weights
 
 
-@lean_helper
+@helper
 def _evaluate(
     cells: Cells,
     parameters: np.ndarray,
@@ -247,7 +247,7 @@ def _evaluate(
     return loss
 
 
-@lean_helper
+@helper
 def _differentiate(
     cells: Cells,
     means: np.ndarray,
@@ -277,7 +277,7 @@ def _differentiate(
                 hessian[j, active[b]] += own * design[cell, active[b]]
 
 
-@lean_helper
+@helper
 def _bounded_step(
     hessian: np.ndarray,
     gradient: np.ndarray,
@@ -302,7 +302,7 @@ def _bounded_step(
             return promise
 
 
-@lean_helper
+@helper
 def _factorise(matrix: np.ndarray) -> None:
     """Cholesky's, in place. LAPACK's would depend on its threads, and is slow to compile."""
     for j in range(len(matrix)):
@@ -313,7 +313,7 @@ def _factorise(matrix: np.ndarray) -> None:
             matrix[j, k] = rest / matrix[k, k] if k < j else math.sqrt(max(rest, 1e-12))
 
 
-@lean_helper
+@helper
 def _substitute(factor: np.ndarray, vector: np.ndarray, result: np.ndarray) -> float:
     """Solve H · `result` = `vector`, and return `vector` · `result`."""
     size, product = len(vector), 0.0

@@ -15,7 +15,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs, dtrtrs
 from scipy.optimize import nnls
 
 from ..data.targets import DOWN, UP, Numbers
-from ..jit import kernel, lean_kernel
+from ..jit import kernel
 from ..search import measures
 from ..search.search import Found, Sums, count_rows, pack
 from ..search.trends import Trends
@@ -254,7 +254,7 @@ def sign(rule: Found) -> int:
     return 1 if rule.target == UP else -1
 
 
-@lean_kernel
+@kernel
 def _add_multiple(vector: np.ndarray, amount: float, result: np.ndarray) -> None:
     for row in range(len(result)):
         result[row] += amount * vector[row]

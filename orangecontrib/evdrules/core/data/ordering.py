@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from ..jit import lean_kernel
+from ..jit import kernel
 from .dataset import Dataset, Features
 from .groups import written_out
 from .schema import Column, Schema
@@ -64,7 +64,7 @@ def _named(values: np.ndarray, column: Column) -> np.ndarray:
     return table[np.fmin(values, len(column.values)).clip(0).astype(np.intp)]
 
 
-@lean_kernel
+@kernel
 def _add(hashes: np.ndarray, rows: np.ndarray, bits: np.ndarray, column: int) -> None:
     """Zeros add nothing, so that sparse storage may skip them. The mixing is SplitMix64's."""
     salt = np.uint64(column + 3) * np.uint64(0x9E3779B97F4A7C15)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..intrinsics import popcount, prefetch
-from ..jit import lean_helper, lean_kernel
+from ..jit import helper, kernel
 from .binning import BATCH, RUN_END, Bins
 from .measures import LOW, Goal, score_of
 from .steps import (
@@ -40,7 +40,7 @@ _ONE = np.uint64(1)
 _CACHED_CELLS, _AHEAD = 3_000_000, 12
 
 
-@lean_helper
+@helper
 def _histogram(
     bins: Bins, pairs: Any, bitset: np.ndarray, rows: np.ndarray, sums: np.ndarray
 ) -> None:
@@ -79,7 +79,7 @@ def _histogram(
     stat_sums[bins.common_bin[0]] = size_sums[bins.common_bin[0]] = 0  # it took the filling
 
 
-@lean_helper
+@helper
 def _offer(scores: np.ndarray, candidates: np.ndarray, score: float, fields: Any) -> float:
     """Insert a candidate into the sorted shortlist, after its equals. Returns the new floor."""
     place = len(scores) - 1
@@ -94,7 +94,7 @@ def _offer(scores: np.ndarray, candidates: np.ndarray, score: float, fields: Any
     return scores[len(scores) - 1]
 
 
-@lean_helper
+@helper
 def _scan(
     bins: Bins,
     banned: np.ndarray,
@@ -189,7 +189,7 @@ def _scan(
                 floor = _offer(scores, candidates, best - spent, chosen) + spent
 
 
-@lean_helper
+@helper
 def _insert_line(lines: np.ndarray, n: int, bit: int, stat: int, size: int, goal: Goal) -> int:
     """Keep categories in falling order of their excess, shrunk so that rare ones stay central."""
     first, second = (stat >> 32) * goal.stat_unit, (stat & LOW) * goal.stat_unit
@@ -203,7 +203,7 @@ def _insert_line(lines: np.ndarray, n: int, bit: int, stat: int, size: int, goal
     return n + 1
 
 
-@lean_helper
+@helper
 def _best_set(lines: np.ndarray, n: int, floor: float, goal: Goal, mu: float) -> tuple[Any, ...]:
     """Of the first so many `lines`: the best score less its freedom, its test, bits and sums."""
     all_bits = bits = stat = size = best_bits = best_stat = best_size = np.int64(0)
@@ -220,7 +220,7 @@ def _best_set(lines: np.ndarray, n: int, floor: float, goal: Goal, mu: float) ->
     return best, test, best_bits, best_stat, best_size
 
 
-@lean_helper
+@helper
 def _sharpen(
     bins: Bins,
     stats: np.ndarray,
@@ -260,7 +260,7 @@ def _sharpen(
     return score
 
 
-@lean_kernel
+@kernel
 def beam_search(
     bins: Bins,
     banned: np.ndarray,
@@ -339,7 +339,7 @@ def beam_search(
             n_rules += 1
 
 
-@lean_helper
+@helper
 def _is_repeat(covers: np.ndarray, place: int) -> bool:
     """Whether an earlier rule in the beam covers the same rows as the one at `place`."""
     for other in range(place):
@@ -351,7 +351,7 @@ def _is_repeat(covers: np.ndarray, place: int) -> bool:
     return False
 
 
-@lean_helper
+@helper
 def _child_histogram(
     bins: Bins,
     pairs: Any,

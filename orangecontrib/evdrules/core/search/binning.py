@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.dataset import Features
-from ..jit import lean_kernel
+from ..jit import kernel
 from ..tasks import Mapper, Progress, collect, no_progress
 
 #: Marks, in `Bins.order`, the last row of a run of equal values: a threshold may follow it.
@@ -151,13 +151,13 @@ def _last_runs(run_ends: np.ndarray, common: int) -> np.ndarray:
     return np.unique(np.clip(np.concatenate([runs, long - 1, long, [n_runs - 1]]), 0, n_runs - 1))
 
 
-@lean_kernel
+@kernel
 def _count_entries(order: np.ndarray, counts: np.ndarray) -> None:
     for entry in order:
         counts[entry & (RUN_END - 1)] += 1
 
 
-@lean_kernel
+@kernel
 def _index_rows(
     bin_start: np.ndarray, order: np.ndarray, cursors: np.ndarray, row_bins: np.ndarray
 ) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, lean_helper
+from ..jit import helper
 from ..stats.correction import PAPER_BETA, chi2_of_log_tail, log_gumbel_tail
 
 MEAN, LRS, RESIDUAL, M_ESTIMATE, EVD = range(5)
@@ -36,7 +36,7 @@ class Goal(NamedTuple):
     allow_sets: bool
 
 
-@lean_helper
+@helper
 def deviance(excess: float, variance: float, room: float) -> float:
     """One row of a 2×2 table's LRS: the positives exceed their expectation by `excess`.
 
@@ -52,14 +52,14 @@ def deviance(excess: float, variance: float, room: float) -> float:
     return 2 * result
 
 
-@lean_helper
+@helper
 def _lrs(excess: float, covered: float, total: float, prior: float) -> float:
     spread, rest = prior * (1 - prior), total - covered
     inside = deviance(excess, covered * spread, covered * (1 - prior))
     return inside + deviance(excess, rest * spread, rest * prior)
 
 
-@lean_helper
+@helper
 def _corrected_excess(
     excess: float, covered: float, total: float, prior: float, lrs: float, standardised: float
 ) -> float:
@@ -101,13 +101,13 @@ def score_of(stat: int, size: int, floor: float, goal: Goal, mu: float) -> float
     return _full_score(first, second, size, floor, goal, mu)
 
 
-@lean_helper
+@helper
 def _variance(second: float, goal: Goal) -> float:
     """The variance of a rule's excess, times the total."""
     return second * (goal.total - second) * goal.spread
 
 
-@lean_helper
+@helper
 def _full_score(
     first: float, second: float, size: int, floor: float, goal: Goal, mu: float
 ) -> float:

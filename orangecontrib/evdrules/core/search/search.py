@@ -11,7 +11,7 @@ import numpy as np
 
 from ..data.dataset import Features
 from ..intrinsics import popcount
-from ..jit import lean_kernel
+from ..jit import kernel
 from ..model.conditions import Condition
 from . import beam, measures
 from .binning import RUN_END, Bins
@@ -59,7 +59,7 @@ class Pairs(NamedTuple):
         return Pairs(packed, self.unit, _keep_first(self.packed, positive, packed))
 
 
-@lean_kernel
+@kernel
 def _keep_first(pairs: np.ndarray, keep: np.ndarray, result: np.ndarray) -> int:
     total = 0
     for row in range(len(pairs)):
@@ -76,7 +76,7 @@ def pack(first: np.ndarray, second: np.ndarray) -> Pairs:
     return Pairs(packed, unit, _pack(first, second, 1 / unit, packed))
 
 
-@lean_kernel
+@kernel
 def _pack(first: np.ndarray, second: np.ndarray, scale: float, packed: np.ndarray) -> int:
     total = 0
     for row in range(len(packed)):
@@ -336,7 +336,7 @@ def bitset_of(mask: np.ndarray) -> np.ndarray:
     return bitset
 
 
-@lean_kernel
+@kernel
 def count_rows(bitset: np.ndarray) -> int:
     count = 0
     for word in bitset:

@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from ..intrinsics import popcount
-from ..jit import lean_helper, lean_kernel
+from ..jit import helper, kernel
 from .binning import RUN_END, Bins
 
 # Each test is followed by its opposite.
@@ -28,7 +28,7 @@ _ROW = RUN_END - 1
 _ONE = np.uint64(1)
 
 
-@lean_kernel
+@kernel
 def set_freedom(n_categories: int, size: int) -> float:
     """The LRS that choosing `size` categories gains by chance, beyond choosing one."""
     sets = math.lgamma(n_categories + 1.0) - math.lgamma(size + 1.0)
@@ -36,7 +36,7 @@ def set_freedom(n_categories: int, size: int) -> float:
     return 2 * _SET_FREEDOM * (sets - math.log(n_categories))
 
 
-@lean_kernel
+@kernel
 def freedom(step: np.ndarray) -> float:
     """`set_freedom` for a set, and 0 for any other step."""
     if step[TEST] == STATED:
@@ -44,7 +44,7 @@ def freedom(step: np.ndarray) -> float:
     return set_freedom(step[BIN], popcount(step[CUT])) if step[TEST] >= IN else 0.0
 
 
-@lean_kernel
+@kernel
 def apply_step(bins: Bins, step: np.ndarray, parent: np.ndarray, child: np.ndarray) -> None:
     """Write to the bitset `child` the rows of `parent` that pass `step`."""
     column, test, bin_, cut = step[COLUMN], step[TEST], step[BIN], step[CUT]
@@ -75,19 +75,19 @@ def apply_step(bins: Bins, step: np.ndarray, parent: np.ndarray, child: np.ndarr
         child[index] = parent[index] & (~child[index] if marked_fail else child[index])
 
 
-@lean_helper
+@helper
 def _is_in(bits: int, place: int) -> bool:
     return place < MAX_IN_SETS and (bits >> place) & 1 == 1
 
 
-@lean_helper
+@helper
 def _mark(order: np.ndarray, start: int, end: int, bitset: np.ndarray) -> None:
     for entry in order[start:end]:
         row = np.uint64(entry & _ROW)
         bitset[row >> np.uint64(6)] |= _ONE << (row & np.uint64(63))
 
 
-@lean_helper
+@helper
 def list_rows(bitset: np.ndarray, rows: np.ndarray) -> int:
     """Write the rows of `bitset` to the start of `rows`, and return their number."""
     n_rows = 0

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..data.targets import Numbers
-from ..jit import lean_kernel
+from ..jit import kernel
 from .correction import PAPER_BETA, Correction, correct_lrs, log_gumbel_tail
 
 CONFIDENCE = 0.95
@@ -32,7 +32,7 @@ def contrast_lrs(
     return float(along**2 / variance) if variance else 0.0
 
 
-@lean_kernel
+@kernel
 def _contrast_sums(
     contrast: np.ndarray,
     residuals: np.ndarray,

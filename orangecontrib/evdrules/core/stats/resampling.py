@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.targets import Classes
-from ..jit import lean_kernel
+from ..jit import kernel
 
 # Groups swap outcomes only with so many others of about their size.
 _ALIKE_GROUPS = 10
@@ -74,7 +74,7 @@ class Shuffler:
         return donors
 
 
-@lean_kernel
+@kernel
 def _shuffle(values: np.ndarray, uniform: np.ndarray) -> None:
     """Fisher-Yates. NumPy's own takes several times as long, and holds the GIL."""
     for last in range(len(values) - 1, 0, -1):

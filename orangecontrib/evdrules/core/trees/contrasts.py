@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from ..jit import lean_helper
+from ..jit import helper
 from ..model.tallies import Tally
 from .impurity import information
 
 _SURE = 1 - 1e-12  # no split is taken to explain more than this share of the variance
 
 
-@lean_helper
+@helper
 def pooled_lrs(explained: float, n_rows: float) -> float:
     """For normal values of one variance, of which a split explains the share `explained`."""
     return -np.maximum(n_rows - 2.5, 0.0) * np.log1p(-np.minimum(explained, _SURE))
 
 
-@lean_helper
+@helper
 def welch_lrs(
     n_rows: float, shift: float, variance: float, n_others: float, other_variance: float
 ) -> float:

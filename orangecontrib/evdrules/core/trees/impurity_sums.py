@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import lean_helper
+from ..jit import helper
 from .columns import ABOVE, NEW_VALUE, ROW
 
 # How impurity is measured. A Python function is served in two passes over the same candidates:
@@ -58,7 +58,7 @@ class Scratch(NamedTuple):
     branch: np.ndarray
 
 
-@lean_helper
+@helper
 def tabulate(
     entries: np.ndarray,
     classes: np.ndarray,
@@ -110,12 +110,12 @@ def tabulate(
     return n
 
 
-@lean_helper
+@helper
 def x_log_x(x: float) -> float:
     return x * math.log2(x) if x > 0 else 0.0
 
 
-@lean_helper
+@helper
 def weight_of(lines: np.ndarray, i: int) -> float:
     weight = 0.0
     for c in range(lines.shape[1] - 1):
@@ -123,7 +123,7 @@ def weight_of(lines: np.ndarray, i: int) -> float:
     return weight
 
 
-@lean_helper
+@helper
 def measure_costs(
     lines: np.ndarray,
     n: int,
@@ -182,7 +182,7 @@ def measure_costs(
                 costs[i] += weight - (term / weight if measure == GINI else term)
 
 
-@lean_helper
+@helper
 def _squared_error(lines: np.ndarray, i: int, total: np.ndarray, side: int) -> float:
     low, middle, high = lines[i, 0], lines[i, 1], lines[i, 2]
     if side:
@@ -191,7 +191,7 @@ def _squared_error(lines: np.ndarray, i: int, total: np.ndarray, side: int) -> f
     return (low * high - middle * middle / 4) / weight if weight > 0 else 0.0
 
 
-@lean_helper
+@helper
 def _absolute_error(
     lines: np.ndarray, i: int, total: np.ndarray, side: int, marks: np.ndarray
 ) -> float:
@@ -208,7 +208,7 @@ def _absolute_error(
     return cost
 
 
-@lean_helper
+@helper
 def cheapest(
     lefts: np.ndarray, n: int, total: np.ndarray, min_leaf: int, tolerance: float, costs: np.ndarray
 ) -> int:

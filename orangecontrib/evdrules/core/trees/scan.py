@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import lean_kernel
+from ..jit import kernel
 from .columns import GAP, NEW_NODE, ROW, Block
 from .impurity_sums import (
     GAIN_RATIO,
@@ -48,7 +48,7 @@ class Level(NamedTuple):
     chance: float  #: for numbers: the `Contest.hurdle`, before any penalty
 
 
-@lean_kernel
+@kernel
 def scan(
     block: Block,
     level: Level,
@@ -159,7 +159,7 @@ def scan(
     return n_routes
 
 
-@lean_kernel
+@kernel
 def split_penalty(
     categorical: bool, n_values: int, has_gap: bool, n_branches: int, n_classes: int
 ) -> float:
@@ -172,7 +172,7 @@ def split_penalty(
     return 2 * math.log(2) * (n_branches - 2) * (n_classes - 1)
 
 
-@lean_kernel
+@kernel
 def is_identifier(n_values: int, n_rows: float) -> bool:
     """Whether categories have so few rows each that they part shuffled classes just as well."""
     return n_values > 4 and 2 * n_values > n_rows

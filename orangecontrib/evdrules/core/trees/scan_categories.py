@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import lean_helper
+from ..jit import helper
 from .impurity_sums import SQUARED, Contest, Limits, Scratch, cheapest, measure_costs, weight_of
 from .standing import amount_of, discount_gains
 
@@ -12,7 +12,7 @@ MAX_EXHAUSTIVE = 8
 MAX_ORDERINGS = 4
 
 
-@lean_helper
+@helper
 def best_grouping(
     n: int, leading: np.ndarray, contest: Contest, limits: Limits, scratch: Scratch
 ) -> tuple[float, float, float]:
@@ -45,7 +45,7 @@ def best_grouping(
     return cost, left_weight, lrs
 
 
-@lean_helper
+@helper
 def branch_per_value(
     n: int, contest: Contest, limits: Limits, scratch: Scratch
 ) -> tuple[float, int]:
@@ -64,7 +64,7 @@ def branch_per_value(
     return cost, n_branches
 
 
-@lean_helper
+@helper
 def _all_groups(table: np.ndarray, n: int, lefts: np.ndarray) -> int:
     """Line i of `lefts` sums the values whose bits are set in i + 1. The last value stays out."""
     for j in range(n - 1):
@@ -75,7 +75,7 @@ def _all_groups(table: np.ndarray, n: int, lefts: np.ndarray) -> int:
     return (1 << n - 1) - 1
 
 
-@lean_helper
+@helper
 def _sorted_groups(
     table: np.ndarray,
     n: int,
@@ -113,7 +113,7 @@ def _sorted_groups(
     return n - 1
 
 
-@lean_helper
+@helper
 def _pool_rare(
     table: np.ndarray, n: int, min_leaf: int, branch: np.ndarray, lines: np.ndarray
 ) -> int:

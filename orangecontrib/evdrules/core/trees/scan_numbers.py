@@ -3,13 +3,13 @@
 import numpy as np
 
 from ..intrinsics import prefetch
-from ..jit import lean_helper
+from ..jit import helper
 from .columns import ABOVE, AHEAD, NEW_VALUE, ROW
 from .impurity_sums import Contest, Limits, Scratch, cheapest, measure_costs, weight_of
 from .standing import discount_gains, forbid_falls
 
 
-@lean_helper
+@helper
 def best_threshold(
     n: int, has_gap: bool, contest: Contest, limits: Limits, scratch: Scratch
 ) -> tuple[float, float, float, int, int]:
@@ -39,7 +39,7 @@ def best_threshold(
     return cost, left_weight, lrs, cut, gap_branch
 
 
-@lean_helper
+@helper
 def sweep(
     entries: np.ndarray,
     classes: np.ndarray,

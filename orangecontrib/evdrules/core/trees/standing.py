@@ -3,14 +3,14 @@
 import numpy as np
 
 from ..data.targets import DOWN
-from ..jit import lean_helper
+from ..jit import helper
 from .contrasts import pooled_lrs, welch_lrs
 from .impurity_sums import Contest, weight_of
 
 _ROUNDING = 1e-12
 
 
-@lean_helper
+@helper
 def amount_of(lines: np.ndarray, i: int, target: int, marks: np.ndarray) -> float:
     """What a line holds of a class; or the sum of its numbers, negated for `DOWN`."""
     if not len(marks):
@@ -21,7 +21,7 @@ def amount_of(lines: np.ndarray, i: int, target: int, marks: np.ndarray) -> floa
     return -amount if target == DOWN else amount
 
 
-@lean_helper
+@helper
 def forbid_falls(lefts: np.ndarray, n: int, contest: Contest, costs: np.ndarray) -> None:
     """Rule out the splits whose left branch has more of what must rise."""
     whole, rising, marks = contest.total.reshape(1, -1), contest.rising, contest.marks
@@ -31,7 +31,7 @@ def forbid_falls(lefts: np.ndarray, n: int, contest: Contest, costs: np.ndarray)
             costs[i] = np.inf
 
 
-@lean_helper
+@helper
 def discount_gains(
     lefts: np.ndarray, n: int, min_leaf: int, contest: Contest, costs: np.ndarray, lrs: np.ndarray
 ) -> None:
@@ -58,7 +58,7 @@ def discount_gains(
                 needed = most - 2 * contest.tolerance
 
 
-@lean_helper
+@helper
 def branches_lrs(lines: np.ndarray, n: int, contest: Contest) -> float:
     """`contrasts.split_lrs` of `n` branches."""
     weight, mean, variance = _moments(contest.total.reshape(1, -1), 0, contest.marks)
@@ -69,7 +69,7 @@ def branches_lrs(lines: np.ndarray, n: int, contest: Contest) -> float:
     return min(pooled_lrs(explained, weight * contest.discount), welch)
 
 
-@lean_helper
+@helper
 def believed(gain: float, lrs: float, weight: float, contest: Contest) -> float:
     """The gain, less the share of its LRS that chance would give.
 
@@ -85,7 +85,7 @@ def believed(gain: float, lrs: float, weight: float, contest: Contest) -> float:
     return (lrs - contest.hurdle) * abs(contest.cost) / (weight * contest.discount)
 
 
-@lean_helper
+@helper
 def _moments(lines: np.ndarray, i: int, marks: np.ndarray) -> tuple[float, float, float]:
     weight, first, second = 1e-300, 0.0, 0.0
     for c in range(marks.shape[1]):
@@ -95,7 +95,7 @@ def _moments(lines: np.ndarray, i: int, marks: np.ndarray) -> tuple[float, float
     return weight, first / weight, second / weight - (first / weight) ** 2
 
 
-@lean_helper
+@helper
 def _branch(
     lines: np.ndarray, i: int, weight: float, mean: float, variance: float, contest: Contest
 ) -> tuple[float, float]:
