@@ -23,6 +23,12 @@ def rules_html(rules: Sequence[Rule], schema: Schema, summary: str, ending: str 
     return _page(summary, list(columns), rows, len(rules), ending)
 
 
+def table_html(summary: str, titles: list[str], lines: Sequence[Sequence[str]], ending: str) -> str:
+    """The summary, a table of plain texts, and what is said after it."""
+    rows = [_row("td", list(map(_text, line))) for line in lines]
+    return _page(summary, titles, rows, 0, ending)
+
+
 def card_html(card: RuleSet, schema: Schema) -> str:
     """A scorecard: all its items, then the risk of each total."""
     columns = item_columns(card, schema)

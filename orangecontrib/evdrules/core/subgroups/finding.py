@@ -1,0 +1,236 @@
+"""The three questions, each put to the rule learner as a score for each row."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtri
+
+from ..arguments import seed_of
+from ..data.dataset import Dataset
+from ..data.ordering import in_fixed_order
+from ..data.schema import Column, Schema
+from ..data.targets import Classes, Numbers
+from ..model.conditions import Rule, masks
+from ..rules.induction import induce
+from ..rules.options import RuleOptions, RuleRegressionOptions
+from ..rules.record import RuleSet
+from ..tasks import Progress, part
+from .arms import FEWEST_ROWS, score_arms, too_few
+from .errors import reach, standard_error
+from .record import TYPICAL_SHARE, Chance, Findings, Question, Subgroup
+
+POWER = 0.8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """The rule learner's arguments that apply to subgroups."""
+
+    alpha: float = 0.05
+    max_rule_length: int = 3
+    max_rules: int | None = None
+    min_covered: float | None = None  #: None leaves out subgroups too small to be judged
+    restrict_equality: bool = False
+    beam_width: int = 5
+    n_permutations: int = 100
+    random_state: int | None = 0
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.alpha is None:
+            raise ValueError("alpha must be a number above 0 and below 1; got None")
+        RuleRegressionOptions(**self.arguments(1))._check_arguments()
+
+    def arguments(self, fewest: float) -> dict[str, Any]:
+        covered = fewest if self.min_covered is None else self.min_covered
+        return vars(self) | {"min_covered": covered, "sound_only": True}
+
+
+def compare(
+    question: Question,
+    schema: Schema,
+    data: Dataset,
+    arm: np.ndarray,
+    limits: Limits,
+    progress: Progress,
+) -> tuple[Findings, np.ndarray]:
+    """The findings, and the matrix rows that they rest on. `arm` has a value for each of those."""
+    values = data.target.values
+    for name, side in zip(question.sides, (False, True), strict=True):
+        if lack := too_few(data.target, np.flatnonzero(_own(arm, data) == side)):
+            raise ValueError(f"'{question.by}' = {name} has only {lack}.")
+    if not np.ptp(values):
+        raise ValueError(f"The outcome '{schema.target.name}' is the same in every row.")
+    # Folds go by the contents of the rows, whichever side is the reference.
+    is_turned = question.sides[0] > question.sides[1]
+    distinct, ranks = np.unique(values, return_inverse=True)
+    keys = replace(data.target, values=2.0 * ranks + (_own(arm, data) ^ is_turned))
+    data = in_fixed_order(schema, replace(data, target=keys))
+    ranks, later = np.divmod(data.target.values.astype(np.intp), 2)
+    data = replace(data, target=replace(data.target, values=distinct[ranks]))
+    seed = seed_of(limits.random_state)
+    kept, scores, adjustment = score_arms(schema, data, later > 0, seed, part(progress, 0, 0.3))
+
+    arm = _own(arm, data)
+    plain = data.target.mean_of(arm) - data.target.mean_of(~arm)
+    data, arm = data.take(kept), arm[kept]
+    outcomes, share = data.target, np.average(arm, weights=data.weights)
+
+    def levels(mask: np.ndarray) -> tuple[float, float]:
+        return outcomes.mean_of(mask & ~arm), outcomes.mean_of(mask & arm)
+
+    scored = replace(data, target=replace(outcomes, values=-scores if is_turned else scores))
+    fewest = FEWEST_ROWS / min(share, 1 - share)
+    found = _of_scores(question, schema, scored, levels, fewest, limits, part(progress, 0.3, 1))
+    assert data.features.rows is not None
+    return replace(found, adjustment=adjustment._replace(plain=plain)), data.features.rows
+
+
+def audit(
+    question: Question,
+    schema: Schema,
+    data: Dataset,
+    predicted: np.ndarray,
+    limits: Limits,
+    progress: Progress,
+) -> Findings:
+    """`predicted` has a value for each row of the matrix."""
+    actual = data.target
+    if lack := too_few(actual, np.arange(data.n_rows)):
+        raise ValueError(f"The data has only {lack}.")
+    stated = replace(actual, values=_own(predicted, data))
+    scored = replace(data, target=replace(actual, values=actual.values - stated.values))
+
+    def levels(mask: np.ndarray) -> tuple[float, float]:
+        return stated.mean_of(mask), actual.mean_of(mask)
+
+    return _of_scores(question, schema, scored, levels, 2 * FEWEST_ROWS, limits, progress)
+
+
+def shift(
+    question: Question, schema: Schema, data: Dataset, limits: Limits, progress: Progress
+) -> Findings:
+    """The target is 0 for a row from before, and 1 for one from after."""
+    target, later = data.target, data.target.values > 0
+    for name, side in zip(question.sides, (False, True), strict=True):
+        if lack := too_few(target, np.flatnonzero(later == side)):
+            raise ValueError(f"The table '{name}' has only {lack}.")
+    periods = Classes(later.astype(np.int32), target.weights, 2, target.repeats, target.groups)
+    schema = replace(schema, target=Column("", "category", ("0", "1")))
+    options = RuleOptions(**limits.arguments(1))
+    found = _search(schema, Dataset(data.features, periods), options, progress)
+    totals = periods.totals
+    per_row = np.where(later, 1 / totals[1], -1 / totals[0]) * totals.sum()
+
+    def describe(rule: Rule, mask: np.ndarray) -> tuple[Subgroup, float]:
+        counts = periods.counts(mask)
+        before, after = (counts / totals).tolist()
+
+        def change(probability: float) -> float:
+            of_later = probability if rule.target else 1 - probability
+            return float(counts.sum() * (of_later / totals[1] - (1 - of_later) / totals[0]))
+
+        corrected, pooled = change(rule.probability), counts.sum() / totals.sum()
+        low, high = sorted(map(change, (rule.corrected_low, rule.corrected_high)))
+        # The rule's limits take its number of rows as given, and that is a matter of chance too.
+        doubt = reach(target) * abs(corrected) * standard_error(target, mask * 1.0) / pooled
+        low = max(corrected - math.hypot(corrected - low, doubt), -1)
+        high = min(corrected + math.hypot(high - corrected, doubt), 1)
+        figures = after - before, corrected, low, high, before - after, (before, after)
+        error = standard_error(target, (mask - pooled) * per_row)
+        return Subgroup(rule.conditions, _rows(target, mask), *figures), error
+
+    # Where both tables have the same units, a typical subgroup's share is surer than this.
+    typical = standard_error(target, per_row) * math.sqrt(TYPICAL_SHARE * (1 - TYPICAL_SHARE))
+    if target.groups is not None:
+        typical = max(typical, math.sqrt(TYPICAL_SHARE * (1 - TYPICAL_SHARE) * sum(1 / totals)))
+    sizes = _rows(target, ~later), _rows(target, later)
+    overall = math.nan, math.nan, math.nan
+    return _findings(question, schema, data, found, describe, sizes, overall, typical, limits)
+
+
+def _search(schema: Schema, data: Dataset, options: Any, progress: Progress) -> RuleSet:
+    """The one call of the engine."""
+    options.trends = False
+    return induce(schema, data, options, progress)
+
+
+def _of_scores(
+    question: Question,
+    schema: Schema,
+    data: Dataset,
+    levels: Callable[[np.ndarray], tuple[float, float]],
+    fewest: float,
+    limits: Limits,
+    progress: Progress,
+) -> Findings:
+    target: Numbers = data.target
+    fewest = max(fewest, math.sqrt(target.totals[0]))
+    found = _search(schema, data, RuleRegressionOptions(**limits.arguments(fewest)), progress)
+
+    def describe(rule: Rule, mask: np.ndarray) -> tuple[Subgroup, float]:
+        figures = target.mean_of(mask), rule.probability, rule.corrected_low, rule.corrected_high
+        subgroup = Subgroup(
+            rule.conditions, _rows(target, mask), *figures, target.mean_of(~mask), levels(mask)
+        )
+        share = np.average(mask, weights=target.weights)
+        return subgroup, standard_error(target, (mask / share - 1) * (target.values - target.mean))
+
+    error = standard_error(target, target.values)
+    overall = target.mean, target.mean - reach(target) * error, target.mean + reach(target) * error
+    typical, everywhere = error * math.sqrt(1 / TYPICAL_SHARE - 1), np.ones(data.n_rows, dtype=bool)
+    return _findings(
+        question, schema, data, found, describe, levels(everywhere), overall, typical, limits
+    )
+
+
+def _findings(
+    question: Question,
+    schema: Schema,
+    data: Dataset,
+    found: RuleSet,
+    describe: Callable[[Rule, np.ndarray], tuple[Subgroup, float]],
+    levels: tuple[float, float],
+    overall: tuple[float, float, float],
+    typical_error: float,
+    limits: Limits,
+) -> Findings:
+    """`describe` also gives the standard error of a subgroup's distance from the overall figure."""
+
+    def described(rule: Rule) -> tuple[Subgroup, float]:
+        return describe(rule, next(masks([rule.conditions], data.features)))
+
+    subgroups = tuple(described(rule)[0] for rule in found.rules)
+    null, chance, detectable = found.null, None, math.nan
+    if null is not None and (strongest := getattr(found, "strongest", None)) is not None:
+        best, error = described(strongest)
+        distance = abs(best.observed - np.nan_to_num(overall[0]))
+        usual = math.sqrt(max(null.parameters(strongest.side, strongest.steps)[0], 0))
+        alone = math.erfc(distance / error / math.sqrt(2)) if error else math.nan
+        chance = Chance(best, alone, usual * error)
+    if null is not None and null.maxima.any():
+
+        def excess(lrs: float) -> float:
+            return null.p_value(lrs, null.classes[0], 1) - limits.alpha
+
+        needed = brentq(excess, -1e3, 1e4, xtol=0.01) if excess(-1e3) > 0 > excess(1e4) else 0
+        detectable = (math.sqrt(max(needed, 0)) + ndtri(POWER)) * typical_error
+    p_value = 1.0 if math.isnan(found.p_value) else float(found.p_value)
+    n_rows = _rows(data.target, np.ones(data.n_rows, dtype=bool))
+    return Findings(
+        question, schema, n_rows, levels, *overall, subgroups, p_value, limits.alpha, chance,
+        float(detectable),
+    )  # fmt: skip
+
+
+def _own(values: np.ndarray, data: Dataset) -> np.ndarray:
+    """Of values for all the rows of the matrix, those of the rows in use."""
+    return values if data.features.rows is None else values[data.features.rows]
+
+
+def _rows(target: Numbers, mask: np.ndarray) -> int:
+    return int(target.count_rows(mask, 2)[1])
