@@ -1,8 +1,10 @@
 """Runs a workflow file as the canvas does, without a screen."""
 
+import pkgutil
 import time
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from unittest.mock import DEFAULT, patch
 
@@ -11,10 +13,12 @@ from AnyQt.QtWidgets import QApplication
 from Orange.canvas.config import Config
 from orangecanvas.registry import WidgetRegistry
 from orangecanvas.scheme.readwrite import PickleFallback
+from orangecanvas.utils import name_lookup
 from orangewidget.settings import SettingsHandler
 from orangewidget.utils.signals import LazyValue
+from orangewidget.workflow.discovery import widget_desc_from_module
 
-from orangecontrib.evdrules import tutorials
+from orangecontrib.evdrules import tutorials, widgets
 
 TUTORIALS = Path(tutorials.__file__).parent
 
@@ -32,6 +36,13 @@ def registry():
     config = Config()
     config.widget_discovery(found).run(config.widgets_entry_points())
     return found
+
+
+def our_widgets():
+    """The classes of all the add-on's widgets."""
+    names = (each.name for each in pkgutil.iter_modules(widgets.__path__))
+    modules = [import_module(f"{widgets.__name__}.{n}") for n in names if n.startswith("ow")]
+    return [name_lookup(widget_desc_from_module(each).qualified_name) for each in modules]
 
 
 class Workflow:
@@ -76,14 +87,14 @@ class Workflow:
 def run_workflow(path):
     """Open and run a workflow, given by its path or by its name among the tutorials."""
     path = TUTORIALS / path
-    widgets, problems = registry(), []
+    known, problems = registry(), []
     scheme = Config().workflow_constructor()
     scheme.set_runtime_env("basedir", str(path.parent))
     try:
         with open(path, "rb") as file:
             scheme.load_from(
                 file,
-                registry=widgets,
+                registry=known,
                 error_handler=problems.append,
                 pickle_fallback=PickleFallback.RESTRICTED,
             )

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     )
     from .learners.by_hand import HandGrownTree
     from .learners.editing import RuleEditor
+    from .learners.evaluation import evaluation_data
     from .learners.loading import from_json
     from .learners.regions import Regions, decision_regions, error_curve
     from .learners.rules import (
@@ -65,6 +66,7 @@ __all__ = [
     "correct",
     "decision_regions",
     "error_curve",
+    "evaluation_data",
     "from_json",
 ]
 
@@ -72,7 +74,7 @@ __all__ = [
 _HOMES = (
     "core.stats.correction", "core.svm.functions", "learners.rules", "learners.tree",
     "learners.loading", "learners.stock_rules", "learners.svm", "learners.tuning",
-    "learners.regions", "learners.by_hand", "learners.editing",
+    "learners.regions", "learners.by_hand", "learners.editing", "learners.evaluation",
 )  # fmt: skip
 
 _moved.install()

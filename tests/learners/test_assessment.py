@@ -54,6 +54,7 @@ def test_leaving_a_condition_out():
     frame = model.leave_out(0, data)
     assert sorted(frame["left_out"]) == ["", "u > 0", "v > 0"]
     assert list(frame["covered"]) == [20, 40, 40] and list(frame["actual"]) == [1, 0.5, 0.5]
+    assert list(frame["failing_rows"]) == [0, 20, 20] and not frame["failing_actual"][1:].any()
 
 
 def test_rule_features_carry_over_to_other_tables():

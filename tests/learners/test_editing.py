@@ -7,6 +7,7 @@ from Orange.preprocess import Discretize, EntropyMDL
 from sklearn.metrics import brier_score_loss, r2_score, roc_auc_score
 
 from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, RuleEditor
+from tests.tables import make_table
 from tests.workflows import TUTORIALS
 
 pytestmark = pytest.mark.filterwarnings("ignore:Rules kept from a model")
@@ -91,6 +92,18 @@ def test_a_search_adds_rules_beyond_the_limit_and_revives_none(churn):
     assert edited.found == len(edited.lines) - 2 > 0
     edited = editor.apply([("off", first), ("search",)])
     assert [line.is_on for line in edited.lines if line.text == first] == [False]
+
+
+def test_a_search_does_not_bring_back_a_rules_mirror():
+    rng = np.random.default_rng(0)
+    x = rng.integers(100, size=(2, 900))
+    data = make_table(
+        {"u": x[0], "v": x[1]}, rng.random(900) < np.array([0.1, 0.5, 0.9])[(x > 50).sum(axis=0)]
+    )
+    editor = RuleEditor(None, data)
+    rule = f"u > 50 THEN {data.domain.class_var.values[1]}"
+    model = editor.apply([("add", rule), ("off", rule), ("search",)]).model
+    assert model._used_columns() == [1], str(model)
 
 
 def test_the_models_other_arguments_are_kept(churn):

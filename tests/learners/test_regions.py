@@ -45,15 +45,28 @@ def test_the_region_and_the_box_are_the_planted_corner(learner):
         assert any(np.allclose([box.x[0][0], box.y[0][0]], [7.5, 11.5], atol=0.7) for box in boxes)
 
 
-def test_a_model_is_cut_at_the_medians_and_judged_on_all_features():
+def test_a_model_is_averaged_over_real_rows_and_judged_on_all_features():
     model = KNNLearner()(IRIS[::2])
     regions = decision_regions(model, IRIS[::2], PETALS[::-1], IRIS[1::2])
     xs, ys = regions.plane.centres
-    medians = np.median(IRIS.X[::2], axis=0)[:2]
-    rows = np.array([[*medians, y, xs[70]] for y in ys])
-    np.testing.assert_allclose(regions.probabilities[:, 70], model(rows, model.Probs))
+    moved = [np.column_stack([IRIS.X[::2, :2], np.tile([y, xs[30]], (75, 1))]) for y in ys]
+    exact = [model(rows, model.Probs).mean(axis=0) for rows in moved]
+    np.testing.assert_allclose(regions.probabilities[:, 30], exact, atol=0.08)
     assert regions.test.total == np.sum(model(IRIS[1::2]) != IRIS.Y[1::2]) > 0
     assert regions.boxes_at(1, 1) == []
+    assert regions.is_training_data and not decision_regions(model, IRIS[1::2]).is_training_data
+
+
+@pytest.mark.parametrize(("cost", "painted"), [(1, 0), (9, 1)])
+def test_a_row_of_typical_values_that_no_real_row_has_does_not_decide(cost, painted):
+    rng = np.random.default_rng(0)
+    flags = 1.0 - np.eye(3)[rng.integers(3, size=500)]  # each is mostly 1
+    flags[:100] = 1
+    data = make_table(np.hstack([rng.random((500, 2)), flags]), flags.all(axis=1))
+    costs = {data.domain.class_var.values[1]: cost}
+    regions = decision_regions(ImpurityTreeLearner(pruning=None, costs=costs)(data), data)
+    np.testing.assert_allclose(regions.probabilities[..., 1], 0.2, atol=0.03)
+    assert (regions.classes == painted).all()
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(50, None)])
@@ -83,6 +96,7 @@ def test_categories_take_bands():
     (box,) = regions.boxes_at(1, 0)
     np.testing.assert_allclose([box.x, box.y], [[(0.5, 1.5)], [(-0.5, 0.5)]], atol=1e-9)
     assert box.text == "IF sex = female AND status = first THEN survived = yes"
+    assert box.rows == np.all(regions.plane.points(regions.plane.rows) == [1, 0], axis=1).sum()
 
 
 def test_one_neighbour_is_right_on_training_rows_alone():

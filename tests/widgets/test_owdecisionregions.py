@@ -27,7 +27,7 @@ class TestOWDecisionRegions(BackgroundTest):
         self.send_signal(self.widget.Inputs.model, ImpurityTreeLearner()(IRIS), 0)
         self.connect(KernelSVMLearner(), LinearRegressionLearner(), KNNLearner())
         assert len(self.widget.board.plots) == 3 and isinstance(self.widget.panels[1].regions, str)
-        for words in "support vector", "test row", "held at typical values", "Test: ":
+        for words in "support vector", "test row", "averaged over", "Data: ", "Test: ":
             assert words in self.texts().replace("\xa0", " ")
         assert len(self.output("model").domain.attributes) == 2
         assert "of 75 wrong" in self.report()
@@ -41,7 +41,7 @@ class TestOWDecisionRegions(BackgroundTest):
         QTest.qWait(30)
         plot = self.widget.board.plots[0]
         before = len(plot.items)
-        assert point_at(self.widget, 0, 1.5, 3).endswith("THEN iris = Iris-setosa")
+        assert point_at(self.widget, 0, 1.5, 3).endswith("THEN iris = Iris-setosa (50 rows)")
         assert 1.9 <= plot.items[-1].path().boundingRect().right() < 3
         assert "point at a place" in point_at(self.widget, 0, -50, 3) and len(plot.items) == before
 

@@ -76,3 +76,15 @@ class TestOWOptimismLab(BackgroundTest):
             ends = slider.minimum(), slider.maximum()
             slider.setValue(int(random.choice([*ends, sum(ends) // 2])))
             assert worked.chain == correct(**{n: s.spin.value() for n, s in worked.sliders.items()})
+
+    def test_the_counts_can_be_typed_in_any_order(self):
+        self.widget.tabs.setCurrentIndex(0)
+        worked = self.widget.worked
+        typed = {"positives": 28, "covered": 30, "total_positives": 139, "total": 303}
+        for names in list(typed), list(typed)[::-1]:
+            worked.reset_button.click()
+            for name in names:
+                worked.sliders[name].spin.setValue(typed[name])
+            assert worked.chain == correct(**typed, mu=3)
+        worked.sliders["covered"].spin.setValue(5)
+        assert "s cannot exceed n" in worked.caption.text() and "LRS" not in self.report()

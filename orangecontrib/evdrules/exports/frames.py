@@ -53,10 +53,13 @@ def assessment_frame(rules: Sequence[Rule], tallies: np.ndarray, schema: Schema)
     return frame
 
 
-def leave_out_frame(rule: Rule, tallies: np.ndarray, schema: Schema) -> pd.DataFrame:
+def leave_out_frame(
+    rule: Rule, tallies: np.ndarray, failing: np.ndarray, schema: Schema
+) -> pd.DataFrame:
     """The whole rule, then a row for each condition that is left out."""
     texts = ["", *(condition_text(each, schema) for each in rule.tests)]
-    return pd.DataFrame({"left_out": texts}).join(_actual(tallies, schema))
+    frame = pd.DataFrame({"left_out": texts}).join(_actual(tallies, schema))
+    return frame.join(_actual(failing, schema).add_prefix("failing_"))
 
 
 def squared_errors(rules: Sequence[Rule], assessment: pd.DataFrame) -> tuple[float, float]:

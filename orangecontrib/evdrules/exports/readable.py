@@ -218,7 +218,10 @@ class Readable:
             replace(rule, conditions=tuple(other for other in rule.conditions if other is not each))
             for each in rule.tests
         ]
-        return leave_out_frame(rule, self._tally([rule, *shorter], data, known), self._schema)
+        rules = [rule, *shorter]
+        wider = list(masks([each.tests for each in rules], self._features(data)))
+        failing = tally_rules(rules, [mask & ~wider[0] for mask in wider], known)
+        return leave_out_frame(rule, tally_rules(rules, wider, known), failing, self._schema)
 
     def _tally(
         self,

@@ -136,8 +136,14 @@ class RuleEditor:
 
     def _make(self, edit: Edit, lines: list[Line], progress: Progress) -> None:
         if edit.action == "search":
+            # Any rule on the same features would take over the effect of one that is off.
+            barred = [_columns(line) for line in lines if not line.is_on]
             found = map(self._line, self._search(lines, progress))
-            lines += [each for each in found if find(lines, each.parsed) is None]
+            lines += [
+                each
+                for each in found
+                if find(lines, each.parsed) is None and _columns(each) not in barred
+            ]
         elif edit.action == "add":
             lines.append(self._line(self._unlisted(edit.rule, lines)))
         elif (at := find(lines, parse_rule(edit.rule, self.schema))) is None:
@@ -177,8 +183,12 @@ class RuleEditor:
         return learner
 
     def _search(self, lines: Sequence[Line], progress: Progress) -> Sequence[Rule]:
-        """Each search runs once, and not again at every later edit."""
-        key = tuple(line.text for line in lines if line.is_on)
+        """Each search runs once, and not again at every later edit.
+
+        It starts from the rules that are off too, or it would find their effect in other words.
+        """
+        lines = [replace(line, is_on=True) for line in lines if not line.problem]
+        key = tuple(line.text for line in lines)
         if key not in self._searches:
             self._searches[key] = self._learner(lines, search=True)(self.data, progress).rules
         return self._searches[key]
@@ -193,6 +203,10 @@ def find(lines: Sequence[Line], rule: Given | None) -> int | None:
     """The position of the line that says the same."""
     known = [line.parsed and identity(line.parsed) for line in lines]
     return known.index(identity(rule)) if rule and identity(rule) in known else None
+
+
+def _columns(line: Line) -> set[int]:
+    return {each.column for each in line.parsed.conditions} if line.parsed else set()
 
 
 def _scores(model: Any, data: Table) -> dict[str, float]:

@@ -32,13 +32,19 @@ class Mistakes(NamedTuple):
         return f"{count_text(self.total)} of {count_text(self.rows)} wrong ({self.error:.0%})"
 
 
-def mistakes(model: Model, data: Table) -> Mistakes:
-    """`data` has the target that the model was fitted to."""
-    actual, weights = class_codes(data), weights_of(data)
+def row_sizes(model: Model, data: Table) -> np.ndarray:
+    """Each row's weight, times its count if the model was fitted with counts."""
+    weights = weights_of(data)
     weights = np.ones(len(data)) if weights is None else weights
     counts = getattr(model, "_roles", {}).get("counts")
     if counts is not None and counts in data.domain:
-        weights = weights * np.nan_to_num(data.get_column(counts).astype(float))
+        return weights * np.nan_to_num(data.get_column(counts).astype(float))
+    return weights
+
+
+def mistakes(model: Model, data: Table) -> Mistakes:
+    """`data` has the target that the model was fitted to."""
+    actual, weights = class_codes(data), row_sizes(model, data)
     known, is_numeric = np.isfinite(actual), data.domain.has_continuous_class
     if not known.any():
         return Mistakes(0, 0, is_numeric)

@@ -1,10 +1,10 @@
 """Two features of a table as a plane, on which a model can be asked about any point."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
 from Orange.data import Domain, Table, Variable
 
 from ..core.data.dataset import is_code
@@ -14,11 +14,12 @@ from .encoding import class_codes, target_problem
 
 GRID, DRAWN_ROWS = 120, 2_000
 _MAX_VALUE = 1e150  # an axis overflows beyond it
-_MAX_CELLS = 3_000_000  # a model of many features gets a coarser grid
 
 
 class Plane:
     """A grid over two features. A category takes the band around its code."""
+
+    size = GRID  #: cells along a side
 
     def __init__(self, data: Table, features: Sequence[str] | None, test: Table | None = None):
         domain = data.domain
@@ -47,14 +48,19 @@ class Plane:
         """Whether the table has no other feature."""
         return len(self.data.domain.attributes) == 2
 
+    def coarser(self, size: int) -> "Plane":
+        """The same rows and area, in fewer cells."""
+        twin = copy.copy(self)
+        twin.size = size
+        vars(twin).pop("edges", None)
+        return twin
+
     @cached_property
     def edges(self) -> tuple[np.ndarray, np.ndarray]:
         """The borders of the cells along x, and along y."""
         drawn = [each for each in (self.rows, self.test_rows) if each is not None]
         points = np.vstack([self.points(each) for each in drawn])
-        fitting = int(np.sqrt(_MAX_CELLS / len(self.data.domain.attributes)))
-        size = int(np.clip(fitting, 24, GRID))
-        x, y = (_edges(each, points[:, at], size) for at, each in enumerate(self.features))
+        x, y = (_edges(each, points[:, at], self.size) for at, each in enumerate(self.features))
         return x, y
 
     @property
@@ -73,31 +79,15 @@ class Plane:
         metas = [own[n] for n in kept if n and n in own and own[n] not in self.features]
         return rows.transform(Domain(self.features, own.class_var, metas)).to_dense()
 
-    def table(self, x: np.ndarray, y: np.ndarray, is_narrow: bool) -> Table:
-        """Made-up rows at these points. Unless narrow, other features have their usual values."""
-        features = self.features if is_narrow else list(self.data.domain.attributes)
-        X = np.tile(np.zeros(2) if is_narrow else self._usual, (len(x), 1))
-        for each, values in zip(self.features, (x, y), strict=True):
-            codes = np.rint(values).clip(0, len(each.values) - 1) if each.is_discrete else values
-            X[:, features.index(each)] = codes
-        domain = Domain(features, self.data.domain.class_var)
-        return Table.from_numpy(domain, X, np.zeros(len(X)))
-
-    @cached_property
-    def _usual(self) -> np.ndarray:
-        """Per feature: its median, or its commonest category."""
-        X, usual = self.data.X[spread_rows(len(self.data), DRAWN_ROWS)], []
-        X = X.tocsc() if sp.issparse(X) else X
-        for at, variable in enumerate(self.data.domain.attributes):
-            values = X[:, [at]].toarray().ravel() if sp.issparse(X) else X[:, at]
-            known = values[_is_known(variable, values)]
-            if not len(known):
-                usual.append(np.nan)
-            elif variable.is_discrete:
-                usual.append(float(np.bincount(known.astype(int)).argmax()))
-            else:
-                usual.append(np.median(known))
-        return np.array(usual, dtype=float)
+    def table(self, x: np.ndarray, y: np.ndarray, row: Table) -> Table:
+        """Copies of the one `row`, moved to these points."""
+        moved = row.to_dense()[np.zeros(len(x), dtype=int)].copy()
+        with moved.unlocked():
+            for each, values in zip(self.features, (x, y), strict=True):
+                if each.is_discrete:
+                    values = np.rint(values).clip(0, len(each.values) - 1)
+                moved.set_column(each, values)
+        return moved
 
     def _drawable(self, rows: Table) -> Table:
         points = self.points(rows)

@@ -15,6 +15,7 @@ from ..core.data.roles import per_row
 from ..core.formats import document
 from ..core.notices import warn
 from ..core.tasks import Progress, no_progress
+from ..exports.gains import gains_frame
 from ..exports.readable import Known, Readable, Storable
 from .aligning import named_column
 from .base import BaseModel
@@ -43,7 +44,10 @@ class ReadableModel(BaseModel, Readable):
         return self._assess(data, self._known(data), at_turn, progress)
 
     def leave_out(self, index: int, data: Any) -> pd.DataFrame:
-        """What a rule covers in `data`: whole, then with each of its conditions left out."""
+        """What a rule covers in `data`: whole, then with each of its conditions left out.
+
+        The columns `failing_…` are of the rows that fail that condition, and meet the others.
+        """
         return self._leave_out(index, data, self._known(data))
 
     def segments(self, data: Any, target_class: Any) -> pd.DataFrame:
@@ -52,6 +56,11 @@ class ReadableModel(BaseModel, Readable):
         Each takes the rows of `data` that earlier ones left; `segment_of` tells which.
         """
         return self._segments(data, target_class, self._known(data))
+
+    def gains(self, data: Any, target_class: Any) -> pd.DataFrame:
+        """The gains curve: by falling `risk`, the `share` of rows and of the class `captured`."""
+        target, _, risks = self._risks(data, target_class)
+        return gains_frame(risks, self._known(data), target)
 
     def has_classes(self, data: Any) -> bool:
         """Whether `data` has any row that the model can be judged on."""

@@ -13,14 +13,16 @@ from Orange.data import Table
 from Orange.tree import TreeModel
 from sklearn.metrics import pairwise_distances_argmin_min
 
+from ..core.costs import decide
+from ..core.data.folds import spread_rows
 from ..core.notices import collect_notices
 from ..core.tasks import Progress, no_progress, part
 from ..core.waiting import wait_for
 from ..exports.wording import rule_text
 from .grids import suggest, tunable
-from .mistakes import Mistakes, mistakes
+from .mistakes import Mistakes, mistakes, row_sizes
 from .parameters import parameters
-from .plane import Plane
+from .plane import DRAWN_ROWS, Plane
 from .stock_rules import as_readable
 from .svm import KernelSVMModel
 from .tuning import TunedLearner, TunedModel, _fit_with
@@ -28,6 +30,9 @@ from .tuning import TunedLearner, TunedModel, _fit_with
 __all__ = ["Regions", "decision_regions", "error_curve"]
 
 _MAX_BOXES = 8
+#: A model of more features is asked about each cell for this many rows, so it gets fewer cells.
+AVERAGED_ROWS, _AVERAGED_GRID = 40, 50
+_MAX_VALUES = 20_000_000  # in all those questions; a very wide table gets a coarser grid
 
 
 class Box(NamedTuple):
@@ -36,6 +41,7 @@ class Box(NamedTuple):
     text: str
     x: list[tuple[float, float]]
     y: list[tuple[float, float]]
+    rows: int  #: how many of the drawn rows it covers
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +56,18 @@ class Regions:
     #: An SVM's, with a last axis over the classes: 0 on a class's boundary and 1 on its margin.
     margins: np.ndarray | None
     is_support: np.ndarray | None  #: per row of `plane.rows`
-    training: Mistakes
+    training: Mistakes  #: on `plane.data`, which need not be what a given model was trained on
     test: Mistakes | None
+
+    @property
+    def is_averaged(self) -> bool:
+        return not (self.is_narrow or self.plane.is_whole)
+
+    @property
+    def is_training_data(self) -> bool:
+        """Whether the model is known to have been fitted on `plane.data`."""
+        trained = getattr(self.model, "original_data", None)
+        return self.is_narrow or np.array_equal(getattr(trained, "ids", ()), self.plane.data.ids)
 
     def leads(self) -> np.ndarray:
         """Per class: a surface that is positive where it is predicted, as smooth as can be had."""
@@ -64,17 +80,25 @@ class Regions:
         return won - 0.5
 
     def boxes_at(self, x: float, y: float) -> list[Box]:
-        """The rules or the leaf that hold at a point; none if the model has no such parts."""
+        """The rules or the leaf that hold at a point; none if the model has no such parts.
+
+        Any other features are those of the nearest drawn row.
+        """
         (xs, ys), (x_edges, y_edges) = self.plane.centres, self.plane.edges
         # A box is a product of intervals, so the two lines through one point of it tell it all.
         across = np.concatenate([[x], xs, np.full(len(ys), x)])
         along = np.concatenate([[y], np.full(len(xs), y), ys])
+        plane, rows = self.plane, self.plane.rows.to_dense()
+        away = (plane.points(rows) - [x, y]) / [np.ptp(x_edges), np.ptp(y_edges)]
+        nearest = rows[[np.hypot(*away.T).argmin()]]
+        asked = Table.concatenate([plane.table(across, along, nearest), rows])
         with collect_notices():
-            parts = _parts(_inner(self.model), self.plane.table(across, along, self.is_narrow))
-        return [
-            Box(text, _runs(mask[1 : len(xs) + 1], x_edges), _runs(mask[-len(ys) :], y_edges))
-            for text, mask in parts
-        ]
+            parts = _parts(_inner(self.model), asked)
+        boxes = []
+        for text, mask in parts:
+            _, on_x, on_y, drawn = np.split(mask, np.cumsum([1, len(xs), len(ys)]))
+            boxes.append(Box(text, _runs(on_x, x_edges), _runs(on_y, y_edges), int(drawn.sum())))
+        return boxes
 
 
 def decision_regions(
@@ -86,8 +110,8 @@ def decision_regions(
 ) -> Regions:
     """What a classifier says across two `features` of `data`; by default the first numeric ones.
 
-    A learner is fitted to those two alone. A model is cut through, with each other feature held
-    at its median or its commonest value.
+    A learner is fitted to those two alone. A model's probabilities are averaged over a sample
+    of the rows, each moved to every point with its other features kept.
     """
     return regions_on(Plane(data, features, test), source, progress)
 
@@ -144,12 +168,21 @@ def _check_class(model: Model, plane: Plane) -> None:
 
 
 def _survey(plane: Plane, model: Model, data: Table, is_narrow: bool) -> Regions:
+    inner, is_averaged = _inner(model), not (is_narrow or plane.is_whole)
+    if is_averaged:
+        fitting = np.sqrt(_MAX_VALUES / AVERAGED_ROWS / len(data.domain.attributes))
+        plane = plane.coarser(int(np.clip(fitting, 12, _AVERAGED_GRID)))
     x, y = np.meshgrid(*plane.centres)
-    grid, inner = plane.table(x.ravel(), y.ravel(), is_narrow), _inner(model)
-    classes, probabilities = model(grid, Model.ValueProbs)
+    grid = plane.table(x.ravel(), y.ravel(), data[:1])
+    if is_averaged:
+        probabilities = _averaged(plane, model, x.ravel(), y.ravel())
+        classes = decide(probabilities, _costs(inner, data))
+    else:
+        classes, probabilities = model(grid, Model.ValueProbs)
     margins = is_support = None
     if (machine := _machine(inner, grid, plane.rows)) is not None:
         own, is_support = machine
+    if machine is not None and not is_averaged:  # each row would have margins of its own
         margins = np.full(probabilities.shape, -np.inf)
         for name, values in zip(inner.domain.class_var.values, own.T, strict=True):
             if name in grid.domain.class_var.values:
@@ -166,6 +199,28 @@ def _survey(plane: Plane, model: Model, data: Table, is_narrow: bool) -> Regions
         mistakes(model, data),
         None if plane.test is None else mistakes(model, plane.test),
     )
+
+
+def _averaged(plane: Plane, model: Model, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Friedman's partial dependence. The rows are spread evenly over the model's own ranking,
+    which a few stand for far better than a random draw does.
+    """
+    rows = plane.data[spread_rows(len(plane.data), DRAWN_ROWS)]
+    risks = np.nan_to_num(model(rows, Model.Probs))
+    with collect_notices():  # the rows themselves have given them
+        order = np.lexsort((risks.max(axis=1), risks.argmax(axis=1)))
+        sizes = row_sizes(model, rows)[order].cumsum()
+        steps = (np.arange(AVERAGED_ROWS) + 0.5) / AVERAGED_ROWS * sizes[-1]
+        sample = order[sizes.searchsorted(steps)]
+        return np.mean([model(plane.table(x, y, rows[[at]]), Model.Probs) for at in sample], axis=0)
+
+
+def _costs(model: Model, data: Table) -> np.ndarray | None:
+    """Those of one of our models, in the order of the table's classes."""
+    if (costs := getattr(getattr(model, "_fitted", model), "costs", None)) is None:
+        return None
+    named = dict(zip(model.domain.class_var.values, costs, strict=True))
+    return np.array([named.get(name, 1.0) for name in data.domain.class_var.values])
 
 
 def _inner(model: Model) -> Model:

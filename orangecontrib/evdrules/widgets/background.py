@@ -5,14 +5,17 @@ Widget discovery takes the first named widget in a module, so these bases have n
 
 import html
 from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from typing import Any
 
 from AnyQt.QtCore import QSize
 from AnyQt.QtWidgets import QSizePolicy
+from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
+from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Msg, OWWidget
 
 from ..core.jit import on_compile
@@ -48,8 +51,24 @@ def _run(work: Callable[[Reporter], Any], state: TaskState) -> tuple[Any, list[s
         return noting(work, Reporter(state))
 
 
+def table_input(handler: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
+    """Orange's `check_sql_input`, whose error here outlasts other inputs and later tasks."""
+
+    @wraps(handler)
+    def take(widget: Any, data: Any) -> None:
+        table = check_sql_input(lambda _, table: table)(widget, data)
+        others = widget.sql_inputs - {handler}
+        widget.sql_inputs = others | {handler} if table is None and data is not None else others
+        handler(widget, table)
+        widget.Error.download_sql_data(shown=bool(widget.sql_inputs))
+
+    return take
+
+
 class Background(ConcurrentWidgetMixin):
     """What our two kinds of widget share. The widget declares `Warning.notices`."""
+
+    sql_inputs: frozenset[Any] = frozenset()  #: the handlers whose table is too large to download
 
     def compute(self, work: Callable[[Reporter], Any], done: Callable[[Any], None]) -> None:
         """Drop the running task, and call `done(work(progress))`; `work` in another thread."""
@@ -105,6 +124,11 @@ class BackgroundWidget(OWWidget, Background, openclass=True):  # type: ignore[ca
         """Empty the view and the outputs, and say why."""
         raise NotImplementedError
 
+    def clear_messages(self) -> None:
+        super().clear_messages()
+        if self.sql_inputs:
+            self.Error.download_sql_data()
+
     def on_exception(self, error: Exception) -> None:
         self.Error.failed(str(error) or type(error).__name__)
         self.show_nothing(str(error))
@@ -119,6 +143,9 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
 
     class Warning(OWBaseLearner.Warning):
         notices = Msg("{}")
+
+    class Information(OWBaseLearner.Information):
+        evaluation = Msg("{}")
 
     groups = Setting("", schema_only=True)
     counts = Setting("", schema_only=True)
@@ -151,8 +178,14 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
             self.constraints.offer(self.data)
         super().handleNewSignals()
 
+    @OWBaseLearner.Inputs.data
+    @table_input
+    def set_data(self, data: Table | None) -> None:
+        super().set_data(data)
+
     def update_model(self) -> None:
         self.cancel()
+        self.units.send_evaluation_data(self.data)
         self.show_fitting_failed(None)
         self.Warning.notices.clear()
         self.model: Any = None

@@ -56,6 +56,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         learner = OWBaseLearner.Outputs.learner
         # Dynamic, so that it still links to widgets that take only rules for classes.
         model = Output("Model", Model, dynamic=True, replaces=["Classifier", "Predictor"])
+        evaluation_data = Output("Evaluation Data", Table, explicit=True)
 
     class Warning(BackgroundLearnerWidget.Warning):
         no_rules = Msg("{}")

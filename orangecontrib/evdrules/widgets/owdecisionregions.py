@@ -14,12 +14,13 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 
+from ..exports.wording import plural
 from ..learners.grids import parse_values
 from ..learners.parameters import value_text, with_values
 from ..learners.plane import DRAWN_ROWS, Plane, default_features
-from ..learners.regions import Regions, error_curve, regions_on, slidable
+from ..learners.regions import AVERAGED_ROWS, Regions, error_curve, regions_on, slidable
 from ..learners.tables import frame_table
-from .background import BackgroundWidget, Cancelled, Reporter
+from .background import BackgroundWidget, Cancelled, Reporter, table_input
 from .controls.form import NameCombo, plain_label
 from .plots.board import Board
 from .plots.regions import draw_errors, draw_regions, outline, regions_legend
@@ -120,10 +121,12 @@ class OWDecisionRegions(BackgroundWidget):
         self.handleNewSignals()
 
     @Inputs.data
+    @table_input
     def set_data(self, data: Table | None) -> None:
         self.data = data
 
     @Inputs.test_data
+    @table_input
     def set_test_data(self, data: Table | None) -> None:
         self.test_data = data
 
@@ -174,7 +177,10 @@ class OWDecisionRegions(BackgroundWidget):
                 if boxes := regions.boxes_at(point.x(), point.y()):
                     self._outline = plot, outline(self.board, boxes)
                     plot.addItem(self._outline[1], ignoreBounds=True)
-                    text = ";  ".join(box.text for box in boxes)
+                    drawn = "drawn " * (len(regions.plane.data) > DRAWN_ROWS)
+                    text = "For the nearest row: " * regions.is_averaged + ";  ".join(
+                        f"{box.text} ({plural(box.rows, f'{drawn}row')})" for box in boxes
+                    )
         self.pointed.setText(text)
 
     def show_nothing(self, message: str) -> None:
@@ -337,10 +343,9 @@ def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
 def _lines(regions: Regions | str) -> list[str]:
     if isinstance(regions, str):
         return [regions]
-    lines = [f"Training: {regions.training}"]
+    lines = [f"{'Training' if regions.is_training_data else 'Data'}: {regions.training}"]
     lines += [] if regions.test is None else [f"Test: {regions.test}"]
-    is_cut = not (regions.is_narrow or regions.plane.is_whole)
-    return lines + ["Other features are held at typical values"] * is_cut
+    return lines + [f"Other features: averaged over {AVERAGED_ROWS} rows"] * regions.is_averaged
 
 
 def _distinct(names: list[str]) -> list[str]:

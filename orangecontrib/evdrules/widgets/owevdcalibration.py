@@ -20,6 +20,7 @@ from ..exports.nulls import NullCell
 from ..exports.wording import estimate_text
 from ..learners.tables import frame_table
 from ..learners.watching import Watchable
+from .background import table_input
 from .controls.form import Form, choice_tabs, plain_tip
 from .plots.board import Board
 from .plots.nulls import draw_null, draw_parameters, draw_quantiles
@@ -123,6 +124,7 @@ class OWEVDCalibration(RuleReader):
         self.model = model
 
     @Inputs.data
+    @table_input
     def set_data(self, data: Table | None) -> None:
         self.data = data
 

@@ -15,7 +15,7 @@ from ..core.arguments import MAX_PERMUTATIONS, MIN_PERMUTATIONS
 from ..exports.tree_text import IMPURITY_TITLES, NUMERIC_IMPURITY_TITLES
 from ..learners.tree import ImpurityTreeFitter, ImpurityTreeLearner
 from ..learners.tree_model import BaseTreeModel
-from .background import BackgroundLearnerWidget
+from .background import BackgroundLearnerWidget, table_input
 from .controls.constraints import ConstraintsButton
 from .controls.costs import CostsBox
 from .controls.form import Form
@@ -73,6 +73,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
     class Outputs:
         learner = OWBaseLearner.Outputs.learner
         model = Output("Model", BaseTreeModel, replaces=["Classifier", "Predictor"])
+        evaluation_data = Output("Evaluation Data", Table, explicit=True)
 
     class Warning(BackgroundLearnerWidget.Warning):
         unused_pruning_data = Msg("Pruning Data is used only by reduced-error pruning.")
@@ -160,6 +161,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         super().handleNewSignals()
 
     @Inputs.pruning_data
+    @table_input
     def set_pruning_data(self, data: Table | None) -> None:
         self.pruning_data = data
         self.learner = self.model = None  # so that both are built anew

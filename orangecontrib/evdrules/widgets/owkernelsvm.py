@@ -68,6 +68,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
     class Outputs(OWBaseLearner.Outputs):
         support_vectors = Output("Support Vectors", Table)
         mapped_data = Output("Mapped Data", Table, explicit=True)
+        evaluation_data = Output("Evaluation Data", Table, explicit=True)
 
     class Warning(BackgroundLearnerWidget.Warning):
         unconverged = Msg("The solver stopped before it converged. Try a smaller C.")

@@ -17,7 +17,7 @@ from ..experiments.estimates import paper_learners, score_estimates
 from ..exports.wording import plural
 from ..learners.rules import MAX_BEAM_WIDTH
 from ..learners.tables import frame_table
-from .background import BackgroundWidget, Reporter
+from .background import BackgroundWidget, Reporter, table_input
 from .controls.form import Form, choice_tabs, plain_label
 from .plots.board import Board
 from .plots.estimates import EstimatePlots
@@ -118,6 +118,7 @@ class OWOptimismLab(BackgroundWidget):
         return self.worked.board if self.view == "example" else self.board
 
     @Inputs.data
+    @table_input
     def set_data(self, data: Table | None) -> None:
         self.data = data
         if data is not None:

@@ -19,7 +19,7 @@ from ..core.tasks import Progress
 from ..exports.wording import plural
 from ..inputs.parsing import given_text, parse_rule
 from ..learners.editing import Edit, Edited, RuleEditor, find
-from .background import BackgroundWidget
+from .background import BackgroundWidget, table_input
 from .controls.form import plain_label
 from .controls.rule_form import RuleForm
 from .views.edit_views import EditList, LineList, ScoreGrid, Scores, edit_text
@@ -125,7 +125,7 @@ class OWRuleEditor(BackgroundWidget):
         self.caption = plain_label(bar)
         bar.layout().setStretchFactor(self.caption, 1)
         self.new_button = _button(bar.layout(), "New rule", self.new_rule, "Start an empty rule.")
-        tip = "Keep the rules that are on, and search for what they miss."
+        tip = "Search for what the listed rules miss. A rule that is off does not come back."
         self.search_button = _button(bar.layout(), "Search for more", self.search, tip)
         self.lines = LineList(self._switch)
         self.lines.itemSelectionChanged.connect(self._select_line)
@@ -149,10 +149,12 @@ class OWRuleEditor(BackgroundWidget):
         self.model = model
 
     @Inputs.data
+    @table_input
     def set_data(self, data: Table | None) -> None:
         self.data = data
 
     @Inputs.test_data
+    @table_input
     def set_test_data(self, data: Table | None) -> None:
         self.test_data = data
 

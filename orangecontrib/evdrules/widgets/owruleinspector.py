@@ -27,6 +27,7 @@ from ..core.notices import collect_notices, warn
 from ..exports.markdown import table_markdown
 from ..exports.sql.dialects import DIALECTS
 from ..learners.tables import frame_table
+from .background import table_input
 from .controls.form import choice_combo, plain_label
 from .rule_exports import FORMS, WHOLE_FORMS, exported, tab_separated
 from .rule_reader import Reading, RuleReader
@@ -171,6 +172,7 @@ class OWRuleInspector(RuleReader):
         self.model = model
 
     @Inputs.data
+    @table_input
     def set_data(self, data: Table | None) -> None:
         self.data = data
 
@@ -179,7 +181,8 @@ class OWRuleInspector(RuleReader):
             return None
         model, target = reading.model, reading.class_or_rarest(self.target_class)
         frame = model.segments(reading.data, target)
-        return Segments(target, frame, model.segment_of(reading.data, target))
+        places, gains = model.segment_of(reading.data, target), model.gains(reading.data, target)
+        return Segments(target, frame, places, gains)
 
     def whole_outputs(self, reading: Reading) -> dict[str, Table | None]:
         features = None
@@ -320,7 +323,7 @@ class OWRuleInspector(RuleReader):
             f"Segments of {reading.data_text()}, by falling risk of {target}. "
             "Each takes the rows that those above it left. Click one to select its rows."
         )
-        self.segments.fill(found.frame, target)
+        self.segments.fill(found, target)
         self.segments.mark(self._saved_segments(found))
 
     def _saved_segments(self, found: Segments) -> list[int]:

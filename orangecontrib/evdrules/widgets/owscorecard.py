@@ -26,7 +26,7 @@ from ..exports.wording import percent_text
 from ..learners.decision_tables import with_columns
 from ..learners.stock_rules import as_readable
 from ..learners.tables import frame_table
-from .background import BackgroundWidget
+from .background import BackgroundWidget, table_input
 from .controls.form import Form, plain_label
 from .views.card_view import CardView
 from .views.text_table import TextModel, TextTable
@@ -103,6 +103,7 @@ class OWScorecard(BackgroundWidget):
         self.model = model
 
     @Inputs.data
+    @table_input
     def set_data(self, data: Table | None) -> None:
         self.data = data
 

@@ -22,7 +22,7 @@ from ..learners.by_hand import HandGrownTree, Step
 from ..learners.tables import frame_table
 from ..learners.tree import ImpurityTreeFitter
 from ..learners.tree_model import BaseTreeModel
-from .background import BackgroundWidget
+from .background import BackgroundWidget, table_input
 from .controls.form import choice_combo, plain_label
 from .plots.board import Board
 from .plots.splits import SplitPlots, draw_history
@@ -153,10 +153,12 @@ class OWSplitExplorer(BackgroundWidget):
         self.tree = tree
 
     @Inputs.data
+    @table_input
     def set_data(self, data: Table | None) -> None:
         self.data = data
 
     @Inputs.test_data
+    @table_input
     def set_test_data(self, data: Table | None) -> None:
         self.test_data = data
 

@@ -8,14 +8,14 @@ from Orange.data import Table
 from Orange.regression import Learner as Regressor
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.widget import Input, Output
+from Orange.widgets.widget import Input, Msg, Output
 
 from ..core.stats.scoring import CLASS_SCORINGS, NUMBER_SCORINGS
 from ..learners.grids import parse_values, suggest, tunable
 from ..learners.parameters import for_target, parameters
 from ..learners.tables import frame_table
 from ..learners.tuning import TunedLearner, TunedModel
-from .background import BackgroundWidget
+from .background import BackgroundWidget, table_input
 from .controls.form import Form, plain_label
 from .controls.rows import UnitsBox
 from .plots.board import Board
@@ -43,6 +43,10 @@ class OWTune(BackgroundWidget):
         learner = Output("Learner", Learner, dynamic=False)
         model = Output("Model", Model, dynamic=False)
         scores = Output("Scores", Table)
+        evaluation_data = Output("Evaluation Data", Table, explicit=True)
+
+    class Information(BackgroundWidget.Information):
+        evaluation = Msg("{}")
 
     settings_version = 1
     name1, values1, name2, values2 = (Setting("", schema_only=True) for _ in range(4))
@@ -89,6 +93,7 @@ class OWTune(BackgroundWidget):
         self.handleNewSignals()
 
     @Inputs.data
+    @table_input
     def set_data(self, data: Table | None) -> None:
         self.data = data
 
@@ -115,6 +120,7 @@ class OWTune(BackgroundWidget):
     def commit(self) -> None:
         self.cancel()
         self.clear_messages()
+        self.units.send_evaluation_data(self.data, self.learner)
         self.model, tuned, data = None, None, self.data
         try:
             tuned = self._tuned_learner()

@@ -1,12 +1,19 @@
 """The choice of the columns that hold groups and counts."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from AnyQt.QtWidgets import QWidget
 from Orange.data import Table
 
+from ...learners.evaluation import MAX_CASES, evaluation_data
 from .form import Form, NameCombo
+
+EVALUATION = (
+    "Test and Score knows nothing of groups or counts. Give it the output Evaluation Data, and "
+    f"choose 'Cross validation by feature', by fold. Counts are sampled down to {MAX_CASES:,}."
+)
 
 
 class UnitsBox:
@@ -26,6 +33,16 @@ class UnitsBox:
 
     def arguments(self) -> dict[str, Any]:
         return {name: getattr(self._widget, name) or None for name in ("groups", "counts")}
+
+    def send_evaluation_data(self, data: Table | None, learner: Any = None) -> None:
+        """`learner` names the columns that the box does not."""
+        named = {k: v or getattr(learner, k, None) for k, v in self.arguments().items()}
+        self._widget.Information.evaluation(EVALUATION, shown=any(named.values()))
+        cases = None
+        if data and any(named.values()):
+            with suppress(ValueError):  # the fit says what is wrong
+                cases = evaluation_data(data, **named)
+        self._widget.Outputs.evaluation_data.send(cases)
 
     def report_items(self) -> list[tuple[str, Any]]:
         return [(name.title(), value) for name, value in self.arguments().items() if value]

@@ -1,18 +1,19 @@
-"""The gains curve: how much of a class the first segments hold."""
+"""The gains curve: how much of a class the riskiest rows hold, beside what the segments reach."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 import pyqtgraph as pg
-from AnyQt.QtCore import QRectF
+from AnyQt.QtCore import QRectF, Qt
 
-from .board import ORANGE, TEAL, Board, faded, key
+from .board import GREY, ORANGE, TEAL, Board, faded, key
 from .reliability import Band
 
 
 def draw_gains(
     board: Board,
+    gains: pd.DataFrame,
     segments: pd.DataFrame,
     target: str,
     selected: Sequence[int],
@@ -27,20 +28,22 @@ def draw_gains(
             left = right = area.center().x()
         picked(np.flatnonzero((shares[1:] > left) & (shares[:-1] <= right)).tolist(), adds)
 
-    titles = "Gains", "share of all rows, riskiest segment first", f"share of {target} reached"
+    titles = "Gains", "share of all rows, riskiest first", f"share of {target} reached"
     plot = board.add_plot(*titles, 0, 0, viewBox=Band(pick))
     plot.addItem(pg.InfiniteLine((0, 0), 45, board.dotted()))
     for at in selected:
         span = {"x0": [shares[at]], "x1": [shares[at + 1]], "y0": [0], "height": [1]}
         plot.addItem(pg.BarGraphItem(**span, brush=faded(TEAL, 0.2), pen=pg.mkPen(None)))
-    expected = np.append(0, np.cumsum(np.diff(shares) * segments["expected"].fillna(0)))
-    keys = [key("—", ORANGE, "expected by the model"), key("···", board.ink, "calling at random")]
-    plot.plot(shares, expected / (expected[-1] or 1), pen=pg.mkPen(ORANGE, width=1.5))
-    if segments["captured"].notna().all():
-        dots = {"symbol": "o", "symbolSize": 7, "symbolBrush": TEAL, "symbolPen": None}
-        plot.plot(shares, np.append(0, segments["captured"]), pen=pg.mkPen(TEAL, width=2), **dots)
-        keys.insert(0, key("●", TEAL, "actual"))
+    curve = pd.concat([gains[:1] * 0, gains])  # from the origin
+    keys = [key("╌", ORANGE, "expected"), key("···", board.ink, "at random")]
+    dashed = pg.mkPen(ORANGE, width=1.5, style=Qt.DashLine)
+    plot.plot(curve["share"].to_numpy(), curve["expected"].fillna(0).to_numpy(), pen=dashed)
+    if gains["captured"].notna().all():
+        plot.plot(*curve[["share", "captured"]].to_numpy().T, pen=pg.mkPen(TEAL, width=2))
+        dots = {"size": 6, "pen": pg.mkPen(GREY), "brush": board.paper}
+        plot.addItem(pg.ScatterPlotItem(shares[1:], segments["captured"].to_numpy(), **dots))
+        keys = [key("━", TEAL, "call list"), key("○", GREY, "whole segments"), *keys]
     for side in "bottom", "left":
         plot.getAxis(side).setTicks([[(at / 5, f"{at / 5:.0%}") for at in range(6)]])
     plot.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.02)
-    board.add_text(" &nbsp; ".join(keys), 1, 0)
+    board.add_text(" &nbsp; ".join(keys), 1, 0, lines=2)

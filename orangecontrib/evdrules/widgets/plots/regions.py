@@ -145,7 +145,8 @@ def _add_rows(board: Board, plot: Any, plane: Plane, rows: Table, size: int, is_
     places, classes = _places(plane, rows), class_codes(rows).astype(int)
     for target in np.unique(classes).tolist():
         colour, symbol = series_colour(target), SYMBOLS[target % len(SYMBOLS)]
-        pen, brush = (colour.darker(130), board.paper) if is_test else (None, colour)
+        # The dark edge keeps a point apart from its class's region.
+        pen, brush = (colour.darker(130), board.paper) if is_test else (colour.darker(220), colour)
         dots = {"symbol": symbol, "size": size, "pen": pg.mkPen(pen), "brush": brush}
         plot.addItem(pg.ScatterPlotItem(pos=places[classes == target], **dots))
 

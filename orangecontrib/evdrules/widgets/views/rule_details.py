@@ -46,17 +46,19 @@ class RuleDetails(QSplitter):
             f"</table><p>{html.escape(search_text(rule))}</p>"
         )
         self.chain.setHtml(self.chain_html)
-        if reading.data is None:
-            self.board.say("Connect Data to see what each condition contributes.")
+        rows, source = reading.data, "the connected data"
+        if not reading.has_classes:
+            rows, source = reading.model.training_rows, "the training rows"
+        if rows is None:
+            self.board.say("Connect Data with the target, to see what each condition contributes.")
             return
         if rule.is_trend:
             self.board.say("A trend applies to every row, so it has no condition to leave out.")
             return
         with collect_notices():  # the task has shown them
-            frame = reading.model.leave_out(at, reading.data)
+            frame = reading.model.leave_out(at, rows)
         name = reading.model.domain.class_var.name
         target = name if reading.is_numeric else f"{name} = {reading.frame['class'][at]}"
-        source = "the training rows" if reading.assessed is None else "the connected data"
         self.board.draw(partial(draw_conditions, self.board, frame, target, source))
 
 

@@ -32,6 +32,7 @@ class Segments:
     target_class: str
     frame: pd.DataFrame
     places: np.ndarray  #: each row's segment
+    gains: pd.DataFrame
 
 
 class SegmentView(QSplitter):
@@ -53,8 +54,9 @@ class SegmentView(QSplitter):
         self.table.fill(None)
         self.board.say(message)
 
-    def fill(self, frame: pd.DataFrame, target: str) -> None:
-        self._frame, self._target = frame, target
+    def fill(self, found: Segments, target: str) -> None:
+        frame = self._frame = found.frame
+        self._gains, self._target = found.gains, target
         names = [name for name in _COLUMNS if frame[name].notna().any()]
 
         def cell(row: int, column: int) -> str:
@@ -86,5 +88,5 @@ class SegmentView(QSplitter):
         if self._frame is not None:
             # Drawing anew deletes the plot, so its mouse event must be over by then.
             later = lambda *picked: QTimer.singleShot(0, partial(self.pick, *picked))  # noqa: E731
-            shown = self._frame, self._target, self.table.selected()
+            shown = self._gains, self._frame, self._target, self.table.selected()
             self.board.draw(partial(draw_gains, self.board, *shown, later))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from AnyQt.QtCore import Qt
+from AnyQt.QtCore import QSignalBlocker, Qt
 from AnyQt.QtWidgets import QDoubleSpinBox, QHBoxLayout, QSlider, QWidget
 from Orange.widgets import gui
 
@@ -17,6 +17,7 @@ from ..plots.steps import draw_steps, step_titles
 PAPER = {"positives": 8, "covered": 10, "total_positives": 10, "total": 20}
 PAPER_NULL = {"mu": 3.0, "beta": PAPER_BETA}
 MAX_TOTAL = 1000
+_RANGES = {"mu": (0, 60), "beta": (0.5, 10)}
 _BOXES = {
     "The rule": {
         "positives": ("s, in its class:", "Of the rows that it covers, those in its class."),
@@ -37,11 +38,13 @@ _LABELS = {name: label for rows in _BOXES.values() for name, (label, _) in rows.
 class NumberSlider(QWidget):
     """A slider for a feel of the number, beside a box for its exact value."""
 
-    def __init__(self, decimals: int, changed: Callable[[float], None]) -> None:
+    def __init__(self, name: str, changed: Callable[[float], None]) -> None:
         super().__init__()
+        decimals, (low, high) = 2 * (name in PAPER_NULL), _RANGES.get(name, (0, MAX_TOTAL))
         self._scale = 10**decimals
         self.slider = QSlider(Qt.Horizontal, minimumWidth=80)
         self.spin = QDoubleSpinBox(decimals=decimals, keyboardTracking=False)
+        self.spin.setRange(low, high)
         self.spin.setAlignment(Qt.AlignRight)
         self.spin.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 9))
         self.slider.valueChanged.connect(lambda steps: changed(steps / self._scale))
@@ -52,11 +55,12 @@ class NumberSlider(QWidget):
         layout.addWidget(self.spin)
 
     def show_value(self, value: float, low: float, high: float) -> None:
-        for control, scale in (self.spin, float), (self.slider, lambda x: round(x * self._scale)):
-            control.blockSignals(True)
-            control.setRange(scale(low), scale(high))
-            control.setValue(scale(value))
-            control.blockSignals(False)
+        """The slider keeps to `low` and `high`. The box takes what is typed."""
+        with QSignalBlocker(self.spin), QSignalBlocker(self.slider):
+            ends = min(low, value), max(high, value)
+            self.slider.setRange(*(round(each * self._scale) for each in ends))
+            self.slider.setValue(round(value * self._scale))
+            self.spin.setValue(value)
 
 
 class WorkedExample:
@@ -69,7 +73,7 @@ class WorkedExample:
         for title, rows in _BOXES.items():
             form = Form(self.controls, widget, title, self._show)
             for name, (label, tip) in rows.items():
-                slider = NumberSlider(2 * (name in PAPER_NULL), partial(self._change, name))
+                slider = NumberSlider(name, partial(self._change, name))
                 self.sliders[name] = form.add(label, slider, tip)
                 form.labelForField(slider).setFixedWidth(label_width)
         self.reset_button = gui.button(
@@ -82,14 +86,15 @@ class WorkedExample:
 
     def report_items(self) -> list[tuple[str, Any]]:
         numbers = [(_LABELS[name][0], f"{self._widget.example[name]:g}") for name in _LABELS]
-        steps = "\n".join(step_titles(self._counts(), self.chain))
+        steps = "\n".join(step_titles(self._counts(), self.chain)) if self.chain else ""
         return [*numbers, ("Steps", steps), ("Result", self.caption.text())]
 
     def _counts(self) -> list[int]:
         return [self._widget.example[name] for name in PAPER]
 
     def _change(self, name: str, value: float) -> None:
-        self._widget.example = {**self._widget.example, name: value}
+        number = round(value) if name in PAPER else value
+        self._widget.example = {**self._widget.example, name: number}
         self._show()
 
     def _reset(self) -> None:
@@ -97,22 +102,36 @@ class WorkedExample:
         self._show()
 
     def _show(self) -> None:
-        """Each count is first held to what the larger ones allow."""
-        numbers = dict(self._widget.example)
-
-        def hold(name: str, low: float, high: float) -> Any:
-            numbers[name] = (int if name in PAPER else float)(min(max(numbers[name], low), high))
-            self.sliders[name].show_value(numbers[name], low, high)
-            return numbers[name]
-
-        total = hold("total", 2, MAX_TOTAL)
-        in_class, covered = hold("total_positives", 1, total - 1), hold("covered", 1, total)
-        hold("positives", max(0, covered - (total - in_class)), min(covered, in_class))
-        hold("mu", 0, 60)
-        hold("beta", 0.5, 10)
-        self._widget.example, self.chain = numbers, correct(**numbers)
+        """No number changes another, so they can be typed in any order."""
+        numbers = self._widget.example
+        s, n, in_class, total = self._counts()
+        ranges = _RANGES | {
+            "positives": (max(0, n - (total - in_class)), min(n, in_class)),
+            "covered": (max(s, 1), s + total - in_class),
+            "total_positives": (max(s, 1), total - max(n - s, 1)),
+            "total": (in_class + max(n - s, 1), MAX_TOTAL),
+        }
+        for name, slider in self.sliders.items():
+            slider.show_value(numbers[name], *ranges[name])
+        self.chain: Correction | None = None
+        if conflict := _conflict(s, n, in_class, total):
+            self.caption.setText(f"No table has these counts yet: {conflict}.")
+            self.board.say("")
+            return
+        self.chain = correct(**numbers)
         self.caption.setText(_result_text(numbers, self.chain))
         self.board.draw(partial(_draw, self.board, self._counts(), self.chain))
+
+
+def _conflict(s: int, n: int, in_class: int, total: int) -> str:
+    needs = {
+        "n and S must be at least 1": min(n, in_class) >= 1,
+        "s cannot exceed n": s <= n,
+        "s cannot exceed S": s <= in_class,
+        "S must be less than N": in_class < total,
+        "the rule's n − s rows of other classes cannot exceed N − S": n - s <= total - in_class,
+    }
+    return next((need for need, is_met in needs.items() if not is_met), "")
 
 
 def _is_richer(positives: int, covered: int, total_positives: int, total: int) -> bool:
