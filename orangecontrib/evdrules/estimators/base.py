@@ -22,6 +22,7 @@ from ..core.data.matching import (
 from ..core.data.roles import is_label, named, per_row, roles_of
 from ..core.data.schema import Column, Schema
 from ..core.formats import document
+from ..core.model.checking import surprises
 from ..exports.readable import Intervals, Known, Storable
 from . import encoding
 from .arguments import write_arguments
@@ -153,12 +154,14 @@ class Estimator(Storable, BaseEstimator):
         return self._model[1]
 
     def _features(self, X: Any) -> Features:
-        matrix, problems = self._matched(X)
-        report(problems, matrix.shape[0])
-        return self._schema.wrap(matrix)
+        features, problems = self._matched(X)
+        report(problems, features.n_rows)
+        return features
 
-    def _matched(self, X: Any) -> tuple[Any, list[Problem]]:
-        return self._named(X).matched(self._schema.features, self._used_columns())
+    def _matched(self, X: Any) -> tuple[Features, list[Problem]]:
+        matrix, told = self._named(X).matched(self._schema.features, self._used_columns())
+        features = self._fitted.predictor.gaps.read(self._schema.wrap(matrix))
+        return features, surprises(self._fitted, self._schema, features, told)
 
     def _named(self, X: Any, schema: Schema | None = None) -> Named:
         """Columns go by name if both the model's and these have names, and else by position."""
@@ -217,6 +220,8 @@ class Estimator(Storable, BaseEstimator):
         state = {**vars(self), "format_version": document.FORMAT_VERSION}
         if self.__sklearn_is_fitted__():
             state["_model"] = document.to_json(*self._model)
+            if "pruning_data" in state:
+                state["pruning_data"] = None
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

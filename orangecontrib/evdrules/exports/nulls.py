@@ -63,7 +63,7 @@ def tree_cells(fitted: FittedTree, schema: Schema) -> list[NullCell]:
     texts, depths = branch_texts(tree, schema), tree.depths()
     above_leaves = tree.parents()[tree.leaves]
     for node, test in fitted.tests.items():
-        feature = schema.features[grown.column[fitted.origins[node]]].name
+        feature = schema.features[fitted.lost.get(node, grown.column[fitted.origins[node]])].name
         label = f"{feature}, in {texts[node]}" + " (pruned)" * bool(tree.column[node] < 0)
         found = dict.fromkeys(np.flatnonzero(above_leaves == node).tolist(), test.lrs)
         freedom = max(int(tree.tally.take([node]).freedom[0]), 1)

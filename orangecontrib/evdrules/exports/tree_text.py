@@ -109,7 +109,7 @@ def tree_summary(fitted: FittedTree) -> str:
     leaves = plural(fitted.tree.n_leaves, "leaf", "leaves")
     if fitted.pruning.method is None:
         return f"{leaves}, {'grown by hand' if fitted.is_by_hand else 'not pruned'}."
-    sizes = f"{leaves} after pruning, {fitted.grown.n_leaves:,} before"
+    sizes = f"{leaves} after pruning, {fitted.grown.n_leaves + fitted.lost_leaves:,} before"
     if math.isnan(fitted.p_value):
         return f"{sizes}."
     p_value, alpha = p_value_text(fitted.p_value), fitted.pruning.alpha
@@ -190,7 +190,7 @@ def fate_text(fitted: FittedTree, node: int) -> str:
         return ""
     if not fitted.remains[node]:
         return "Pruned with a split above it."
-    if grown.column[node] < 0:
+    if grown.column[node] < 0 and node not in fitted.lost:
         if not grown.tally.take([node]).freedom[0]:
             return "Not split: the node is pure."
         if fitted.is_by_hand:

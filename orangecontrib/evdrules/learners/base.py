@@ -1,13 +1,14 @@
 """What all our learners and models do that Orange's base classes do not."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from Orange.base import Learner, Model
 from Orange.classification import Learner as LearnerClassification
 from Orange.data import Domain, Instance, Table, Variable
@@ -17,7 +18,7 @@ from Orange.regression import Learner as LearnerRegression
 from ..core.data.constraints import migrated_state, ordered_schema
 from ..core.data.dataset import Dataset
 from ..core.data.frames import as_pandas
-from ..core.data.matching import problems_frame, report
+from ..core.data.matching import Problem, problems_frame, report
 from ..core.data.roles import ROLES, roles_of
 from ..core.data.schema import Schema
 from ..core.data.spelling import folded
@@ -27,6 +28,7 @@ from ..core.tasks import Progress, no_progress
 from .aligning import align, class_places
 from .boosting import Boosted
 from .encoding import check, class_codes, encode, schema_of, set_aside, target_problem
+from .saving import slimmed
 from .supervised import sees_class
 
 L = TypeVar("L")
@@ -35,7 +37,7 @@ MISMATCH_LISTENERS: list[Callable[[Any, str], None]] = []
 
 
 class BaseModel(Model):
-    """A model that matches tables by name, and is saved without its training rows."""
+    """A model that matches tables by name, and is saved with only what it uses."""
 
     #: The training table as it was given; None in a model that was saved or copied.
     instances: Table | None = None
@@ -52,12 +54,16 @@ class BaseModel(Model):
         return schema_of(self.domain)
 
     def __call__(self, data: Any, ret: int = Model.Value) -> Any:
-        data = as_pandas(data)
-        return super().__call__(self._matrix(data) if isinstance(data, pd.DataFrame) else data, ret)
+        if isinstance(data := as_pandas(data), pd.DataFrame):
+            data = self._matrix(data)
+        elif isinstance(data, np.ndarray) or sp.issparse(data):
+            rows = data.reshape(1, -1) if data.ndim == 1 else data
+            self._report(self._problems(rows), rows)
+        return super().__call__(data, ret)
 
     def check(self, data: Any) -> pd.DataFrame:
-        """What in a table or frame does not match the model, and so would count as missing."""
-        return problems_frame(align(data, self.original_domain, self._needed_features())[1])
+        """What in a table or frame does not match the model, or its training rows."""
+        return problems_frame(self._converted(as_pandas(data))[1])
 
     def get_backmappers(self, data: Table) -> tuple[Any, list[int]]:
         """From our classes to the table's, however it spells them."""
@@ -81,16 +87,38 @@ class BaseModel(Model):
 
         Orange skips this for equal domains, though their category lists may differ.
         """
-        if getattr(data, "domain", None) is self.domain:
-            return data
-        is_made = isinstance(data, Table) and data.domain.attributes == self.domain.attributes
-        if is_made and self.domain.attributes != self.original_domain.attributes:
-            return data.transform(self.domain)
-        table, problems = align(data, self.original_domain, self._needed_features())
-        if message := report(problems, len(data)):
+        table, problems = self._converted(data)
+        self._report(problems, table.X)
+        return table
+
+    def _converted(self, data: Any) -> tuple[Table, list[Problem]]:
+        table, told = data, list[Problem]()
+        if getattr(data, "domain", None) is not self.domain:
+            if not self._is_preprocessed(data):
+                table, told = align(data, self.original_domain, self._needed_features())
+            table = table if table.domain is self.domain else table.transform(self.domain)
+        return table, self._problems(table.X, told)
+
+    def _is_preprocessed(self, data: Any) -> bool:
+        """Whether it is a table of the features that the learner's preprocessors made."""
+        if self.domain.attributes == self.original_domain.attributes or not isinstance(data, Table):
+            return False
+        used = self._used_features()
+        is_made = any(each not in self.original_domain for each in used)
+        return is_made and all(each in data.domain for each in used)
+
+    def _problems(self, matrix: Any, told: Sequence[Problem] = ()) -> list[Problem]:
+        """Those that matching has `told` of, and what the model finds in its own features."""
+        return list(told)
+
+    def _report(self, problems: Sequence[Problem], matrix: Any) -> None:
+        if message := report(problems, np.shape(matrix)[0]):
             for listener in MISMATCH_LISTENERS:
                 listener(self, message)
-        return table if table.domain is self.domain else table.transform(self.domain)
+
+    def _used_features(self) -> Sequence[Variable]:
+        """Those of `domain` on which its predictions depend."""
+        return self.domain.attributes
 
     def _matrix(self, data: Any) -> Any:
         """The model's features of a table or a frame. A bare matrix must hold them already."""
@@ -110,7 +138,13 @@ class BaseModel(Model):
         state = {**self.__dict__, "format_version": FORMAT_VERSION}
         state.update(original_data=None, instances=None)
         state.pop("_schema", None)
-        return state
+        # Our own models within it see to themselves.
+        parts = {
+            name: part
+            for name, part in state.items()
+            if isinstance(part, Domain | Model) and not isinstance(part, BaseModel)
+        }
+        return state | slimmed(parts, [*self._used_features(), *self.domain.class_vars])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

@@ -1,6 +1,7 @@
 """What rule sets and trees have in common in Orange."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from Orange.data import Table, Variable
 
 from ..core.data.dataset import Features
 from ..core.data.frames import as_pandas
-from ..core.data.matching import match_classes
+from ..core.data.matching import Problem, match_classes
 from ..core.data.roles import per_row
 from ..core.formats import document
+from ..core.model.checking import surprises
 from ..core.notices import warn
 from ..core.tasks import Progress, no_progress
 from ..exports.gains import gains_frame
@@ -22,6 +24,7 @@ from .base import BaseModel
 from .decision_tables import with_columns
 from .encoding import weights_of
 from .rule_features import with_rule_columns
+from .saving import tells_values
 from .tables import frame_table
 
 
@@ -122,7 +125,10 @@ class ReadableModel(BaseModel, Readable):
             warn(f"The table must hold these as Orange derived them: {', '.join(derived)}.")
 
     def _features(self, data: Any) -> Features:
-        return self._schema.wrap(self._matrix(data))
+        matrix = self._matrix(data)
+        if matrix is data:
+            self._report(self._problems(matrix), matrix)
+        return self._schema.wrap(matrix)
 
     def _probabilities(self, features: Features) -> np.ndarray:
         if not features.n_rows:  # Orange's CN2 refuses these
@@ -153,9 +159,8 @@ class StoredModel(ReadableModel, Storable):
     _UNSAVED: tuple[str, ...] = ()
 
     def __call__(self, data: Any, ret: int = BaseModel.Value) -> Any:
-        is_bare = isinstance(data := as_pandas(data), np.ndarray | pd.DataFrame) or sp.issparse(
-            data
-        )
+        data = as_pandas(data)
+        is_bare = isinstance(data, np.ndarray | pd.DataFrame) or sp.issparse(data)
         if self._fitted.costs is None or ret == self.Probs or not is_bare:
             return super().__call__(data, ret)
         # Orange hands these to `predict`, which gives only probabilities.
@@ -166,6 +171,28 @@ class StoredModel(ReadableModel, Storable):
     def predict_storage(self, data: Table) -> Any:
         predicted = super().predict_storage(data)
         return predicted if self._fitted.costs is None else (self._decide(predicted), predicted)
+
+    def to_json(self) -> str:
+        """The whole model as a document that `from_json` reads. It holds no training rows."""
+        self._check_exportable("JSON")
+        return self._document()
+
+    def _document(self) -> str:
+        features, used = list(self._schema.features), set(self._used_columns())
+        for at, variable in enumerate(self.domain.attributes):
+            if at not in used and tells_values(variable):
+                features[at] = replace(features[at], name=f"unused {at + 1}")
+        return document.to_json(replace(self._schema, features=tuple(features)), self._fitted)
+
+    def _features(self, data: Any) -> Features:
+        return self._fitted.predictor.gaps.read(super()._features(data))
+
+    def _problems(self, matrix: Any, told: Sequence[Problem] = ()) -> list[Problem]:
+        return surprises(self._fitted, self._schema, self._schema.wrap(matrix), told)
+
+    def _predicted(self, X: Any) -> np.ndarray:
+        """For `predict`. Orange hands it the matrix of a table that has been checked."""
+        return self._fitted.predict(self._schema.wrap(self._matrix(X)))
 
     def _restore(self, fitted: Any) -> None:
         """Take what the document held."""
@@ -190,7 +217,7 @@ class StoredModel(ReadableModel, Storable):
 
     def __getstate__(self) -> dict[str, Any]:
         state = {k: v for k, v in super().__getstate__().items() if k not in self._UNSAVED}
-        return state | {"document": document.to_json(self._schema, self._fitted)}
+        return state | {"document": self._document()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

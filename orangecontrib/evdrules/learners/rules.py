@@ -59,7 +59,7 @@ class CN2EVDModel(RuleModel, _RuleClassifier):
     """Rules with corrected probabilities. `print` it to read them."""
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.rule_set.predict(self._features(X))
+        return self._predicted(X)
 
     @cached_property
     def rule_list(self) -> list[ViewerRule]:
@@ -74,7 +74,7 @@ class CN2EVDRegressionModel(RuleModel, Intervals, ModelRegression):
     """Rules and trends whose amounts add up to a number. `print` it to read them."""
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.rule_set.predict(self._features(X))[:, 0]
+        return self._predicted(X)[:, 0]
 
 
 class _RuleLearner(BaseLearner):

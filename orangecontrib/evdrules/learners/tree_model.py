@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,15 @@ from ..core.model.conditions import Condition
 from ..core.tasks import Progress, no_progress
 from ..core.trees.candidates import NodeSplits, explore
 from ..core.trees.record import FittedTree
+from ..core.trees.splitting import schema_settings
 from ..exports.readable import Intervals
 from ..exports.readable_tree import ReadableTree
 from ..exports.tree_candidates import candidates_frame
 from ..exports.tree_text import branch_texts
 from ..exports.wording import condition_text
-from .encoding import class_codes, encode
+from .encoding import class_codes, column_of, encode
 from .readable import StoredModel
+from .saving import completed
 from .tree_viewer import NoRows, node_values, stand_ins, viewer_nodes
 
 
@@ -58,17 +60,39 @@ class BaseTreeModel(StoredModel, ReadableTree, TreeModel):
     def candidates(self, data: Table, node: int = 0) -> pd.DataFrame:
         """Every way to split a node on the rows of `data`, worked out for all impurities.
 
-        Nodes are numbered level by level in the tree as it was grown, from the root's 0.
+        Nodes are numbered level by level in the tree as it was grown, from the root's 0. In a
+        saved tree, only those that pruning left are.
         """
-        return candidates_frame(self.explore(data, node), self._schema)
+        model = self.completed_by(data)
+        return candidates_frame(model.explore(data, node), model._schema)
 
     def explore(self, data: Table, node: int = 0, progress: Progress = no_progress) -> NodeSplits:
         """What `candidates` tabulates, with the positions of the node's rows in `data`."""
         check_integer("node", node, 0, self.fitted.grown.n_nodes - 1)
+        model = self.completed_by(data)
         roles = {role: name for role, name in self._roles.items() if name in data.domain}
-        rows = in_fixed_order(self._schema, encode(self.data_to_model_domain(data), **roles))
-        splits = explore(self.fitted, replace(rows, target=discounted(rows.target)), node, progress)
+        rows = in_fixed_order(model._schema, encode(model.data_to_model_domain(data), **roles))
+        splits = explore(
+            model.fitted, replace(rows, target=discounted(rows.target)), node, progress
+        )
         return replace(splits, rows=np.unique(splits.rows))
+
+    def completed_by(self, data: Table) -> Self:
+        """A saved tree lacks its groups and its untested features' categories. `data` has them."""
+        domain, original = (
+            completed(each, data.domain, self._roles.values())
+            for each in (self.domain, self.original_domain)
+        )
+        if domain is self.domain:
+            return self
+        pairs = zip(self._schema.features, domain.attributes, strict=True)
+        features = (replace(own, values=column_of(variable).values) for own, variable in pairs)
+        schema = replace(self._schema, features=tuple(features))
+        settings = replace(self.fitted.settings, **schema_settings(schema))
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), domain=domain, original_domain=original, _schema=schema)
+        twin.fitted = replace(self.fitted, settings=settings)
+        return twin
 
     def node_count(self) -> int:
         return self.fitted.tree.n_nodes
@@ -124,7 +148,7 @@ class ImpurityTreeModel(BaseTreeModel, ModelClassification):
     """A decision tree. `print` it to read it; its `rules` are its leaves, from left to right."""
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.fitted.predict(self._features(X))
+        return self._predicted(X)
 
     def get_values(self, X: Any) -> np.ndarray:
         """Rows × classes: the weight in each row's leaf, shared out as the leaf predicts.
@@ -142,7 +166,7 @@ class ImpurityTreeRegressionModel(BaseTreeModel, Intervals, ModelRegression):
     """A regression tree. `print` it to read it; its `rules` are its leaves, from left to right."""
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.fitted.predict(self._features(X))[:, 0]
+        return self._predicted(X)[:, 0]
 
     def get_values(self, X: Any) -> np.ndarray:
         """Rows × 2, as in Orange's trees: what each row's leaf predicts, and its rows' variance."""

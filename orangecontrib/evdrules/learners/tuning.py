@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from Orange.base import Learner, Model
 from Orange.classification import Model as ModelClassification
-from Orange.data import ContinuousVariable, Domain, Table, Variable
+from Orange.data import ContinuousVariable, Domain, Instance, Table, Variable
 
 from ..core.arguments import check_choice, check_integer, check_jobs, check_number
 from ..core.data.folds import stratified_folds, stratified_holdout
@@ -85,6 +85,16 @@ class TunedModel(BaseModel, ModelClassification):
         frame["chosen"] = frame.index == self.best_index
         return frame
 
+    def __call__(self, data: Any, ret: int = Model.Value) -> Any:
+        is_named = isinstance(data, Table | Instance) or hasattr(data, "columns")
+        if isinstance(self.best_model, BaseModel) and is_named:
+            return self.best_model(data, ret)  # which matches the table, and warns once
+        return super().__call__(data, ret)
+
+    def check(self, data: Any) -> pd.DataFrame:
+        is_ours = isinstance(self.best_model, BaseModel)
+        return self.best_model.check(data) if is_ours else super().check(data)
+
     def predict(self, X: Any) -> Any:
         X = self._matrix(X)
         self._schema.wrap(X)  # refuses the wrong width
@@ -118,10 +128,13 @@ class TunedModel(BaseModel, ModelClassification):
             return self.best_model._needed_features()
         return super()._needed_features()
 
+    def _used_features(self) -> Sequence[Variable]:
+        if isinstance(self.best_model, BaseModel):
+            return self.best_model._used_features()
+        return super()._used_features()
+
     def __getstate__(self) -> dict[str, Any]:
-        best_model = copy.copy(self.best_model)
-        best_model.instances = None  # Orange's own models would save their training rows
-        return super().__getstate__() | {"best_model": best_model, "folds": None}
+        return super().__getstate__() | {"folds": None}
 
 
 class TunedLearner(ClassLearner):

@@ -275,7 +275,7 @@ class OWSplitExplorer(BackgroundWidget):
                     warn(notice)
                 grown, stall = _follow(grown, steps, part(progress, 0, 0.4))
                 at = next(iter(grown.open_leaves), 0) if at is None else at
-            model = tree or grown.model  # type: ignore[union-attr]
+            model = tree.completed_by(data) if tree else grown.model  # type: ignore[union-attr]
             at = at if at and at < model.fitted.grown.n_nodes else 0
             splits = model.explore(data, at, part(progress, 0.4, 1))
             candidates = frame_table(candidates_frame(splits, model._schema), "Candidates")

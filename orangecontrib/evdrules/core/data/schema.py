@@ -1,7 +1,7 @@
 """The description of a table's columns. Nothing invalid gets past it to the kernels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -85,6 +85,14 @@ class Schema:
         if (at := position(name, [each.name for each in self.features])) is None:
             raise ValueError(f"{argument} names '{name}', which is not a feature.")
         return at
+
+    def keeping(self, columns: Collection[int]) -> "Schema":
+        """For saving: only these features keep their categories."""
+        features = (
+            replace(each, values=()) if each.values and at not in columns else each
+            for at, each in enumerate(self.features)
+        )
+        return replace(self, features=tuple(features))
 
     def wrap(self, matrix: Any) -> Features:
         """A dense or sparse matrix whose columns are the features."""

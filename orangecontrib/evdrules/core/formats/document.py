@@ -27,7 +27,8 @@ def check_version(version: int) -> None:
 
 
 def to_json(schema: Schema, fitted: RuleSet | FittedTree) -> str:
-    """The whole model, as strict JSON in ASCII."""
+    """The whole model, as strict JSON in ASCII. It holds no value of an untested feature."""
+    schema = schema.keeping(set(fitted.predictor.columns))
     if isinstance(fitted, RuleSet):
         kind, (predictor, record) = "rules", write_rule_set(fitted)
     else:

@@ -8,7 +8,7 @@ import numpy as np
 from ..data.schema import Schema
 from ..model.conditions import Condition
 from ..model.gaps import Gaps
-from ..model.tree import Splits
+from ..model.tree import Shape
 from .cursor import Cursor
 
 
@@ -34,10 +34,9 @@ def old_rule_gaps(conditions: Iterable[Condition], n_values: np.ndarray) -> Gaps
     return _old_gaps([each.column for each in conditions], had_gaps, n_values)
 
 
-def old_tree_gaps(splits: Splits, n_values: np.ndarray) -> Gaps:
+def old_tree_gaps(tree: Shape, n_values: np.ndarray) -> Gaps:
     """Of a tree in format 1 or 2."""
-    columns = splits.column
-    return _old_gaps(columns[columns >= 0].tolist(), columns[splits.saw_gaps].tolist(), n_values)
+    return _old_gaps(tree.columns, tree.column[tree.saw_gaps].tolist(), n_values)
 
 
 def _old_gaps(used: list[int], had_gaps: Iterable[int], n_values: np.ndarray) -> Gaps:

@@ -25,6 +25,7 @@ _FROM_SCHEMA = ("ranks", "class_order", "ordered")
 
 def write_tree(fitted: FittedTree) -> tuple[dict[str, Any], dict[str, Any]]:
     """The predictor and the record."""
+    fitted = fitted.without_pruned()
     settings, grown = vars(fitted.settings), fitted.grown
     stated: dict[str, Any] = {"probabilities": fitted.probabilities}
     moments, spread = {}, {}
@@ -46,6 +47,8 @@ def write_tree(fitted: FittedTree) -> tuple[dict[str, Any], dict[str, Any]]:
         "verdict": fitted.verdict and fitted.verdict._asdict(),
         "tests": [{"node": node} | asdict(test) for node, test in fitted.grown_tests.items()],
         "partners": [{"node": node, "feature": at} for node, at in fitted.partners.items()],
+        "lost": [{"node": node, "feature": at} for node, at in fitted.lost.items()],
+        "lost_leaves": fitted.lost_leaves,
         "evidence": fitted.evidence and fitted.evidence._asdict(),
     }
 
@@ -60,7 +63,7 @@ def read_tree(schema: Schema, stored: Cursor, record: Cursor, version: int) -> F
         probabilities = stored["probabilities"].array((len(splits[0]), n_classes), 0, 1 + 1e-9)
         stored["probabilities"].require(np.allclose(probabilities.sum(axis=1), 1), "must sum to 1")
     if version < 3:
-        gaps = old_tree_gaps(Splits(*splits), schema.n_values)
+        gaps = old_tree_gaps(Shape(*splits), schema.n_values)
     else:
         gaps = read_gaps(stored["gaps"], schema)
     predictor = TreePredictor(*splits, probabilities, gaps)  # type: ignore[call-arg, arg-type]
@@ -75,9 +78,15 @@ def read_tree(schema: Schema, stored: Cursor, record: Cursor, version: int) -> F
         verdict = Verdict(costs["stays"].array(size, dtype=bool), *sides)
     costs.require(verdict or stays[grown.column >= 0].all(), "must say why splits were pruned")
 
+    lost = {
+        each["node"].index(grown.n_nodes): each["feature"].index(n_features)
+        for each in (record["lost"].items() if version > 2 else ())
+    }
+    costs.require(verdict or not lost, "must say why splits were lost")
+
     def node(item: Cursor) -> int:
         index = item["node"].index(grown.n_nodes)
-        item["node"].require(grown.column[index] >= 0, "is a leaf")
+        item["node"].require(grown.column[index] >= 0 or index in lost, "is a leaf")
         return index
 
     fitted = FittedTree(
@@ -93,6 +102,8 @@ def read_tree(schema: Schema, stored: Cursor, record: Cursor, version: int) -> F
         arguments=record["arguments"].arguments(),
         evidence=_read_evidence(record["evidence"], grown, predictor.n_nodes),
         spread=read_spread(record["spread"]) if schema.is_numeric else None,
+        lost=lost,
+        lost_leaves=record["lost_leaves"].integer() if version > 2 else 0,
     )
     kept = (getattr(fitted.tree, each.name) for each in fields(Splits))
     agrees = all(np.array_equal(*pair, equal_nan=True) for pair in zip(splits, kept, strict=True))

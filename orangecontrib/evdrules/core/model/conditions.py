@@ -101,6 +101,13 @@ class Rule:
     #: What lets `given` take it to another table.
     source: "Source | None" = field(default=None, compare=False, repr=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """As an argument of a saved estimator, it must not bring other columns' values along."""
+        if self.source is None:
+            return vars(self)
+        schema = self.source.schema.keeping({each.column for each in self.conditions})
+        return vars(self) | {"source": replace(self.source, schema=schema)}
+
     @property
     def is_numeric(self) -> bool:
         """Whether its target is a number."""

@@ -70,6 +70,11 @@ class RulePredictor:
     gaps: Gaps = field(default_factory=Gaps)
 
     @property
+    def columns(self) -> list[int]:
+        """The features that it tests."""
+        return sorted({each.column for term in self.terms for each in term.conditions})
+
+    @property
     def baseline(self) -> np.ndarray:
         """Each class's score before any rule fires."""
         with np.errstate(divide="ignore"):

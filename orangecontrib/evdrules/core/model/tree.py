@@ -77,6 +77,11 @@ class Shape(Splits):
     """Nodes are numbered level by level from the root, 0, so siblings are neighbours."""
 
     @property
+    def columns(self) -> list[int]:
+        """The features that it tests."""
+        return np.unique(self.column[self.column >= 0]).tolist()
+
+    @property
     def n_nodes(self) -> int:
         return len(self.column)
 
@@ -234,8 +239,7 @@ class Tree(Shape):
 
     def stating(self, probabilities: np.ndarray, training: Features | None = None) -> TreePredictor:
         """The same splits, with these probabilities, and ready for gaps that `training` lacks."""
-        used = self.column[self.column >= 0].tolist()
-        gaps = Gaps() if training is None else Gaps.of(training, used)
+        gaps = Gaps() if training is None else Gaps.of(training, self.columns)
         splits = {each.name: getattr(self, each.name) for each in fields(Splits)}
         return TreePredictor(**splits, probabilities=probabilities, gaps=gaps)
 

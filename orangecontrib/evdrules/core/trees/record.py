@@ -54,6 +54,9 @@ class FittedTree:
     evidence: Evidence | None = None  #: None unless the pruning was "evd"
     costs: np.ndarray | None = None  #: per class: what it costs to miss it
     spread: Spread | None = None  #: of a numeric target's residuals
+    #: In a saved tree, whose `grown` ends where `tree` does: by leaf, its lost split's column.
+    lost: dict[int, int] = field(default_factory=dict)
+    lost_leaves: int = 0  #: how many more leaves it had then
 
     @property
     def class_counts(self) -> np.ndarray:
@@ -125,6 +128,28 @@ class FittedTree:
         """Without p-values, soundness and intervals."""
         evidence = self.evidence and self.evidence._replace(conditional_p=None)
         return replace(self, evidence=evidence, p_value=math.nan)
+
+    def without_pruned(self) -> "FittedTree":
+        """For saving. The pruned splits are most of the record, and name other features' values."""
+        kept, evidence = self.origins, self.evidence
+        if len(kept) == self.grown.n_nodes:
+            return self
+        if evidence is not None:
+            per_node = ("p_values", "levels", "conditional_p")
+            own = ((name, getattr(evidence, name)) for name in per_node)
+            evidence = evidence._replace(**{k: v[kept] for k, v in own if v is not None})
+        lost = np.flatnonzero(self.tree.column != self.grown.column[kept]).tolist()
+        return replace(
+            self,
+            grown=self.tree,
+            stays=self.stays[kept],
+            verdict=self.verdict and Verdict(*(each[kept] for each in self.verdict)),
+            grown_tests=self.tests,
+            partners=significance.remaining_tests(self.partners, self.remains),  # type: ignore[arg-type]
+            evidence=evidence,
+            lost={node: int(self.grown.column[kept[node]]) for node in lost},
+            lost_leaves=self.grown.n_leaves - self.tree.n_leaves,
+        )
 
     def importances(self, n_features: int) -> np.ndarray:
         """Per feature: the information that its splits gain, or the squared error they remove."""

@@ -1,0 +1,44 @@
+"""Values that a model can read, but that training did not prepare it for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Features
+from ..data.matching import Problem
+from ..data.schema import Column, Schema
+from .gaps import Gaps
+
+_EXAMPLES = 3
+
+
+def surprises(
+    fitted: Any, schema: Schema, features: Features, told: Sequence[Problem] = ()
+) -> list[Problem]:
+    """The problems that matching has `told` of, and then those that only the model can see."""
+    problems, gaps = list(told), fitted.predictor.gaps
+    for at in fitted.predictor.columns:
+        if at in gaps.unexpected or at in gaps.unknown:
+            column = schema.features[at]
+            unread = sum(each.rows for each in told if each.feature == column.name)
+            problems += _gap_problems(column, at, features.raw_column(at), gaps, unread)
+    return problems
+
+
+def _gap_problems(
+    column: Column, at: int, values: np.ndarray, gaps: Gaps, unread: int
+) -> list[Problem]:
+    """`unread` of the gaps among `values` have been told of."""
+    problems = []
+    if at in gaps.unexpected and (rows := int(np.isnan(values).sum()) - unread) > 0:
+        text = "has gaps, and had none in training" if gaps.averaged else "has gaps"
+        problems.append(Problem(column.name, text, rows))
+    if at in gaps.unknown and len(unknown := values[np.isin(values, gaps.unknown[at])]):
+        text = "has infinite values, which a model of an earlier release takes for gaps"
+        if column.is_categorical:
+            codes = np.unique(unknown).astype(int)[:_EXAMPLES]
+            examples = ", ".join(f"'{column.values[code][:40]}'" for code in codes)
+            text = f"has values that training never saw, such as {examples}"
+        problems.append(Problem(column.name, text, len(unknown)))
+    return problems
