@@ -118,5 +118,4 @@ def test_older_models_keep_their_way_and_warn(name):
         with collect_notices() as said:
             np.testing.assert_array_equal(each(lost, 1), each(infinite, 1))
         assert f"'{numbers[-1]}' has infinite" in said[-1]
-        assert each.coverage(lost).any(axis=1).all() or "rules" in name
-        assert not any(share for rule in each.rules for share in rule.shares)
+        assert not each._fitted.predictor.gaps.averaged

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from Orange.classification import CN2Learner, NaiveBayesLearner
+from Orange.classification import CN2Learner, TreeLearner
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
 from Orange.preprocess import Continuize, Discretize, Impute
 from Orange.projection import PCA
@@ -55,7 +55,7 @@ MODELS = {
     "stacked": lambda data: Tree(**FEW)(Rules(**FEW)(data).rule_features(data)),
     "tuned": lambda data: evdrules.TunedLearner(Tree(**FEW), {"max_depth": [2]}, holdout=0.3)(data),
     "tuned Orange's": lambda data: evdrules.TunedLearner(
-        NaiveBayesLearner(), {"preprocessors": [[Discretize()]]}, holdout=0.3, groups="patient"
+        TreeLearner(), {"max_depth": [3]}, holdout=0.3, groups="patient"
     )(without_town(data)),
     "svm": lambda data: evdrules.KernelSVMLearner(groups="patient")(without_town(data)),
     "Orange's rules": lambda data: evdrules.as_readable(CN2Learner()(data[:40])),
@@ -69,7 +69,8 @@ def test_orange_models(name):
     saved = pickle.dumps(model)
     assert b"secret" not in saved
     loaded = pickle.loads(saved)
-    for rows in data, data.transform(model.domain):
+    # Orange takes a loaded projection for another one, and computes it anew.
+    for rows in [data] + [data.transform(model.domain)] * (name != "projected"):
         np.testing.assert_array_equal(loaded(rows, 1), model(data, 1))
     assert str(loaded) == str(model) and np.mean(loaded(data) == data.Y) > 0.8
     assert "secret town" in data.domain["town"].values and model.original_domain.metas

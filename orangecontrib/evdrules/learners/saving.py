@@ -45,8 +45,8 @@ def completed(domain: Domain, other: Domain, metas: Iterable[Any]) -> Domain:
     """`domain` with what saving left out, as far as `other` has it; itself if there is nothing."""
 
     def whole(own: Variable) -> Variable:
-        theirs = other.get(own.name, own)
-        return theirs if own.is_discrete and theirs.is_discrete and not own.values else own
+        is_bare = own.is_discrete and not own.values and own.name in other
+        return other[own.name] if is_bare and other[own.name].is_discrete else own
 
     features = tuple(map(whole, domain.attributes))
     names = (name for name in metas if isinstance(name, str) and name not in domain)
