@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.costs import decide
@@ -19,6 +20,7 @@ from ..core.data.matching import (
     problems_frame,
     report,
 )
+from ..core.data.quantities import UNITS
 from ..core.data.roles import is_label, named, per_row, roles_of
 from ..core.data.schema import Column, Schema
 from ..core.formats import document
@@ -108,7 +110,7 @@ class Estimator(Storable, BaseEstimator):
 
     def _known(self, X: Any, y: Any, weights: Any = None, **passed: Any) -> Known:
         target, table = self._schema.target, self._named(X)
-        labels = table.column(target.name) if y is None else encoding.label_series(y, table.X)
+        labels = table.column(target.plain_name) if y is None else encoding.label_series(y, table.X)
         weights = encoding.beside(weights, table.X, "sample_weight")
         of_rows = self._of_rows(table, False, **passed)[0]
         return match_classes(target, labels, table.X.shape[0], weights, **of_rows)
@@ -287,13 +289,29 @@ class Classifier(ClassifierMixin, Estimator):
 class Regressor(RegressorMixin, Estimator, Intervals):
     """For a numeric target."""
 
+    _resolution: Any = "ns"  #: of durations in `y`; scorers compare the bare ticks
+
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's expected value."""
-        return self._fitted.predict(self._features(X))[:, 0]
+        """Each row's expected value; a duration, if `y` held durations."""
+        return self._typed(self._fitted.predict(self._features(X))[:, 0])
+
+    def interval(self, data: Any, level: float = 0.9) -> np.ndarray:
+        """Rows × 2: limits around each prediction that hold a share `level` of the true values."""
+        return self._typed(super().interval(data, level))
+
+    def _typed(self, amounts: np.ndarray) -> np.ndarray:
+        if not (unit := self._schema.target.unit):
+            return amounts
+        ticks = np.timedelta64(UNITS[unit], "s") / np.timedelta64(1, self._resolution)
+        return np.rint(amounts * ticks).astype(f"timedelta64[{self._resolution}]")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""
-        return super().score(X, encoding.beside(y, X, "y"), sample_weight)
+        y, predicted, target = encoding.beside(y, X, "y"), self.predict(X), self._schema.target
+        if target.unit:
+            pair = (encoding.label_series(each, predicted) for each in (y, predicted))
+            y, predicted = (match_column(target, each, len(each))[0] for each in pair)
+        return r2_score(y, predicted, sample_weight=sample_weight)
 
     @property
     def rarest_class(self) -> str:
@@ -301,4 +319,6 @@ class Regressor(RegressorMixin, Estimator, Intervals):
         raise AttributeError("A regressor has no classes.")
 
     def _target(self, y: pd.Series, features: tuple[Column, ...]) -> tuple[Column, Any]:
+        if y.dtype.kind == "m":
+            self._resolution = np.datetime_data(getattr(y.dtype, "numpy_dtype", y.dtype))[0]
         return encoding.describe_numbers(y, features, type(self).__name__), None

@@ -10,6 +10,7 @@ from sklearn.utils import check_array, column_or_1d
 
 from ..core.data import frames
 from ..core.data.matching import Problem, match_column, match_frame, match_names
+from ..core.data.quantities import is_duration, unit_of
 from ..core.data.schema import TIME_TARGET, Column, position
 from ..core.notices import warn
 
@@ -145,6 +146,8 @@ def describe_numbers(y: pd.Series, features: tuple[Column, ...], asker: str) -> 
     name = _target_name(y, features)
     if frames.kind_of(y) == "time":
         raise ValueError(TIME_TARGET.format(name))
+    if is_duration(y):
+        return Column(f"{name} ({(unit := unit_of(y))})", unit=unit)
     if problem := match_column(Column(name), y, len(y))[1]:
         raise ValueError(
             f"The target '{name}' {problem.problem}. "

@@ -12,7 +12,7 @@ from .amounts import added_text, mean_text
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _AMBIGUOUS = (
     r'^$|^\s|\s$|[^\S ]|[{}"]|(?<!\S)(and|then)(?!\S)|(?<!\S)or +missing|^missing$'
-    r"|(?<!\S)for +each +(unit|day)(?!\S)"
+    r"|(?<!\S)for +each +(unit|day|hour|minute|second)(?!\S)"
 )
 _AMBIGUOUS_VALUE = re.compile(rf"{_AMBIGUOUS}|,", re.IGNORECASE)
 _AMBIGUOUS_NAME = re.compile(
@@ -42,7 +42,9 @@ def number_text(value: float) -> str:
 
 
 def threshold_text(value: float, variable: Column) -> str:
-    """A threshold, exactly: a date for a time feature, if a date can say it."""
+    """A threshold, exactly: with its unit or zone, and as a date if a date can say it."""
+    if variable.unit:
+        return f"{number_text(value)} {variable.unit.removesuffix('s' * (value == 1))}"
     if not variable.is_time:
         return number_text(value)
     try:
@@ -51,7 +53,7 @@ def threshold_text(value: float, variable: Column) -> str:
         return number_text(value)
     if moment.timestamp() != value:  # finer than a microsecond
         return number_text(value)
-    zone = " UTC" if variable.utc_offset else ""
+    zone = " UTC" if variable.zone or variable.utc_offset else ""
     if variable.has_time and not variable.has_date and moment.date() == _EPOCH.date():
         return moment.time().isoformat() + zone
     if not variable.has_time and value % 86400 == 0:
@@ -97,7 +99,7 @@ def trend_text(span: Condition, schema: Schema) -> str:
     """Such as `for each unit of age, from 18 to 64`."""
     column = schema.features[span.column]
     low, high = (threshold_text(end, column) for end in (span.low, span.high))
-    unit = "day" if column.is_time else "unit"
+    unit = "day" if column.is_time else column.unit.removesuffix("s") or "unit"
     return f"for each {unit} of {name_text(column)}, from {low} to {high}"
 
 

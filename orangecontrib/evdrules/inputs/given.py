@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from ..core.data.quantities import UNITS
 from ..core.data.schema import Column, Schema
 from ..core.data.spelling import Spellings
 from ..core.model.conditions import Condition, Rule, Source
@@ -66,7 +67,7 @@ def _resolve(rule: Any, schema: Schema) -> Given:
 def _side(side: int, old: Column, new: Column) -> int:
     if old.is_categorical != new.is_categorical:
         raise ValueError(f"its target, '{old.name}', is of another kind than '{new.name}'.")
-    if Spellings([new.name]).find(old.name) is None:
+    if Spellings([new.plain_name]).find(old.plain_name) is None:
         raise ValueError(f"it is about '{old.name}', and the target is '{new.name}'.")
     if not old.is_categorical:
         return side
@@ -81,6 +82,10 @@ def _condition(condition: Condition, source: Schema, schema: Schema) -> Conditio
         raise ValueError(f"there is no feature '{old.name}'.")
     if (new := schema.features[column]).kind != old.kind:
         raise ValueError(f"'{old.name}' was a {old.kind}, and is now a {new.kind}.")
+    if old.unit != new.unit:  # a duration that was saved without a unit is in seconds
+        theirs, ours = (UNITS.get(each.unit, 1) for each in (old, new))
+        low, high = (end * theirs / ours for end in (condition.low, condition.high))
+        condition = replace(condition, low=low, high=high) if new.unit else condition
     if not condition.categories:
         return replace(condition, column=column)
     # A value that the model never saw passes where a gap does.

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time
 from difflib import get_close_matches
 
+from ..core.data.quantities import UNITS
 from ..core.data.schema import Column, Schema
 from ..core.data.spelling import Spellings, folded
 from ..core.data.targets import DOWN, UP
@@ -28,7 +29,7 @@ _OPERATOR = "(<=|>=|!=|<>|==|[=≠≤≥<>])"
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _AMOUNT = r"[\d.,]+(?:e[-+−]?\d+)?"
-_TREND = r"(.*?)(?<!\S)for\s+each\s+(?:unit|day)\s+of\s(.*)"
+_TREND = r"(.*?)(?<!\S)for\s+each\s+(?:unit|day|hour|minute|second)\s+of\s(.*)"
 
 
 def parse_rule(text: str, schema: Schema) -> Given:
@@ -77,9 +78,12 @@ def parse_conditions(text: str, schema: Schema) -> tuple[Condition, ...]:
 
 
 def parse_threshold(text: str, column: Column) -> float:
-    """A number or, for a time column, a time in ISO form."""
+    """A number; a duration, such as 12 hours; or a time in ISO form, in the column's zone."""
     text = _unquoted(text.strip())
     number = _number(text)
+    if column.unit and (found := _match(r"(.*?)\s*(day|hour|minute|second)s?", text)):
+        number, given, own = _number(found[0]), UNITS[f"{found[1].lower()}s"], UNITS[column.unit]
+        number = number if given == own else number * given / own
     if not column.is_time:
         if math.isnan(number):
             raise ValueError(f"{name_text(column)} is numeric, and '{text}' is not a number.")
@@ -88,7 +92,7 @@ def parse_threshold(text: str, column: Column) -> float:
     if not math.isnan(number) and threshold_text(number, column) == number_text(number):
         return number
     stamp = re.sub(r"\s*UTC$", "", text, flags=re.IGNORECASE)
-    zone = UTC if stamp != text else timezone(timedelta(seconds=column.utc_offset))
+    zone = UTC if stamp != text else column.tzinfo
     is_clock = column.has_time and not column.has_date
     try:
         if is_clock and re.match(r"\d\d?:", stamp):
@@ -197,7 +201,7 @@ def _among(at: int, column: Column, values: Sequence[str], excluded: bool) -> Co
 def _conclusion(text: str, target: Column) -> int:
     if target.is_categorical:
         name, value = _match(r"(.*?)==?(.*)", text) or ["", text]
-        if name and _find(name, [target.name]) is None:
+        if name and _find(name, [target.name, target.plain_name]) is None:
             if (bare := _find(text, target.values)) is not None:  # such as <=50K
                 return bare
             raise ValueError(f"the target is {name_text(target)}, not '{_unquoted(name)}'.")
@@ -207,7 +211,7 @@ def _conclusion(text: str, target: Column) -> int:
     found = _match(rf"(.*?)(=)\s*[-−]?{_AMOUNT}", text) or found
     if found is None:
         raise ValueError(f"expected {name_text(target)} + or {name_text(target)} −.")
-    if found[0] and _find(found[0], [target.name]) is None:
+    if found[0] and _find(found[0], [target.name, target.plain_name]) is None:
         raise ValueError(f"the target is {name_text(target)}, not '{_unquoted(found[0])}'.")
     return {"+": UP, "=": UNSTATED}.get(found[1], DOWN)
 

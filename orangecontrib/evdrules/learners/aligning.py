@@ -17,17 +17,31 @@ from ..core.data.matching import (
     match_names,
     no_match,
 )
+from ..core.data.schema import Column, Schema
 from .encoding import column_of, series_of
 
 
 def align(
-    data: Table | pd.DataFrame, domain: Domain, needed: Iterable[Variable]
+    data: Table | pd.DataFrame,
+    domain: Domain,
+    needed: Iterable[Variable],
+    schema: Schema | None = None,
 ) -> tuple[Table, list[Problem]]:
-    """`data` in `domain`, and the problems of the `needed` features."""
+    """`data` in `domain`, and the problems of the `needed` features.
+
+    A model's `schema` knows what a variable cannot hold, such as a unit or a zone's name.
+    """
     features, needed = domain.attributes, set(needed)
+    known = {each.name: each for each in schema.features} if schema else {}
+
+    def described(variable: Variable) -> Column:
+        column = column_of(variable)
+        own = known.get(column.name, column)
+        return own if own.kind == column.kind != "category" else column
+
     if isinstance(data := as_pandas(data), pd.DataFrame):
         wanted = {at for at, each in enumerate(features) if each in needed}
-        matrix, problems = match_frame(list(map(column_of, features)), data, wanted)
+        matrix, problems = match_frame(list(map(described, features)), data, wanted)
         return Table.from_numpy(Domain(features), matrix), problems
     if data.domain is domain:
         return data, []
@@ -41,7 +55,7 @@ def align(
         if feature not in needed or _is_plain(feature, source):
             continue
         series = source and series_of(data, source)
-        values, problem = match_column(column_of(feature), series, len(data))
+        values, problem = match_column(described(feature), series, len(data))
         problems += [problem] if problem else []
         if not np.array_equal(values, table.get_column(feature), equal_nan=True):
             table, is_own = table if is_own else table.to_dense().copy(), True

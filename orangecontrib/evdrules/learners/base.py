@@ -41,6 +41,7 @@ class BaseModel(Model):
 
     #: The training table as it was given; None in a model that was saved or copied.
     instances: Table | None = None
+    format_version = FORMAT_VERSION  #: in which it was saved, if it was
     #: The learner's arguments for `ROLES`, in that order. An older model has fewer.
     _units: tuple[Any, ...] = ()
 
@@ -51,7 +52,8 @@ class BaseModel(Model):
 
     @cached_property
     def _schema(self) -> Schema:
-        return schema_of(self.domain)
+        schema = schema_of(self.domain)
+        return schema.as_stored() if self.format_version < 3 else schema
 
     def __call__(self, data: Any, ret: int = Model.Value) -> Any:
         if isinstance(data := as_pandas(data), pd.DataFrame):
@@ -95,7 +97,8 @@ class BaseModel(Model):
         table, told = data, list[Problem]()
         if getattr(data, "domain", None) is not self.domain:
             if not self._is_preprocessed(data):
-                table, told = align(data, self.original_domain, self._needed_features())
+                needed = self._needed_features()
+                table, told = align(data, self.original_domain, needed, self._schema)
             table = table if table.domain is self.domain else table.transform(self.domain)
         return table, self._problems(table.X, told)
 

@@ -95,7 +95,10 @@ def series_of(data: Table, variable: Variable) -> pd.Series:
         return pd.Series(values, dtype=object).mask(values == "")
     if variable.is_time:
         microseconds = np.where(np.abs(values) < 9e12, np.rint(values * 1e6), np.nan)
-        return pd.Series(microseconds.astype("datetime64[us]"))
+        moments = pd.Series(microseconds.astype("datetime64[us]"))
+        if offset := column_of(variable).utc_offset:
+            return moments.dt.tz_localize("UTC").dt.tz_convert(timezone(timedelta(seconds=offset)))
+        return moments
     return pd.Series(values)
 
 

@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from .targets import Target
 
 T = TypeVar("T", bound=Target)
+#: What infinity counts as, so that it passes any threshold and is still no gap.
+LARGEST = float(np.finfo(np.float64).max)
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,14 @@ class Features:
         return values if self.rows is None else values[self.rows]
 
     def column(self, column: int) -> np.ndarray:
-        """The column, with NaN for infinities and for codes that name no category."""
+        """The column, with ±`LARGEST` for infinities, and NaN for codes that name no category."""
         values = self.raw_column(column)
         if column in self.unknown:
             values[np.isin(values, self.unknown[column])] = np.nan
         if self.is_categorical(column):
             values[~is_code(values, self.n_values[column])] = np.nan
         else:
-            values[np.isinf(values)] = np.nan
+            values.clip(-LARGEST, LARGEST, out=values)
         return values
 
     def subset(self, rows: np.ndarray) -> "Features":

@@ -1,7 +1,6 @@
 """What a frame's columns are, taken as they come."""
 
 from collections.abc import Iterable
-from datetime import time
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,10 +8,11 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from .quantities import is_duration, seconds, unit_of, zone_of
 from .schema import Column
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_TIMES = {"datetime64", "datetime", "date", "period"}
+_TIMES = {"datetime64", "datetime", "date", "period", "time"}
 _DTYPES = {"boolean": "boolean", "integer": "integer", "floating": "float"}
 #: From this many rows on, text in which nothing repeats is taken for names or notes.
 _FEWEST_IDENTIFIERS = 20
@@ -31,25 +31,32 @@ def as_pandas(data: Any) -> Any:
 
 def kind_of(series: pd.Series) -> str:
     """One of the schema's `KINDS`."""
-    inferred = types.infer_dtype(series, skipna=True)
+    inferred = _inferred(series)
     if inferred == "complex":
         raise ValueError(f"Complex data not supported: column '{series.name}'.")
-    if inferred in _NUMBERS or inferred.startswith("timedelta"):
+    if inferred in _NUMBERS or is_duration(series):
         return "number"
-    return "time" if inferred in _TIMES or inferred == "time" else "category"
+    return "time" if inferred in _TIMES or series.dtype.kind == "M" else "category"
+
+
+def _inferred(series: pd.Series) -> str:
+    """pandas does not look into Arrow's rarer types, such as a time of day."""
+    is_arrow = isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind == "O"
+    return types.infer_dtype(series.dropna().iloc[:1].astype(object) if is_arrow else series)
 
 
 def describe(name: str, series: pd.Series) -> Column:
     """A feature that holds `series`."""
     kind = kind_of(series)
     if kind == "number":
-        return Column(name)
+        return Column(name, unit=unit_of(series) if is_duration(series) else "")
     if kind == "time":
-        has_date = types.infer_dtype(series, skipna=True) != "time"
+        has_date = _inferred(series) != "time"
         has_time = not has_date or bool(np.any(seconds(series) % 86400 > 0))
-        zone = getattr(series.dtype, "tz", None)
-        offset = pd.Timestamp(0, tz=zone).utcoffset().total_seconds() if zone else 0.0
-        return Column(name, kind, has_date=has_date, has_time=has_time, utc_offset=offset)
+        zone, offset = zone_of(series)
+        return Column(
+            name, kind, has_date=has_date, has_time=has_time, utc_offset=offset, zone=zone
+        )
     if isinstance(series.dtype, pd.CategoricalDtype):
         return categories(name, series.cat.categories)
     values = factorize(series)[1]
@@ -75,20 +82,3 @@ def factorize(series: pd.Series) -> tuple[np.ndarray, list[Any]]:
             "each argument must be a string or a number."
         ) from None
     return codes, list(values)
-
-
-def numbers(series: pd.Series) -> np.ndarray:
-    """A column of the kind "number", with durations in seconds."""
-    if types.infer_dtype(series, skipna=True).startswith("timedelta"):
-        series = pd.to_timedelta(series).dt.total_seconds()
-    return series.to_numpy(dtype=np.float64, na_value=np.nan)
-
-
-def seconds(series: pd.Series) -> np.ndarray:
-    """A column of the kind "time", in seconds since 1970. A time without a zone is in UTC."""
-    if types.infer_dtype(series, skipna=True) == "time":
-        return numbers(pd.to_timedelta(series.map(time.isoformat, na_action="ignore")))
-    if isinstance(series.dtype, pd.PeriodDtype):
-        series = series.dt.to_timestamp()
-    moments = pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
-    return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")

@@ -1,19 +1,23 @@
 """Reading another table in a model's terms, and saying what could not be read."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..notices import warn
-from . import frames
+from . import frames, quantities
 from .schema import Column, judged_classes
-from .spelling import Spellings, is_gap, number_of
+from .spelling import INFINITIES, Spellings, folded, is_gap, number_of
 
 _EXAMPLES = 3
 _NAMED_IN_WARNING = 10
 _ISO_DATE = r"\s*\d{4}-\d\d"  # 01/02/2024 could be either of two days
+_ISO_ZONE = r":[\d.]+ ?(?:Z|[+-]00:?0*|([+-][\d:]+))\s*$"
 
 
 class Problem(NamedTuple):
@@ -22,6 +26,10 @@ class Problem(NamedTuple):
     feature: str
     problem: str
     rows: int
+
+
+class Doubt(Problem):
+    """Cells that were read, though perhaps not as they were meant."""
 
 
 def match_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
@@ -73,8 +81,14 @@ def match_column(
     if series is None:
         return gaps, Problem(column.name, "is absent", n_rows)
     kind = frames.kind_of(series)
-    if kind == column.kind != "category":
-        return frames.seconds(series) if column.is_time else frames.numbers(series), None
+    if kind == column.kind == "time":
+        return quantities.seconds(series), _shift(column, quantities.zone_of(series)[0], series)
+    if kind == column.kind == "number":
+        if not quantities.is_duration(series):
+            return quantities.numbers(series, column.as_stored), None
+        if column.unit or column.as_stored:
+            return quantities.durations(series, column.unit or "seconds"), None
+        return gaps, Problem(column.name, "has durations, where training had plain numbers", n_rows)
     if column.is_categorical and not column.values:
         return gaps, None
     codes, distinct = frames.factorize(series)
@@ -89,6 +103,9 @@ def match_column(
         examples = ", ".join(f"'{texts[at][:40]}'" for at in commonest)
         text = f"has values {what}, such as {examples}"
         problem = Problem(column.name, text, int(counts[unread].sum()))
+    elif column.is_time and (read_ones := np.flatnonzero(~np.isnan(values))).size:
+        zone = re.search(_ISO_ZONE, texts[read_ones[0]])
+        problem = _shift(column, f"UTC{zone[1] or ''}" if zone else "", series)
     return np.append(values, np.nan)[codes], problem
 
 
@@ -126,20 +143,39 @@ def report(problems: Sequence[Problem], n_rows: int) -> str:
     """Give one warning for all the problems, and return its text; empty if there are none."""
     if not (problems and n_rows):
         return ""
-    shown = [
-        f"'{feature}' {problem} ({_share_text(rows / n_rows)} of rows)"
-        for feature, problem, rows in problems[:_NAMED_IN_WARNING]
-    ]
-    if more := len(problems) - len(shown):
-        shown.append(f"and {more:,} more columns")
-    text = f"Some of the data does not match the model, and counts as missing: {'; '.join(shown)}."
-    warn(text)
+    sentences = []
+    for is_doubt, fate in (False, ", and counts as missing"), (True, ""):
+        own = [each for each in problems if isinstance(each, Doubt) == is_doubt]
+        shown = [
+            f"'{feature}' {problem} ({_share_text(rows / n_rows)} of rows)"
+            for feature, problem, rows in own[:_NAMED_IN_WARNING]
+        ]
+        if more := len(own) - len(shown):
+            shown.append(f"and {more:,} more columns")
+        if shown:
+            sentences.append(
+                f"Some of the data does not match the model{fate}: {'; '.join(shown)}."
+            )
+    warn(text := " ".join(sentences))
     return text
 
 
 def problems_frame(problems: Sequence[Problem]) -> pd.DataFrame:
     frame = pd.DataFrame(list(problems), columns=list(Problem._fields))
     return frame.astype({"feature": object, "problem": object, "rows": int})
+
+
+def _shift(column: Column, zone: str, series: pd.Series) -> Doubt | None:
+    """Times in `zone` against the model's: where only one side has a zone, clock times move."""
+    ours = column.zone or "its own zone" * bool(column.utc_offset)
+    if bool(ours) == bool(zone) or (ours or zone) == "UTC" or not series.count():
+        return None
+    text = (
+        f"has times without a zone, which are taken for UTC, where training's were in {ours}"
+        if ours
+        else f"has times in {zone}, which are converted to UTC, where training's had no zone"
+    )
+    return Doubt(column.name, text, int(series.count()))
 
 
 def _share_text(share: float) -> str:
@@ -158,10 +194,21 @@ def _reader(column: Column) -> tuple[Callable[[list[str]], np.ndarray], str]:
             clock = series.str.match(r"\d\d?:\d\d")
             series = series.where(~clock, "1970-01-01 " + series)
         iso = series.where(series.str.match(_ISO_DATE))
-        return frames.seconds(pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce"))
+        read = quantities.seconds(pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce"))
+        for at in np.flatnonzero(np.isnan(read) & iso.notna()):  # beyond pandas' years, perhaps
+            with suppress(ValueError):
+                read[at] = quantities.seconds_of(datetime.fromisoformat(iso[at]))
+        return read
+
+    def read_duration(text: str) -> float:
+        if np.isnan(number := number_of(text)):
+            return pd.to_timedelta(text, errors="coerce") / pd.Timedelta(1, column.unit)
+        return number
 
     if column.is_categorical:
         return each(Spellings(column.values).find), "that training never saw"
     if column.is_time:
         return read_times, "that are not times in ISO form"
-    return each(number_of), "that are not numbers"
+    if column.unit:
+        return each(read_duration), "that are not durations"
+    return each(lambda text: INFINITIES.get(folded(text), number_of(text))), "that are not numbers"

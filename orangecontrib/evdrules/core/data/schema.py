@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta, timezone, tzinfo
 from functools import cached_property
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +13,7 @@ import scipy.sparse as sp
 from ..notices import warn
 from .dataset import Dataset, Features, is_code
 from .groups import checked_counts, group_codes
+from .quantities import as_printed
 from .targets import Classes, Numbers
 
 KINDS = ("number", "category", "time")
@@ -37,6 +40,10 @@ class Column:
     has_time: bool = False
     utc_offset: float = 0.0  #: in seconds, of the zone that its times were given in
     ordered: bool = False  #: whether its categories are tested by their order
+    zone: str = ""  #: that its times were given in, by name; they are stored in UTC all the same
+    unit: str = ""  #: of a duration, which is stored as a number of these; see `UNITS`
+    #: As formats 1 and 2 read it: single precision bit for bit, and any duration in seconds.
+    as_stored: bool = False
 
     @property
     def is_categorical(self) -> bool:
@@ -45,6 +52,19 @@ class Column:
     @property
     def is_time(self) -> bool:
         return self.kind == "time"
+
+    @property
+    def tzinfo(self) -> tzinfo:
+        """The zone that its times were given in; UTC if they had none."""
+        try:
+            return ZoneInfo(self.zone)
+        except (KeyError, ValueError, OSError):  # no name, or one such as UTC+02:00
+            return timezone(timedelta(seconds=self.utc_offset))
+
+    @property
+    def plain_name(self) -> str:
+        """A target that is a duration has its unit in its name, so that every view shows it."""
+        return self.name.removesuffix(f" ({self.unit})")
 
     @cached_property
     def by_name(self) -> np.ndarray:
@@ -94,6 +114,11 @@ class Schema:
         )
         return replace(self, features=tuple(features))
 
+    def as_stored(self) -> "Schema":
+        """For a model of format 1 or 2, which goes on reading numbers as it did."""
+        features = (replace(each, as_stored=each.kind == "number") for each in self.features)
+        return replace(self, features=tuple(features))
+
     def wrap(self, matrix: Any) -> Features:
         """A dense or sparse matrix whose columns are the features."""
         matrix = matrix.tocsc() if sp.issparse(matrix) else np.asarray(matrix)
@@ -101,6 +126,11 @@ class Schema:
             raise ValueError(
                 f"Expected rows of {len(self.features)} features; got shape {matrix.shape}."
             )
+        if not any(each.as_stored for each in self.features):
+            if not sp.issparse(matrix):
+                matrix = as_printed(matrix)
+            elif (data := as_printed(matrix.data)) is not matrix.data:
+                matrix = type(matrix)((data, matrix.indices, matrix.indptr), matrix.shape)
         is_time = np.array([each.is_time for each in self.features], dtype=bool)
         return Features(matrix, self.n_values, is_time)
 

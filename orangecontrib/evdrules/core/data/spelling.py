@@ -11,6 +11,7 @@ _BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", Decimal(1)), True),
     **dict.fromkeys(("false", "f", "no", "n", Decimal(0)), False),
 }
+INFINITIES = {"inf": math.inf, "infinity": math.inf, "-inf": -math.inf, "-infinity": -math.inf}
 _GAPS = {"", "?", ".", "~", "na", "n/a", "nan", "null", "none", "<na>", "nat"}
 
 

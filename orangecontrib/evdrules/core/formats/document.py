@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..costs import MAX_COST, MIN_COST
+from ..data.constraints import named_directions
+from ..data.quantities import UNITS
 from ..data.schema import DTYPES, KINDS, Column, Schema
 from ..rules.record import RuleSet
 from ..trees.record import FittedTree
@@ -64,6 +66,11 @@ def from_json(text: str | bytes) -> tuple[Schema, Any]:
     if "costs" in predictor:
         costs = predictor["costs"].array((len(schema.target.values),), MIN_COST, MAX_COST)
         fitted = replace(fitted, costs=costs)
+    if version < 3:
+        schema = schema.as_stored()
+        if isinstance(monotone := fitted.arguments.get("monotone"), dict):
+            named = {"monotone": named_directions(monotone, schema.target)}
+            fitted = replace(fitted, arguments={**fitted.arguments, **named})
     return schema, fitted
 
 
@@ -72,7 +79,9 @@ def _write_column(column: Column) -> dict[str, Any]:
         "category": ("values", "dtype", "ordered"),
         "time": ("has_date", "has_time", "utc_offset"),
     }
-    return {name: getattr(column, name) for name in ("name", "kind", *own.get(column.kind, ()))}
+    stated = (name for name in ("zone", "unit", "as_stored") if getattr(column, name))
+    names = ("name", "kind", *own.get(column.kind, ()), *stated)
+    return {name: getattr(column, name) for name in names}
 
 
 def _read_column(column: Cursor) -> Column:
@@ -84,5 +93,8 @@ def _read_column(column: Cursor) -> Column:
         return Column(name, kind, values, column["dtype"].choice(DTYPES), ordered=ordered)
     if kind == "time":
         shown = {flag: column[flag].flag() for flag in ("has_date", "has_time")}
-        return Column(name, kind, utc_offset=column["utc_offset"].number(-_DAY, _DAY), **shown)  # type: ignore[arg-type]
-    return Column(name)
+        offset = column["utc_offset"].number(-_DAY, _DAY)
+        zone = column["zone"].text() if "zone" in column else ""
+        return Column(name, kind, utc_offset=offset, zone=zone, **shown)  # type: ignore[arg-type]
+    unit = column["unit"].choice(UNITS) if "unit" in column else ""
+    return Column(name, unit=unit, as_stored="as_stored" in column and column["as_stored"].flag())

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from ..data.dataset import Dataset, Features, is_code
+from ..data.dataset import LARGEST, Dataset, Features, is_code
 from ..tasks import Progress, no_progress
 from .conditions import Condition, merge
 from .gaps import Gaps
@@ -290,7 +290,7 @@ def cells(features: Features, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
     values[(n_values >= 0) & ~is_code(values, n_values)] = np.nan
     for column, unknown in features.unknown.items():
         values[(columns == column) & np.isin(values, unknown)] = np.nan
-    return values
+    return values.clip(-LARGEST, LARGEST, out=values)
 
 
 def chunks(rows: np.ndarray, size: int = 1 << 15) -> Iterator[np.ndarray]:

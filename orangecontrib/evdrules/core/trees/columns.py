@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ..data.dataset import Features
+from ..data.dataset import LARGEST, Features
 from ..intrinsics import prefetch
 from ..jit import kernel
 from ..model.tree import cells
@@ -84,8 +84,8 @@ def sort_keys(features: Features, rows: np.ndarray, column: int, ranks: Ranks) -
 
 
 def _keys(values: np.ndarray, rank: np.ndarray | None) -> np.ndarray:
-    known = np.isfinite(values)
-    keys = np.where(known, values, np.inf)
+    known = ~np.isnan(values)
+    keys = np.where(known, values.clip(-LARGEST, LARGEST), np.inf)
     if rank is not None:
         keys[known] = rank[values[known].astype(np.intp)]
     return keys
@@ -114,7 +114,7 @@ def _sort_column(
         # Any value would do, so the commonest of a sample is good enough.
         distinct, counts = np.unique(known[:: len(known) // 2000 + 1], return_counts=True)
         common_key = distinct[counts.argmax()]
-        common = values[np.argmax(keys == common_key)]
+        common = values[np.argmax(keys == common_key)].clip(-LARGEST, LARGEST)
     stored = keys != common_key
     rows, keys = rows[stored], keys[stored]
     order = _argsort(keys)
