@@ -1,6 +1,5 @@
 """The default rule model on applied, large, shuffled and made-up tables. Fills doc/results.md."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from Orange.classification import GBClassifier, LogisticRegressionLearner, Rando
 from Orange.data import Table
 from Orange.preprocess import Normalize
 
-from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules import CN2EVDLearner
 from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
 from orangecontrib.evdrules.experiments.protocol import (
     FORMATS,
@@ -20,9 +19,9 @@ from orangecontrib.evdrules.experiments.protocol import (
 )
 
 from . import common, synthetic
-from .synthetic import Concept, boxes, visits, weighted_noise
+from .synthetic import Concept, boxes
 
-N_REFITS, N_NOISE_TABLES = 5, 200
+N_REFITS = 5
 _SAME_ROWS = 0.9  # the Jaccard index from which a rule is the planted one
 
 
@@ -96,37 +95,6 @@ def intervals(_folder: Path, page: Path | None) -> None:
     publish(page, "intervals", common.intervals(CN2EVDLearner(), concepts, "All rules"))
 
 
-def units(_folder: Path, page: Path | None) -> None:
-    uneven = partial(visits, is_even=False)
-    tables = {
-        "Six visits each": (visits, "id"),
-        "The same, without `groups`": (visits, None),
-        "Unequal numbers of visits": (uneven, "id"),
-        "The same, with a class that varies between visits": (partial(uneven, spread=2), "id"),
-        "Six visits each, and **a real effect** of age": (
-            partial(visits, spread=20, effect=25),
-            "id",
-        ),
-        "Weight 20 where a feature is high, else 1": (
-            partial(weighted_noise, weight=lambda a: np.where(a > 0.8, 20.5, 1)),
-            None,
-        ),
-        "Weight exp(feature)": (partial(weighted_noise, weight=np.exp), None),
-    }
-    learners = {"Any rule": CN2EVDLearner, "Any split": ImpurityTreeLearner}
-    rows = {}
-    for name, (draw, groups) in tables.items():
-        drawn = list(map(draw, range(N_NOISE_TABLES)))
-        rows[name] = {
-            title: np.mean(
-                [any(r.conditions for r in learner(groups=groups)(data).rules) for data in drawn]
-            )
-            for title, learner in learners.items()
-        }
-    formats = dict.fromkeys(learners, ".1%")
-    publish(page, "units", markdown_table(pd.DataFrame(rows).T, "Table", formats))
-
-
 def large(folder: Path, page: Path | None) -> None:
     publish(page, "large", common.large_sets(CN2EVDLearner(), folder, "Rules"))
 
@@ -150,5 +118,5 @@ def hard(_folder: Path, page: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    parts = applied, probes, recurring, planted, intervals, hard, units, shuffled, large
+    parts = applied, probes, recurring, planted, intervals, hard, shuffled, large
     run_command(__doc__, {part.__name__: part for part in parts})

@@ -1,7 +1,7 @@
 """Tables whose true class probabilities are known."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
@@ -74,9 +74,9 @@ def xor(X: np.ndarray) -> np.ndarray:
     return _binary(((X[:, 0] > 0.5) != (X[:, 1] > 0.5)).astype(float))
 
 
-def _table(columns: dict[str, np.ndarray], classes: np.ndarray, W: Any = None) -> Table:
+def _table(columns: dict[str, np.ndarray], classes: np.ndarray) -> Table:
     domain = Domain([*map(ContinuousVariable, columns)], DiscreteVariable("y", ["0", "1"]))
-    return Table.from_numpy(domain, np.column_stack([*columns.values()]), classes * 1.0, W=W)
+    return Table.from_numpy(domain, np.column_stack([*columns.values()]), classes * 1.0)
 
 
 def visits(seed: int, spread: float = 1000, is_even: bool = True, effect: float = 0) -> Table:
@@ -91,15 +91,6 @@ def visits(seed: int, spread: float = 1000, is_even: bool = True, effect: float 
     pulse = height + rng.normal(size=len(patient))
     odds = spread * level + effect * np.sign(age) + rng.logistic(size=len(patient))
     return _table({"age": age, "height": height, "pulse": pulse, "id": patient}, odds > 0)
-
-
-def weighted_noise(
-    seed: int, weight: Callable[[np.ndarray], np.ndarray], n_rows: int = 300
-) -> Table:
-    """The class is a coin, and the row weights are a function of a feature."""
-    rng = np.random.default_rng(seed)
-    a, b = rng.normal(size=(2, n_rows))
-    return _table({"a": a, "b": b}, rng.integers(0, 2, n_rows), weight(a))
 
 
 HARD = {

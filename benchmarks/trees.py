@@ -1,6 +1,5 @@
 """Impurities, pruning methods and the default tree. Fills doc/tree-results.md."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -132,21 +131,6 @@ def numbers(folder: Path, page: Path | None) -> None:
     publish(page, "numbers", markdown_table(means, "Tree", FORMATS | {"90% holds": ".1%"}))
 
 
-def weights(_: Path, page: Path | None) -> None:
-    kinds: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-        "exp(feature)": np.exp,
-        "exp(2 · feature)": lambda a: np.exp(2 * a),
-        "20 in a tenth of the rows, else 1": lambda a: np.where(a > 1.28, 20.0, 1),
-    }
-    title, shares = "Fits that found something", {}
-    for name, weight in kinds.items():
-        tables = (synthetic.weighted_noise(seed, weight, 5000) for seed in range(common.N_SHUFFLES))
-        shares[name] = np.mean([ImpurityTreeLearner()(data).leaf_count() > 1 for data in tables])
-    publish(
-        page, "weights", markdown_table(pd.DataFrame({title: shares}), "Weight", {title: ".1%"})
-    )
-
-
 if __name__ == "__main__":
-    parts = comparison, applied, probes, intervals, traps, shuffled, weights, large, numbers
+    parts = comparison, applied, probes, intervals, traps, shuffled, large, numbers
     run_command(__doc__, {part.__name__: part for part in parts})

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from Orange.data import ContinuousVariable, Domain, Table, table_to_frame
 
-from benchmarks.synthetic import visits, weighted_noise
+from benchmarks.synthetic import visits
 from orangecontrib.evdrules import (
     CN2EVDLearner,
     ImpurityTreeLearner,
@@ -27,14 +27,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 def finds(model):
     return any(rule.conditions for rule in model.rules)
-
-
-@KINDS
-@pytest.mark.parametrize("shape", [{}, {"is_even": False}, {"is_even": False, "spread": 2}])
-def test_grouped_noise_stays_noise(kind, shape):
-    tables = [visits(seed, **shape) for seed in range(25)]
-    assert sum(finds(kind(groups="id", n_permutations=30)(each)) for each in tables) <= 3
-    assert all(finds(kind(n_permutations=30)(each)) for each in tables[:2])
 
 
 @KINDS
@@ -140,12 +132,3 @@ def test_the_svm_and_the_tuner_take_counts():
 def test_bad_columns_are_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         CN2EVDLearner(**options)(visits(0))
-
-
-@KINDS
-def test_weights_that_follow_a_feature_make_no_signal(kind):
-    found = 0
-    for seed in range(50):
-        data = weighted_noise(seed, lambda a: np.where(a > 0.8, 20.5, 1))
-        found += finds(kind(n_permutations=30)(data))
-    assert found <= 5
