@@ -69,8 +69,6 @@ def split_lrs(
     )
     others = (1 - share * (variance + away**2 / rest)) / rest
     # Each branch against the rest. With two, both give the same.
-    each = welch_lrs.py_func(  # type: ignore[attr-defined]
-        share * sizes[owners], away / rest, variance, rest * sizes[owners], others
-    )
-    pooled = pooled_lrs.py_func(np.bincount(owners, share * away**2, n_nodes), sizes)  # type: ignore[attr-defined]
+    each = welch_lrs(share * sizes[owners], away / rest, variance, rest * sizes[owners], others)
+    pooled = pooled_lrs(np.bincount(owners, share * away**2, n_nodes), sizes)
     return np.minimum(pooled, np.bincount(owners, rest * each, n_nodes))

@@ -1,0 +1,105 @@
+"""By how much a line's statistic is overstated when rows are taken to be independent.
+
+The statistic is the squared sum of `contrast` times `residuals`, over its variance. `contrast` is
+the line's column less what the other lines explain, and `residuals` are the weighted gradients of
+the model without the line. Dividing the statistic by a factor from here corrects it.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.targets import Classes, Target
+
+# Rows that are close in time are alike if that shows by so many standard errors.
+_ALIKE = 2.5
+# A series is cut into at least so many stretches, or too few would be left to test a line on.
+_STRETCHES = 30
+_TINY = 1e-300
+
+
+def design_effect(
+    contrast: np.ndarray, residuals: np.ndarray, groups: np.ndarray, repeats: Any = None
+) -> float:
+    """The sandwich variance over whole groups, over that over rows; at least 1.
+
+    `repeats` are the target's, where a row is worth more or less than one independent row.
+    """
+    scores = contrast * residuals
+    sums, sizes = np.bincount(groups, scores), np.bincount(groups).clip(1)
+    # An effect that shows within each group is no dependence. Left in the sums, it would hold the
+    # statistic to the number of groups, however clear it is in each of five hospitals.
+    within = contrast - (np.bincount(groups, contrast) / sizes)[groups]
+    inner, room = (np.bincount(groups, within * each) for each in (residuals, within))
+    shares = room / (room.sum() + _TINY)
+    # Taking the common effect out leaves a group that share less of its variance.
+    sums += (inner - shares * inner.sum()) / np.sqrt(np.maximum(1 - shares, 0.5)) - inner
+    return max(float(sums @ sums / _variance(scores, repeats)), 1.0)
+
+
+def doubt(contrast: np.ndarray, residuals: np.ndarray, target: Target) -> float:
+    """The factor for the target's `suspected` groups and its `times`; 1 if it has neither."""
+    factor = 1.0
+    if target.suspected is not None:
+        factor = design_effect(contrast, residuals, target.suspected, target.repeats)
+    if target.times is not None and len(rows := np.flatnonzero(target.times >= 0)):
+        factor = max(factor, _serial_effect(contrast[rows], residuals[rows], target.take(rows)))
+    return factor
+
+
+def _serial_effect(contrast: np.ndarray, residuals: np.ndarray, target: Target) -> float:
+    """From a retest on what is new at each time: both sides, less their own recent level."""
+    assert target.times is not None
+    weights, times = target.weights, np.unique(target.times, return_inverse=True)[1]
+    along, errors, root = np.sum(contrast * residuals), residuals / weights, np.sqrt(weights)
+    # Neither the line's own effect nor a steady drift makes rows depend on each other.
+    both = np.column_stack([errors, _outcome(target)])
+    steady = np.column_stack([np.ones(len(times)), contrast, times])
+    steady /= np.abs(steady).max(axis=0) + _TINY
+    both -= steady @ np.linalg.lstsq(root[:, None] * steady, root[:, None] * both, rcond=None)[0]
+    left, outcome = weights * both[:, 0], both[:, 1]
+    sums, order = np.bincount(times, left), np.arange(times.max() + 1)
+    if not along or not (_are_alike(sums, order // 2) or _are_alike(sums, _stretches(order))):
+        is_shared = _are_alike(left, times)
+        return design_effect(contrast, residuals, times, target.repeats) if is_shared else 1.0
+    # The outcome sets the pace, since other lines may have fitted a random walk by chance.
+    paces = 1 / 3 ** np.arange(math.log(len(order), 3))
+    pace = min(paces, key=lambda each: weights @ _news(outcome, weights, times, each) ** 2)
+    new = _news(contrast, weights, times, pace)
+    surprises = weights * _news(errors, weights, times, pace)
+    shared = max(design_effect(new, surprises, each) for each in (times, _stretches(times)))
+    retested = max(np.sum(new * surprises) / along, 0) ** 2 / _variance(new * surprises) / shared
+    return max(float(1 / max(retested * _variance(contrast * residuals, target.repeats), 1e-12)), 1)
+
+
+def _are_alike(values: np.ndarray, spans: np.ndarray) -> bool:
+    """Whether centred values agree within their spans, by the score test of a correlation."""
+    values = values / (np.abs(values).max() + _TINY)
+    first, second, fourth = (np.bincount(spans, values**power) for power in (1, 2, 4))
+    error = math.sqrt(2 * abs(np.sum(second**2 - fourth)) + 1e-9)
+    return bool(np.sum(first**2 - second) > _ALIKE * error)
+
+
+def _stretches(times: np.ndarray) -> np.ndarray:
+    length = int(times.max()) + 1
+    return times * max(_STRETCHES, math.isqrt(length)) // length
+
+
+def _variance(scores: np.ndarray, repeats: Any = None) -> float:
+    return float(np.sum(scores**2 if repeats is None else scores**2 / repeats)) + _TINY
+
+
+def _outcome(target: Any) -> np.ndarray:
+    """A number for each row: the value or the rate, or whether the class is the commonest."""
+    if isinstance(target, Classes):
+        return (target.classes == target.totals.argmax()) * 1.0
+    return target.values if target.exposure is None else target.values / target.exposure
+
+
+def _news(values: np.ndarray, weights: np.ndarray, times: np.ndarray, pace: float) -> np.ndarray:
+    """Values less their mean at earlier times, whose say fades by `pace` with each step back."""
+    sums = pd.DataFrame({0: np.bincount(times, weights * values), 1: np.bincount(times, weights)})
+    total, weight = sums.ewm(alpha=pace).mean().to_numpy().T
+    return values - (total / weight)[np.maximum(times - 1, 0)]
