@@ -1,0 +1,155 @@
+"""Makes the tutorials' made-up tables. `python -m tests.lessons.made_up` writes them."""
+
+import numpy as np
+from scipy.special import expit
+
+from tests.workflows import TUTORIALS
+
+NO_YES = "no", "yes"
+
+
+def number(name, values, role=""):
+    return [name, "c", role, *(f"{value + 0:g}" for value in values)]
+
+
+def numbers(stem, X):
+    return [number(f"{stem}{at + 1}", values) for at, values in enumerate(X.T)]
+
+
+def category(name, labels, codes, role=""):
+    return [name, " ".join(labels), role, *(labels[int(code)] for code in codes)]
+
+
+def target(codes, labels=NO_YES, name="class"):
+    return category(name, labels, codes, "class")
+
+
+def noisy_corner(seed, n=400):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(100, size=(n, 5))
+    truth = np.where((X[:, 0] > 40) & (X[:, 1] > 30), 0.85, 0.15)
+    features = *numbers("x", X[:, :2]), *numbers("noise", X[:, 2:])
+    return *features, target(rng.random(n) < truth), number("true P(yes)", truth, "meta")
+
+
+def noisy_disc(n=300):
+    rng = np.random.default_rng(4)
+    X = rng.uniform(0, 100, (n, 2)).round()
+    return *numbers("x", X), target((np.hypot(*(X - 50).T) < 36) ^ (rng.random(n) < 0.1))
+
+
+def three_tables(n=300):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (n, 6)).round(2)
+    coin = np.random.default_rng(0).permutation(np.arange(n) % 2)
+    classes = coin, X.sum(axis=1) > 0, X[:, 0] * X[:, 1] < 0
+    table = category("table", ("coin", "slope", "chequers"), np.arange(3).repeat(n), "meta")
+    return *numbers("x", np.tile(X, (3, 1))), target(np.concatenate(classes)), table
+
+
+def exam(n=1200):
+    rng = np.random.default_rng(0)
+    hours, lectures = rng.integers(21, size=n), rng.integers(13, size=n)
+    tutor, noise = rng.random(n) < 0.3, rng.integers(100, size=(n, 8))
+    passes = rng.random(n) < expit(-1.5 + 1.5 * (hours > 8) + 1.5 * (lectures > 6) + tutor)
+    causes = number("hours", hours), number("lectures", lectures), category("tutor", NO_YES, tutor)
+    return *causes, *numbers("noise", noise), target(passes, ("fail", "pass"), "result")
+
+
+def faint_signal(n=60):
+    rng = np.random.default_rng(6)  # a draw on which the tuning score plainly flatters
+    classes = rng.permutation(np.arange(n) % 2)
+    X = rng.normal(size=(n, 8))
+    X[:, 0] += 0.6 * classes
+    return *numbers("x", X.round(1)), target(classes)
+
+
+def rings(n=120):
+    rng, is_outer = np.random.default_rng(0), np.arange(n) % 2
+    angle, radius = rng.uniform(0, 2 * np.pi, n), rng.normal(1 + is_outer, 0.15)
+    X = np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
+    return *numbers("x", X.round(2)), target(is_outer, ("inner", "outer"), "ring")
+
+
+def quadrants(n=100):
+    rng = np.random.default_rng(0)
+    X = (rng.uniform(0.3, 2, (n, 2)) * rng.choice([-1, 1], (n, 2))).round(2)
+    return *numbers("x", X), target(X.prod(axis=1) > 0, ("opposite", "alike"))
+
+
+def island(n=120):
+    X = np.random.default_rng(0).uniform(-3, 3, (2 * n, 2)).round(2)
+    away = np.hypot(*(X - [1, 0.8]).T) - 1.6
+    offshore = np.flatnonzero(np.abs(away) > 0.25)[:n]  # the beach leaves room for a margin
+    return *numbers("x", X[offshore]), target(away[offshore] < 0, ("sea", "island"))
+
+
+def churn(seed, first, n, is_known):
+    rng = np.random.default_rng(seed)
+    contract = rng.choice(3, n, p=[0.5, 0.3, 0.2])
+    months = np.ceil(rng.exponential(24, n)).clip(1, 96)
+    bill, calls = rng.normal(62, 22, n).round().clip(15), rng.poisson(1.2, n)
+    age, rival = rng.integers(18, 80, n), rng.random(n) < 0.02
+    odds = -3.4 + np.array([1.2, 0, -1])[contract] + 1.1 * (months <= 6) + 1.3 * (calls >= 3)
+    odds += 0.9 * (bill > 80) + 0.8 * (age < 30) + 1.1 * rival
+    features = (
+        ["customer", "string", "meta", *(f"C{first + at:04}" for at in range(n))],
+        category("contract", ("monthly", "yearly", "two-year"), contract),
+        number("months", months),
+        number("bill", bill),
+        number("support calls", calls),
+        number("age", age),
+        category("region", ("north", "south", "east", "west"), rng.integers(4, size=n)),
+        category("paperless", NO_YES, rng.random(n) < 0.6),
+        category("rival offer", NO_YES, rival),
+    )
+    return *features, *[target(rng.random(n) < expit(odds), name="churn")] * is_known
+
+
+def rents(n=1200):
+    rng = np.random.default_rng(0)
+    area = rng.lognormal(np.log(60), 0.35, n).round().clip(20, 160)
+    district, floor = rng.choice(4, n, p=[0.25, 0.15, 0.4, 0.2]), rng.integers(8, size=n)
+    lift, balcony = rng.random(n) < 0.55, rng.random(n) < 0.4
+    built = rng.integers(1930, 2021, n)
+    rent = 250 + 9 * area + np.array([200, 120, 0, -130])[district] + 40 * balcony
+    rent += 100 * (built > 2000) - 120 * ((floor > 3) & ~lift) + rng.normal(0, 70, n)
+    return (
+        number("area", area),
+        category("district", ("centre", "harbour", "suburb", "village"), district),
+        number("floor", floor),
+        category("lift", NO_YES, lift),
+        category("balcony", NO_YES, balcony),
+        number("built", built),
+        number("door number", rng.integers(1, 120, n)),
+        number("rent", (rent / 5).round() * 5, "class"),
+    )
+
+
+def texts():
+    """Each table's path, with what it should hold."""
+    tables = {
+        "churn": churn(0, 1, 3000, is_known=True),
+        "churn-current": churn(1, 3001, 300, is_known=False),
+        "exam": exam(),
+        "faint-signal": faint_signal(),
+        "island": island(),
+        "noisy-corner": noisy_corner(0),
+        "noisy-corner-new": noisy_corner(1),
+        "noisy-disc": noisy_disc(),
+        "quadrants": quadrants(),
+        "rents": rents(),
+        "rings": rings(),
+        "three-tables": three_tables(),
+    }
+    return {
+        TUTORIALS / f"{name}.tab": "".join(
+            "\t".join(row) + "\n" for row in zip(*columns, strict=True)
+        )
+        for name, columns in tables.items()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in texts().items():
+        path.write_text(text, encoding="utf-8", newline="\n")
