@@ -147,7 +147,11 @@ class BaseModel(Model):
             for name, part in state.items()
             if isinstance(part, Domain | Model) and not isinstance(part, BaseModel)
         }
-        return state | slimmed(parts, [*self._used_features(), *self.domain.class_vars])
+        return state | slimmed(parts, [*self._used_parts(), *self.domain.class_vars])
+
+    def _used_parts(self) -> Sequence[Any]:
+        """What saving must leave whole, with all that it refers to but metas."""
+        return self._used_features()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

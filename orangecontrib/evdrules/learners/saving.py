@@ -18,8 +18,8 @@ from .encoding import column_of, variable_of
 _QUOTES_VALUES = re.compile("[=≠{]")
 
 
-def slimmed(parts: dict[str, Any], used: Iterable[Variable]) -> dict[str, Any]:
-    """A copy of a model's `parts` in which all but the `used` variables and their sources are bare.
+def slimmed(parts: dict[str, Any], used: Iterable[Any]) -> dict[str, Any]:
+    """A copy of a model's `parts` whose variables are bare, but for those that `used` holds.
 
     A derived variable can hold any object, and that can hold the whole training domain.
     """

@@ -128,10 +128,9 @@ class TunedModel(BaseModel, ModelClassification):
             return self.best_model._needed_features()
         return super()._needed_features()
 
-    def _used_features(self) -> Sequence[Variable]:
-        if isinstance(self.best_model, BaseModel):
-            return self.best_model._used_features()
-        return super()._used_features()
+    def _used_parts(self) -> Sequence[Any]:
+        is_ours = isinstance(self.best_model, BaseModel)
+        return self.best_model._used_parts() if is_ours else [self.domain, self.best_model]
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"folds": None}

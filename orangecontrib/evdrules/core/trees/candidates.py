@@ -14,6 +14,7 @@ from ..tasks import Progress, no_progress, part
 from . import scan
 from .columns import sort_keys
 from .evidence import tamed
+from .growth import grow
 from .impurity import NAMES, NUMERIC_NAMES, impurity_of
 from .ledger import Ledger
 from .pruning import hold_out, reduced_error
@@ -108,11 +109,17 @@ def explore(
     ledger = Ledger(data.target, rows)
     counts = ledger.tally.counts[0]
     candidates, n_candidates, is_thinned = [], 0, False
+    splits, at = grown, node
+    if node in fitted.lost and len(rows) > 1 and fitted.settings.impurity != "custom":
+        # Saving left its split out. The same rows give it again.
+        depth = min(2, fitted.settings.max_depth - grown.depths()[node])
+        again = grow(data.take(rows), replace(fitted.settings, max_depth=depth), 1, no_progress)
+        splits, at = again.tree, 0
     for column in range(features.n_columns if len(rows) > 1 else 0):
         feature = _Feature(searched, ledger, column, fitted.settings)
         chosen = None
-        if grown.column[node] == column:
-            chosen = grown.branches(features, feature.examples, np.full(len(feature.table), node))
+        if splits.column[at] == column:
+            chosen = splits.branches(features, feature.examples, np.full(len(feature.table), at))
         # A grouping lists all its categories, so the more there are, the fewer are listed.
         size = max(len(feature.table) // 10, 1) if feature.categorical else 1
         limit = max(MAX_LISTED // max(features.n_columns, size), 2)
