@@ -73,7 +73,7 @@ def test_oranges_rules_cover_the_same_rows_here(learner):
     model, X = as_readable(stock), data.transform(stock.domain).X
     theirs = [rule.evaluate_data(X) for rule in stock.rule_list if rule.selectors]
     np.testing.assert_array_equal(model.coverage(data).T, theirs)
-    assert "≥" in str(model) and model.training_rows is data
+    assert "≥" in model.to_text(by="rule") and model.training_rows is data
     if isinstance(learner, CN2Learner):
         assert list(model.assess(data)["covered"]) == list(model.to_frame()["covered"])
 

@@ -18,7 +18,8 @@ from orangecontrib.evdrules import (
     as_readable,
     from_json,
 )
-from orangecontrib.evdrules.core.model.conditions import Condition, Rule
+from orangecontrib.evdrules.core.decisions.reasons import strongest
+from orangecontrib.evdrules.core.model.conditions import Condition, Rule, coverage
 from orangecontrib.evdrules.core.rules.record import RuleSet
 from orangecontrib.evdrules.estimators import RuleClassifier, TreeClassifier
 from orangecontrib.evdrules.experiments.protocol import auc
@@ -76,17 +77,19 @@ def fitted(request):
 
 
 def test_escaping_a_rule_is_a_reason_and_a_feature_speaks_once():
-    frame = churn_model().reasons(CUSTOMERS, top=4)
+    frame = churn_model().reasons(CUSTOMERS, top=3)
     assert list(frame["prediction"]) == ["left", "left", "stayed", "left", "stayed"]
-    assert frame.iloc[:, 2:].to_numpy().tolist() == [
-        ["tenure ≤ 5", "contract = monthly", "tenure ≤ 3 AND calls > 5", ""],
-        ["contract = monthly", "5 < tenure ≤ 20", "", ""],
-        ["contract = yearly", "tenure > 20", "calls ≤ 5", ""],
-        ["tenure is missing", "contract = monthly", "", ""],
-        ["tenure > 20", "", "", ""],
+    assert frame.iloc[:, 2:5].to_numpy().tolist() == [
+        ["tenure ≤ 5", "contract = monthly", "tenure ≤ 3 AND calls > 5"],
+        ["contract = monthly", "5 < tenure ≤ 20", ""],
+        ["contract = yearly", "tenure > 20", "NOT (tenure ≤ 3 AND calls > 5)"],
+        ["tenure is missing", "contract = monthly", ""],
+        ["tenure > 20", "NOT (tenure ≤ 3 AND calls > 5)", ""],
     ]
+    assert list(frame.iloc[0, 5:]) == pytest.approx([0.8 + 0.5, 2 * 0.5, 0.5 * 0.9])
     against = churn_model().reasons(CUSTOMERS, top=2, target_class="left")
     assert list(against.iloc[4, [0, 2, 3]]) == ["stayed", "contract = monthly", ""]
+    np.testing.assert_allclose(against["probability"], churn_model()(CUSTOMERS, 1)[:, LEFT])
 
 
 def test_a_trees_reasons_are_the_tests_that_raised_the_class():
@@ -96,20 +99,22 @@ def test_a_trees_reasons_are_the_tests_that_raised_the_class():
     frame = ImpurityTreeLearner(pruning=None)(data).reasons(data[[199, 100]], top=2)
     assert list(frame["prediction"]) == ["True", "True"]
     assert frame.iloc[0, 2].startswith("a >") and frame.iloc[0, 3] == "b = y"
-    assert list(frame.iloc[1, 2:]) == [frame.iloc[0, 2], ""]
+    assert list(frame.iloc[1, 2:4]) == [frame.iloc[0, 2], ""]
 
 
 def test_reasons_go_with_the_prediction_and_hold_for_the_row(fitted):
     model, data = fitted
     frame, probabilities = model.reasons(data), model(data, model.Probs)
-    assert list(frame) == ["prediction", "probability", "reason 1", "reason 2", "reason 3"]
+    numbered = [f"{name} {rank}" for name in ("reason", "amount") for rank in (1, 2, 3)]
+    assert list(frame) == ["prediction", "probability", *numbered]
     assert list(frame["prediction"].astype(int)) == list(model(data))
     np.testing.assert_allclose(frame["probability"], probabilities.max(axis=1))
     assert (frame["reason 1"] != "").mean() > 0.8
     features = model._features(data)
-    for conditions, rows, _ in model._evidence(features, model(data).astype(int)).strongest(3):
-        assert all(each.matches(features.column(each.column))[rows].all() for each in conditions)
-    assert model.reasons(data[:0]).shape == (0, 5)
+    for target in range(3):
+        for (conditions, negated), rows, _, _ in strongest(model._reasons(features, target), 3):
+            assert (coverage([conditions], features)[rows, 0] != negated).all()
+    assert model.reasons(data[:0]).shape == (0, 8)
 
 
 def test_segments_part_the_rows_and_add_up(fitted):
@@ -154,13 +159,15 @@ def test_added_columns_take_free_names_and_run_in_no_spreadsheet():
     assert str(table[0].metas[2]).startswith("`@x") and table[0]["prediction (1)"] == "`=1+1"
 
 
-def test_a_card_rounds_the_weights_and_leaves_out_those_of_zero():
+def test_a_model_without_band_sizes_gives_a_card_of_its_rounded_weights():
     card = churn_model().scorecard(max_points=4)
     assert card.points_class == "left" and "towards y = left" in str(card)
-    assert list(card.to_frame()["points"]) == [-2, -2, 1, -4]
     assert list(card.totals(CUSTOMERS)) == [1, -2, -8, 0, -4]
+    tenure = card.points_table().set_index("feature").loc["tenure"]
+    assert list(tenure["band"]) == ["up to 5", "over 5 to 20", "over 20", "missing"]
+    assert list(tenure["points"]) == [0, -2, -4, 0]
     other = churn_model().scorecard(4, "stayed")
-    assert [rule.points for rule in other.rules] == [2, 2, -1, 4]
+    assert list(other.totals(CUSTOMERS)) == [-1, 2, 8, 0, 4]
     np.testing.assert_allclose(other(CUSTOMERS, 1), churn_model()(CUSTOMERS, 1), atol=0.002)
 
 

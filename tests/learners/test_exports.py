@@ -73,9 +73,9 @@ def test_ascii_text_suits_any_stream():
     models = [learner(data) for learner in LEARNERS.values()]
     models += [*(from_json(each.to_json()) for each in models), as_readable(CN2Learner()(data))]
     for model in models:
-        text = model.to_text(ascii=True)
+        text = model.to_text(ascii=True, by="rule")
         print(text, file=io.TextIOWrapper(io.BytesIO(), "ascii"))
         assert re.search(r"gr\\xf6\\xdfe (<=|>=|>) \d", text) and r"\u226" not in text
         assert r"\u4f4e" in text and "größe" in str(model) and str(model) == model.to_text()
     gaps = make_table({"c": ["u", None, "v", "w"] * 20}, "abbb" * 20)
-    assert "c != u" in CN2EVDLearner(target_class="b")(gaps).to_text(ascii=True)
+    assert "c != u" in CN2EVDLearner(target_class="b")(gaps).to_text(ascii=True, by="rule")

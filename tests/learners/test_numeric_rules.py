@@ -69,7 +69,9 @@ def test_planted_lines_are_found_as_a_person_would_word_them(seed):
 
 def test_the_text_and_the_frames_describe_the_prediction(fitted):
     model, X, y = fitted
-    assert "IF smoker = yes THEN charges + 1" in str(model) and "for each unit of age" in str(model)
+    assert "IF smoker = yes THEN charges + 1" in model.to_text(
+        by="rule"
+    ) and "for each unit of age" in model.to_text(by="rule")
     added = model.explain(X).groupby("row")["contribution"].sum()
     np.testing.assert_allclose(model.intercept + added, model.predict(X))
     frame, assessed = model.to_frame(), model.assess(X, y)
@@ -79,7 +81,7 @@ def test_the_text_and_the_frames_describe_the_prediction(fitted):
         assert abs(frame["corrected"][at] - y.mean()) < abs(mean - y.mean())
     assert frame["observed"][frame["kind"] == "trend"].isna().all()
     assert model.assess(X, y + 9000)["outside"].any() and not assessed["outside"].any()
-    assert model.feature_importances_.argmax() == 2 and "+ 1" in model.to_html()
+    assert model.feature_importances_.argmax() == 2 and "+ 1" in model.to_html(by="rule")
 
 
 def test_reasons_say_why_a_prediction_is_high_or_low(fitted):
@@ -113,7 +115,11 @@ def test_weights_are_those_of_least_squares_with_their_signs():
 
 def test_printed_lines_and_rule_objects_can_be_given_again(fitted):
     model, X, y = fitted
-    lines = [line.split(". ", 1)[1] for line in str(model).splitlines() if line.lstrip()[1] == "."]
+    lines = [
+        line.split(". ", 1)[1]
+        for line in model.to_text(by="rule").splitlines()
+        if line.lstrip()[1] == "."
+    ]
     for rules, origin in (lines, "given"), (model.rules, "found"):
         again = RuleRegressor(given=rules, search=False).fit(X, y)
         assert set(again.to_frame()["origin"]) == {origin} and len(again.rules) == len(model.rules)

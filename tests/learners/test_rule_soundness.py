@@ -45,9 +45,9 @@ def test_sound_rules_come_first_and_sound_only_stops_after_them(heart):
     assert list(frame["sound"]) == list(frame["conditional_p"] <= 0.05)
     short = CN2EVDLearner(sound_only=True)(heart.instances).to_frame()
     assert list(short["rule"]) == list(frame["rule"][:n_sound])
-    above, below = str(heart).split("Supporting rules. They help to predict, and could be chance.")
+    above, below = heart.to_text(by="rule").split("Supporting rules. They help to predict,")
     assert above.count(" IF ") == n_sound and "p <" not in below and "p =" not in below
-    for text in heart.to_markdown(), heart.to_html():
+    for text in heart.to_markdown(), heart.to_html(by="rule"):
         assert len(re.findall(r"[|>] ?supporting ?[|<]", text)) == len(frame) - n_sound
 
 
@@ -172,13 +172,13 @@ def test_a_count_is_tested_for_being_zero():
     assert list(model.coverage(np.array([[0], [-1], [0.5], [np.nan]]))[:, 0]) == [1, 0, 0, 0]
 
 
-def test_steps_read_together_and_against_the_base_rate():
+def test_steps_read_against_the_base_rate():
     x = np.arange(6000) % 100
     data = make_table({"x": x}, toss(np.select([x < 10, x < 35], [0.9, 0.45], 0.1)))
     model = CN2EVDLearner(sound_only=True)(data)
-    frame, lines = model.to_frame(), str(model).splitlines()
-    assert list(frame["rule"]) == ["x ≤ 9", "x ≤ 34"] and lines[2].startswith("Steps on x")
-    assert f"against {data.Y.mean():.0%} overall" in lines[4]
+    frame, lines = model.to_frame(), model.to_text(by="rule").splitlines()
+    assert list(frame["rule"]) == ["x ≤ 9", "x ≤ 34"]
+    assert f"against {data.Y.mean():.0%} overall" in lines[3]
     np.testing.assert_allclose(frame["lift"], frame["corrected"] / data.Y.mean())
 
 
@@ -189,7 +189,7 @@ def test_a_rule_that_needs_the_others_says_so():
     data = make_table({"a": a, "b": b}, toss(expit(-3 + 4 * a + b)))
     model = CN2EVDLearner(sound_only=True)(data)
     assert list(model.to_frame()["lift"] < 1) == [False, True]
-    assert str(model).count("only given the other rules") == 1
+    assert model.to_text(by="rule").count("only given the other rules") == 1
 
 
 def test_the_rows_without_a_rule_show_their_own_shares():

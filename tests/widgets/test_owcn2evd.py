@@ -62,7 +62,7 @@ class TestOWCN2EVD(WidgetTest):
         stated = {"monotone": {"ST by exercise": "0", "thal": "1"}, "ordered": ["thal"]}
         model = self.fit()
         assert model.to_frame().equals(CN2EVDLearner(**stated)(self.heart).to_frame())
-        assert "thal ≤" in str(model) or "thal >" in str(model)
+        assert "thal ≤" in model.to_text(by="rule") or "thal >" in model.to_text(by="rule")
         settings = self.widget.settingsHandler.pack_data(self.widget)
         again = self.create_widget(owcn2evd.OWCN2EVD, stored_settings=settings)
         assert self.fit(self.heart, again).to_frame().equals(model.to_frame())

@@ -1,15 +1,16 @@
+import re
 import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from AnyQt.QtCore import Qt
 from AnyQt.QtPrintSupport import QPrinter
 from AnyQt.QtWidgets import QApplication, QFileDialog
 from Orange.data import Table
 from Orange.widgets.tests.utils import simulate
 
 from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.exports.scorecard import points_text
 from orangecontrib.evdrules.exports.wording import percent_text
 from orangecontrib.evdrules.widgets.owscorecard import OWScorecard
 from tests.tables import make_table
@@ -27,11 +28,14 @@ class TestOWScorecard(BackgroundTest):
     def setUp(self):
         self.widget = self.create_widget(OWScorecard)
 
-    def test_ticks_add_up_and_are_saved(self):
+    def choose_first_bands(self):
+        for combo in self.widget.view.combos.values():
+            simulate.combobox_activate_index(combo, 1)
+
+    def test_choices_add_up_and_are_saved(self):
         self.send(model=self.model)
-        for at in 0, 2:
-            self.widget.view.items.topLevelItem(at).setCheckState(0, Qt.Checked)
-        total = self.card.rules[0].points + self.card.rules[2].points
+        self.choose_first_bands()
+        total = self.card.points_table().groupby("feature")["points"].first().sum()
         risk = self.card.risk_table().set_index("total")["probability"][total]
         result = self.widget.view.result.text()
         assert f"{total}: {percent_text(risk)} risk of diameter narrowing = 1" in result
@@ -39,13 +43,34 @@ class TestOWScorecard(BackgroundTest):
         self.widget = self.reopened()
         self.send(model=self.model)
         assert self.widget.view.result.text() == result
-        self.widget.clear_ticks()
-        assert self.widget.view.result.text().startswith("Total 0:")
+        self.widget.clear_choices()
+        assert self.widget.view.result.text().startswith("Total 0 so far")
+
+    def test_another_model_follows_the_selected_row_and_drops_other_choices(self):
+        other = CN2EVDLearner(n_permutations=10)(self.test)
+        self.send(model=self.model, data=self.test)
+        self.widget.rows.selectRow(5)
+        self.send(model=other)
+        total = other.scorecard(9, "1").totals(self.test)[5]
+        assert self.widget.rows.selected() == [5]
+        assert self.widget.view.result.text().startswith(f"Total {points_text(total)}:")
+        self.choose_first_bands()
+        self.send(model=self.model)
+        assert self.widget.view.chosen() == {} and self.widget.ticked == []
+
+    def test_a_lenders_cutoff_gives_approval_and_bad_rates(self):
+        self.send(model=self.model, data=self.test)
+        simulate.combobox_activate_item(self.widget.form.itemAt(3).widget(), "A lender's")
+        totals = self.output("scored_data").get_column("total")
+        np.testing.assert_array_equal(totals, self.model.scorecard(pdo=20).totals(self.test))
+        self.widget.controls.cutoff.setValue(500)
+        passed = totals >= 500
+        shares = passed.mean(), self.test.Y[passed].mean(), self.test.Y[~passed].mean()
+        assert re.findall(r"\S+%", self.widget.rates.text()) == list(map(percent_text, shares))
 
     def test_a_selected_row_fills_in_the_card(self):
         self.send(model=self.model, data=self.test)
         self.widget.rows.selectRow(5)
-        assert self.widget.view.ticked() == list(np.flatnonzero(self.card.coverage(self.test)[5]))
         risks = self.card(self.test, self.card.Probs)[:, 1]
         assert percent_text(risks[5]) in self.widget.view.result.text()
         scored = self.output("scored_data")

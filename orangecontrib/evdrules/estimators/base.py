@@ -25,13 +25,14 @@ from ..core.data.roles import is_label, named, per_row, roles_of
 from ..core.data.schema import Column, Schema
 from ..core.formats import document
 from ..core.model.checking import surprises
-from ..exports.readable import Intervals, Known, Storable
+from ..exports.readable import Intervals, Known
+from ..exports.readable_effects import Explainable
 from . import encoding
 from .arguments import write_arguments
 from .encoding import Named
 
 
-class Estimator(Storable, BaseEstimator):
+class Estimator(Explainable, BaseEstimator):
     """Subclasses take their arguments from options classes, and define `_induce`."""
 
     random_state: Any
@@ -124,7 +125,8 @@ class Estimator(Storable, BaseEstimator):
     def feature_importances_(self) -> np.ndarray:
         """For each column that `fit` was given: its share of what the model does, or zero."""
         names = [each.name for each in self._schema.features]
-        own = pd.Series(self._fitted.importances(len(names)), names, dtype=float)
+        classes = range(len(self._schema.target.values) or 1)
+        own = pd.Series(sum(map(self._importances, classes)), names, dtype=float)
         importances = own.reindex(self._columns or names, fill_value=0.0).to_numpy()
         return importances / importances.sum() if importances.any() else importances
 

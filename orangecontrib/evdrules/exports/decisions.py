@@ -1,6 +1,6 @@
 """Reasons, segments and reliability as pandas frames. doc/decisions.md describes the columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +10,8 @@ import pandas as pd
 from ..core.data.dataset import Features
 from ..core.data.groups import discounted
 from ..core.data.schema import Schema
-from ..core.data.targets import Classes
-from ..core.decisions.reasons import Evidence
+from ..core.data.targets import UP, Classes
+from ..core.decisions.reasons import Reason, strongest
 from ..core.decisions.segments import Segment, Segmentation
 from ..core.model.tree import chunks
 from ..core.stats.assessment import share_interval
@@ -23,19 +23,28 @@ REST = "the rest"
 
 
 def reasons_frame(
-    weigh: Callable[[Features, np.ndarray], Evidence],
+    weigh: Callable[[Features, int], Sequence[Reason]],
     features: Features,
-    predicted: np.ndarray,
+    argued: np.ndarray,
     top: int,
     schema: Schema,
 ) -> pd.DataFrame:
-    """The columns `reason 1` and on. Rows go in chunks, as each has a number for every rule."""
+    """The columns `reason 1` and on, and then `amount 1` and on.
+
+    `argued` is each row's class or, for a number, `UP` or `DOWN`. Rows go in chunks, as each has
+    an amount for every reason.
+    """
     texts = np.full((features.n_rows, top), "", dtype=object)
-    for chunk in chunks(np.arange(features.n_rows)):
-        evidence = weigh(features.subset(chunk), predicted[chunk])
-        for conditions, rows, ranks in evidence.strongest(top):
-            texts[chunk[rows], ranks] = conditions_text(conditions, schema)
-    return pd.DataFrame(texts, columns=[f"reason {rank + 1}" for rank in range(top)])
+    amounts = np.full(texts.shape, np.nan)
+    for side in np.unique(argued).tolist():
+        target, sign = (0, 1 if side == UP else -1) if schema.is_numeric else (side, 1)
+        for chunk in chunks(np.flatnonzero(argued == side)):
+            reasons = weigh(features.subset(chunk), target)
+            for statement, rows, ranks, own in strongest(reasons, top, sign):
+                texts[chunk[rows], ranks] = segment_text(statement, schema)
+                amounts[chunk[rows], ranks] = own
+    named = {"reason": texts, "amount": amounts}.items()
+    return pd.DataFrame({f"{k} {at + 1}": v[:, at] for k, v in named for at in range(top)})
 
 
 def segments_frame(
@@ -51,7 +60,7 @@ def segments_frame(
     actual = sums["hits"] / sums["known"]
     return pd.DataFrame(
         {
-            "rule": [*(_segment_text(each, schema) for each in segments), REST],
+            "rule": [*(segment_text(each, schema) for each in segments), REST],
             "rows": sums["rows"].astype(int),
             "expected": sums["risk"] / sums["size"],
             "actual": actual,
@@ -106,6 +115,6 @@ def _grouped(stated: np.ndarray, known: Any, n_bins: int) -> tuple[np.ndarray, A
     return judged, discounted(known.take(np.flatnonzero(judged))), bins
 
 
-def _segment_text(segment: Segment, schema: Schema) -> str:
+def segment_text(segment: Segment, schema: Schema) -> str:
     text = conditions_text(segment.conditions, schema)
     return f"NOT ({text})" if segment.negated else text

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from html import escape
 
 from ..core.data.schema import Schema
+from ..core.decisions.effects import Effects
 from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
 from ..core.trees.record import FittedTree
-from .rule_columns import evidence_note, rule_columns
-from .scorecard import card_summary, how_to_score, item_columns, risk_strips
+from .rule_columns import rule_columns
+from .scorecard import card_page, risk_strips
+from .sheets import Line, Page, Sheet
 from .tree_text import closing_lines, leaf_text, marked_texts
 
 MAX_LINES = 300
 _LEFT = ' style="text-align: left; white-space: pre-wrap"'
+_FIGURE = ' style="white-space: nowrap"'
 
 
 def rules_html(rules: Sequence[Rule], schema: Schema, summary: str, ending: str = "") -> str:
@@ -29,18 +32,38 @@ def table_html(summary: str, titles: list[str], lines: Sequence[Sequence[str]], 
     return _page(summary, titles, rows, 0, ending)
 
 
-def card_html(card: RuleSet, schema: Schema) -> str:
+def page_html(page: Page) -> str:
+    """A model by feature, with a table for each sheet."""
+    sheets = "".join(_paragraphs([each.opening]) + sheet_table(each) for each in page.sheets)
+    title = f"<p><b>{_text(page.title)}</b></p>"
+    return f"<div>{title}{_paragraphs(page.opening)}{sheets}{_paragraphs(page.closing)}</div>"
+
+
+def sheet_table(sheet: Sheet) -> str:
+    """Its titles and lines."""
+
+    def row(line: Line) -> str:
+        label, note = _text(line.label), f"<td{_LEFT}><i>{_text(line.note)}</i></td>"
+        if not line.cells:
+            return f'<tr><th colspan="{len(sheet.titles) + 1}"{_LEFT}>{label}</th>{note}</tr>'
+        cells = "".join(f"<td{_FIGURE}>{_text(cell)}</td>" for cell in line.cells)
+        return f"<tr><td{_LEFT}>&emsp;{label}</td>{cells}{note}</tr>"
+
+    header = _row("th", ["", *map(_text, sheet.titles), ""], left=1)
+    table = f"<table><thead>{header}</thead><tbody>{''.join(map(row, sheet.lines))}</tbody></table>"
+    return table if sheet.lines else ""
+
+
+def card_html(card: RuleSet, effects: Effects, schema: Schema) -> str:
     """A scorecard: all its items, then the risk of each total."""
-    columns = item_columns(card, schema)
-    rows = [_row("td", list(map(_text, line))) for line in zip(*columns.values(), strict=True)]
-    ending = f"{evidence_note(card.rules)}\n{how_to_score(card, schema)}"
     strips = (
         _row(tag, list(map(_text, line)), left=1)
-        for strip in risk_strips(card)
+        for strip in risk_strips(card, effects)
         for tag, line in zip(("th", "td"), strip, strict=True)
     )
-    items = _page(card_summary(card, schema), list(columns), rows, 0, ending)
-    return f"<div>{items}<table>{''.join(strips)}</table></div>"
+    return (
+        f"<div>{page_html(card_page(card, effects, schema))}<table>{''.join(strips)}</table></div>"
+    )
 
 
 def printable(body: str) -> str:
@@ -76,6 +99,10 @@ def _text(text: str) -> str:
     return escape(text).replace("$", "<span>$</span>")
 
 
+def _paragraphs(texts: Sequence[str]) -> str:
+    return "".join(f"<p>{_text(text)}</p>" for text in texts if text)
+
+
 def _row(tag: str, cells: Sequence[str], left: int = 2) -> str:
     tagged = (f"<{tag}{_LEFT * (at < left)}>{cell}</{tag}>" for at, cell in enumerate(cells))
     return f"<tr>{''.join(tagged)}</tr>"
@@ -85,5 +112,5 @@ def _page(summary: str, titles: list[str], rows: list[str], count: int, ending: 
     header = _row("th", list(map(_text, titles)))
     table = f"<table><thead>{header}</thead><tbody>{''.join(rows)}</tbody></table>"
     cut = f"The first {MAX_LINES} of {count:,} lines." * (count > MAX_LINES)
-    notes = "".join(f"<p>{_text(text)}</p>" for text in (cut, *ending.splitlines()) if text)
+    notes = _paragraphs([cut, *ending.splitlines()])
     return f"<div><p><b>{_text(summary)}</b></p>{table if rows else ''}{notes}</div>"

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ..core.data.schema import Schema
+from ..core.decisions.effects import Effects
 from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
 from .rule_columns import evidence_note, rule_columns
-from .scorecard import card_summary, how_to_score, item_columns, risk_strips
+from .scorecard import card_page, risk_strips
+from .sheets import Page
 
 _ENTITIES = {"<": "&lt;", "&": "&amp;", "$": "&#36;", "~": "&#126;"}
 
@@ -28,16 +30,23 @@ def rules_markdown(rules: Sequence[Rule], schema: Schema, summary: str) -> str:
     return f"{escape(summary)}\n\n{table}" + f"\n{note}\n" * bool(note)
 
 
-def card_markdown(card: RuleSet, schema: Schema) -> str:
+def page_markdown(page: Page) -> str:
+    """A model by feature, with a table for each sheet."""
+    parts = [f"{escape(text)}\n" for text in (page.title, *page.opening)]
+    for opening, titles, lines in page.sheets:
+        rows = (
+            ["", label, *cells, note] if cells else [label, "", *[""] * len(titles), note]
+            for label, cells, note in lines
+        )
+        table = table_markdown(["Feature", "Band", *titles, "Note"], rows, left=2)
+        parts += [f"{escape(opening)}\n", *[table] * bool(lines)]
+    return "\n".join([*parts, *(f"{escape(text)}\n" for text in page.closing)])
+
+
+def card_markdown(card: RuleSet, effects: Effects, schema: Schema) -> str:
     """A scorecard: its items, then the risk of each total."""
-    columns = item_columns(card, schema)
-    parts = [
-        f"{escape(card_summary(card, schema))}\n",
-        table_markdown(list(columns), zip(*columns.values(), strict=True), left=1),
-        f"{evidence_note(card.rules)} {escape(how_to_score(card, schema))}\n".lstrip(),
-        *(table_markdown(totals, [risks], left=1) for totals, risks in risk_strips(card)),
-    ]
-    return "\n".join(parts)
+    strips = (table_markdown(totals, [risks], 1) for totals, risks in risk_strips(card, effects))
+    return "\n".join([page_markdown(card_page(card, effects, schema)), *strips])
 
 
 def table_markdown(header: Sequence[str], rows: Iterable[Sequence[str]], left: int) -> str:

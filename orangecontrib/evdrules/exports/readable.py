@@ -8,16 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..core.arguments import check_integer
+from ..core.arguments import check_choice, check_integer
 from ..core.costs import decide
 from ..core.data.dataset import Features
 from ..core.data.schema import Schema
 from ..core.data.spelling import Spellings
 from ..core.data.targets import DOWN, UP
-from ..core.decisions.reasons import (
-    Evidence,
-    listed_evidence,
-)
+from ..core.decisions.reasons import Reason, listed_reasons
 from ..core.decisions.segments import Segmentation, rule_segments
 from ..core.formats import document
 from ..core.model.conditions import Rule, coverage, masks, sourced
@@ -32,7 +29,9 @@ from .nulls import NullCell, null_frame
 from .rule_set_text import rule_lines
 
 MAX_REASONS = 100
-_ASCII_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "…": "...", "–": "-", "−": "-"})
+_ASCII_SIGNS = str.maketrans(
+    {"≤": "<=", "≥": ">=", "≠": "!=", "…": "...", "–": "-", "−": "-", "×": "x"}
+)
 
 
 class Readable:
@@ -82,35 +81,34 @@ class Readable:
         return covered
 
     def reasons(self, data: Any, top: int = 3, target_class: Any = None) -> pd.DataFrame:
-        """Per row: its `prediction`, that class's `probability`, and `reason 1` to `reason top`.
+        """Per row: its `prediction`, a `probability`, and `reason 1` and `amount 1` to `top`.
 
-        A reason holds for the row and speaks for the predicted class. The strongest comes first,
-        and where there are too few, the text is empty. With `target_class`, the reasons speak for
-        that class, whatever is predicted. For a numeric target there is no `probability`, and the
-        reasons say why the prediction is above the mean, or below it.
+        A reason holds for the row, and speaks for the predicted class or for `target_class`. The
+        probability is that class's. An amount is the reason's contribution, and the largest comes
+        first; where there are too few, the text is empty. For a numeric target there is no
+        `probability`, and the reasons say why the prediction is above the baseline, or below it.
         """
         check_integer("top", top, 1, MAX_REASONS)
         features = self._features(data)
         probabilities = self._probabilities(features)
-        if self._schema.is_numeric:
-            argued = np.where(probabilities[:, 0] < self._mean(), DOWN, UP)
+        if self._schema.is_numeric and target_class is None:
+            argued = np.where(probabilities[:, 0] < self._usual(), DOWN, UP)
             stated = {"prediction": probabilities[:, 0]}
         else:
-            argued = self._decide(probabilities)
-            stated = {"prediction": self._labels()[argued]}
+            argued = predicted = self._decide(probabilities)
+            if target_class is not None:
+                argued = np.full_like(argued, self._class_code(target_class))
+            stated = {"prediction": self._labels()[predicted]}
             stated["probability"] = probabilities[np.arange(len(argued)), argued]
-        if target_class is not None:
-            argued = np.full_like(argued, self._class_code(target_class))
-        frame = reasons_frame(self._evidence, features, argued, top, self._schema)
-        frame = pd.DataFrame(stated).join(frame)
-        return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
+        frame = reasons_frame(self._reasons, features, argued, top, self._schema)
+        return indexed_like(pd.DataFrame(stated).join(frame), data)
 
     def segment_of(self, data: Any, target_class: Any) -> np.ndarray:
         """Each row's segment, as a position in the frame that `segments` gives."""
         target, features, risks = self._risks(data, target_class)
         return self._segmentation(target, features, risks)[1]
 
-    def scorecard(self, max_points: int = 9, target_class: Any = None) -> Self:
+    def scorecard(self, max_points: int = 9, target_class: Any = None, **scaling: float) -> Self:
         """Only rule sets have one."""
         raise ValueError(
             "A scorecard needs rules with weights that add up, as CN2 EVD learns them. "
@@ -125,22 +123,44 @@ class Readable:
         """The rules as a pandas frame, one a row."""
         return rules_frame(self.rules, self._schema)
 
-    def to_text(self, *, ascii: bool = False) -> str:
-        """The model as `print` shows it. With `ascii`, any stream can encode it."""
-        text = self._text()
+    def to_text(self, *, ascii: bool = False, by: str | None = None) -> str:
+        """The model as `print` shows it. With `ascii`, any stream can encode it.
+
+        Rules that add up go `by` "feature", unless that is "rule".
+        """
+        text = self._text(self._by_feature(by))
         if ascii:
             return text.translate(_ASCII_SIGNS).encode("ascii", "backslashreplace").decode()
         return text
 
-    def _text(self) -> str:
+    def _by_feature(self, by: str | None) -> bool:
+        check_choice("by", by, (None, "feature", "rule"))
+        if by == "feature":
+            self._scores(0)
+        return by == "feature"
+
+    def _scores(self, target: int) -> Sequence[Any]:
+        """The `Effects` on that class's score or, with more than two classes, on each one's."""
+        raise ValueError(
+            "Effects by band need rules that add up, as CN2 EVD learns them. In a tree, a "
+            "feature's effect depends on the other features; its contributions() give each row's."
+        )
+
+    def _text(self, by_feature: bool) -> str:
         return "\n".join([self.summary(), *rule_lines(self.rules, self._schema)])
 
-    def to_html(self) -> str:
-        """The model as an HTML table, as a notebook shows it."""
+    def to_html(self, *, by: str | None = None) -> str:
+        """The model as an HTML table, as a notebook shows it. `by` is as in `to_text`."""
+        return self._html(self._by_feature(by))
+
+    def _html(self, by_feature: bool) -> str:
         return rules_html(self.rules, self._schema, self.summary())
 
-    def to_markdown(self) -> str:
-        """The rules as a Markdown table."""
+    def to_markdown(self, *, by: str | None = None) -> str:
+        """The rules, or a card's items, as a Markdown table. `by` is as in `to_text`."""
+        return self._markdown(self._by_feature(by))
+
+    def _markdown(self, by_feature: bool) -> str:
         return rules_markdown(self.rules, self._schema, self.summary())
 
     def null_cells(self) -> list[NullCell]:
@@ -175,9 +195,9 @@ class Readable:
         target, features = self._class_code(target_class), self._features(data)
         return target, features, self._probabilities(features)[:, target]
 
-    def _mean(self) -> float:
-        """Of a numeric target, in training."""
-        return next((rule.base_rate for rule in self.rules), 0.0)
+    def _usual(self) -> float:
+        """What the baseline of a numeric target predicts."""
+        raise NotImplementedError
 
     def _require_classes(self) -> None:
         if self._schema.is_numeric:
@@ -205,8 +225,8 @@ class Readable:
         counts = self._class_counts()[::-1]  # of two equal classes, the second
         return self._schema.target.values[-1 - int(np.where(counts > 0, counts, np.inf).argmin())]
 
-    def _evidence(self, features: Features, predicted: np.ndarray) -> Evidence:
-        return listed_evidence(self.rules, features, predicted)
+    def _reasons(self, features: Features, target: int) -> Sequence[Reason]:
+        return listed_reasons(self.rules, features, target)
 
     def _segmentation(self, target: int, features: Features, risks: np.ndarray) -> Segmentation:
         return rule_segments(self.rules, target, features, risks)
@@ -305,6 +325,11 @@ class Intervals(Storable):
     def interval(self, data: Any, level: float = 0.9) -> np.ndarray:
         """Rows × 2: limits around each prediction that hold a share `level` of the true values."""
         return self._fitted.spread.interval(self._probabilities(self._features(data))[:, 0], level)
+
+
+def indexed_like(frame: pd.DataFrame, data: Any) -> pd.DataFrame:
+    """With the index of `data`, if that has one."""
+    return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
 
 @lru_cache(maxsize=4)

@@ -1,5 +1,7 @@
 """What a rule set offers its reader, beyond what a tree does."""
 
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -7,25 +9,31 @@ import pandas as pd
 
 from ..core.arguments import check_integer
 from ..core.data.dataset import Features
+from ..core.data.schema import Schema
 from ..core.decisions import scorecard
-from ..core.decisions.reasons import (
-    Evidence,
-    rule_set_evidence,
-    sum_evidence,
-)
+from ..core.decisions.drift import prediction_shifts, stability
+from ..core.decisions.effects import Effects
+from ..core.decisions.reasons import Reason, class_reasons, effect_reasons
+from ..core.decisions.segments import Segmentation, rule_segments, trend_steps
+from ..core.model.census import Census
 from ..core.model.conditions import Rule
+from ..core.rules.record import RuleSet
 from ..inputs.given import edited
+from .bands import band_names, part_name
+from .effects import effects_page, starts
 from .frames import explanation_frame
-from .html import card_html, rules_html
-from .markdown import card_markdown
+from .html import card_html, page_html, rules_html
+from .markdown import card_markdown, page_markdown
 from .nulls import NullCell, rule_set_cells
-from .readable import Storable
+from .readable import indexed_like
+from .readable_effects import Explainable
 from .rule_columns import evidence_note
 from .rule_set_text import default_text, rule_set_summary, rule_set_text
-from .scorecard import card_summary, card_text
+from .scorecard import card_summary, card_text, cutoffs_frame, points_frame
+from .sheets import Page, page_text
 
 
-class ReadableRules(Storable):
+class ReadableRules(Explainable):
     """A rule set."""
 
     def edit_rule(self, index: int, text: str) -> Rule:
@@ -49,20 +57,58 @@ class ReadableRules(Storable):
         fired = self._fitted.contributions(self._features(data))
         return explanation_frame(self.rules, fired, self._schema)
 
-    def scorecard(self, max_points: int = 9, target_class: Any = None) -> Self:
-        """A model of two classes that predicts from whole `points`, at most `max_points` a rule.
+    def bands(self, data: Any, target_class: Any = None) -> pd.DataFrame:
+        """Each row's band, as `effects` names it, in the columns that `contributions` has."""
+        effects, schema = self._effects(self._target_code(target_class)), self._schema
+        features = self._fitted.predictor.gaps.read(self._features(data))
+        columns = {
+            part_name(part, schema): np.array(band_names(part, schema), object)[
+                part.band_of(features)
+            ]
+            for part in effects.parts
+        }
+        return indexed_like(pd.DataFrame(columns, index=range(features.n_rows)), data)
 
-        They count towards `target_class`, by default the rarer class, and negative ones away
-        from it. Rules that round to no points are left out.
+    def scorecard(
+        self,
+        max_points: int = 9,
+        target_class: Any = None,
+        *,
+        base_points: float | None = None,
+        base_odds: float | None = None,
+        pdo: float | None = None,
+    ) -> Self:
+        """A model of two classes that predicts from whole `points`, for one band of each feature.
+
+        A band has at most `max_points`. They count towards `target_class`, by default the rarer
+        class, and negative ones away from it.
+
+        Any of the other arguments scales the card as lenders do. `target_class` is then the bad
+        class. A total of `base_points` (600) means good-to-bad odds of `base_odds` (50), and
+        every `pdo` (20) points more double them.
         """
-        target = self._class_code(self.rarest_class if target_class is None else target_class)
-        return self._with_fitted(scorecard.to_scorecard(self._fitted, max_points, target))
+        self._require_classes()
+        target, schema = self._target_code(target_class), self._schema
+        named = {"base_points": base_points, "base_odds": base_odds, "pdo": pdo}
+        named = {name: value for name, value in named.items() if value is not None}
+        scaling = scorecard.Lending(**named) if named else max_points  # type: ignore[arg-type]
+        card = scorecard.to_scorecard(self._fitted, schema.n_values, target, scaling)
+        return self._with_fitted(card)
 
     @property
     def points_class(self) -> str | None:
-        """The class that a scorecard's points count towards; None for any other model."""
+        """The class whose risk a scorecard's points measure; None for any other model."""
         scale = self._fitted.scale
         return scale and self._schema.target.values[scale.target]
+
+    @property
+    def start_points(self) -> int:
+        """On a scorecard: the total before any item, which is 0 unless it is a lender's."""
+        return scorecard.scale_of(self._fitted).start
+
+    def points_table(self) -> pd.DataFrame:
+        """On a scorecard: each `feature` and `band`, with its `points`, `sound` and `condition`."""
+        return points_frame(self._fitted, self._card_effects(), self._schema)
 
     def totals(self, data: Any) -> np.ndarray:
         """On a scorecard: each row's points."""
@@ -70,8 +116,16 @@ class ReadableRules(Storable):
 
     def risk_table(self) -> pd.DataFrame:
         """On a scorecard: each `total`, and the `probability` of `points_class` that it gives."""
-        totals, risks = scorecard.risks(self._fitted)
+        totals, risks = scorecard.risks(self._fitted, self._card_effects())
         return pd.DataFrame({"total": totals, "probability": risks})
+
+    def cutoffs(self, data: Any, y: Any = None) -> pd.DataFrame:
+        """On a scorecard: what follows if rows with a total of `cutoff`, or a safer one, pass.
+
+        `approved` is their share, `bad_rate` the share of `points_class` among them, and
+        `declined_bad_rate` that among the others. The classes are in `y`, or else in `data`.
+        """
+        return cutoffs_frame(self._fitted, self.totals(data), self._known(data, y))
 
     def _with_fitted(self, fitted: Any) -> Self:
         """A model of the same front end, with these rules."""
@@ -80,9 +134,66 @@ class ReadableRules(Storable):
     def _class_counts(self) -> np.ndarray:
         return self._fitted.class_counts
 
-    def _evidence(self, features: Features, predicted: np.ndarray) -> Evidence:
-        weigh = sum_evidence if self._schema.is_numeric else rule_set_evidence
-        return weigh(self._fitted, features, predicted)
+    @property
+    def _adds_up(self) -> bool:
+        return self._fitted.intercepts is not None
+
+    def _scores(self, target: int) -> Sequence[Effects]:
+        n_classes = len(self._fitted.class_counts)
+        return _effects(
+            self._fitted, self._schema, (target,) if n_classes < 3 else range(n_classes)
+        )
+
+    def _card_effects(self) -> Effects:
+        return self._effects(scorecard.scale_of(self._fitted).target)
+
+    def _census(self) -> Census:
+        return self._fitted.census or self._fitted.blank_census(self._schema.n_values)
+
+    def _contributions(self, features: Features, target: int) -> tuple[list[str], np.ndarray]:
+        effects = self._effects(target)
+        names = [part_name(part, self._schema) for part in effects.parts]
+        return names, effects.contributions(features)
+
+    def _baseline(self, target: int) -> float:
+        return self._effects(target).baseline
+
+    def _usual(self) -> float:
+        return float(starts(self._scores(0))[0])
+
+    def _importances(self, target: int) -> np.ndarray:
+        if self._adds_up:
+            return self._effects(target).importances(len(self._schema.features))
+        # As if the rules did add up.
+        importances, total = np.zeros(len(self._schema.features)), self._fitted.class_counts.sum()
+        for rule, term in zip(self.rules, self._fitted.predictor.terms, strict=True):
+            if rule.target == target and (columns := [each.column for each in rule.conditions]):
+                share = min(rule.covered / total, 1)
+                size = 2 * abs(self._fitted.predictor.strength(term)) * share * (1 - share)
+                importances[columns] += size / len(columns)
+        return importances
+
+    def _reasons(self, features: Features, target: int) -> Sequence[Reason]:
+        if not self._adds_up:
+            return super()._reasons(features, target)
+        if len(scores := self._scores(target)) > 1:
+            return class_reasons(scores, features, target)
+        return effect_reasons(scores[0], features)
+
+    def _segmentation(self, target: int, features: Features, risks: np.ndarray) -> Segmentation:
+        steps = list(trend_steps(self._effects(target))) if self._adds_up else []
+        return rule_segments(self.rules, target, features, risks, steps)
+
+    def _stability(self, new: Census) -> dict[int, float]:
+        scores = self._scores(self._target_code(None)) if self._adds_up else ()
+        return stability(self._fitted.census, new, scores)
+
+    def _shifts(
+        self, features: Features, target: int, repeats: Any, indices: Mapping[int, float]
+    ) -> dict[int, float]:
+        if not self._adds_up:
+            return dict.fromkeys(indices, np.nan)
+        return prediction_shifts(self._scores(target), target, features, repeats, indices)
 
     def to_frame(self) -> pd.DataFrame:
         frame = super().to_frame()
@@ -90,26 +201,48 @@ class ReadableRules(Storable):
             frame.insert(2, "points", np.array([rule.points for rule in self.rules], dtype=int))
         return frame
 
-    def to_markdown(self) -> str:
-        if self._fitted.scale:
-            return card_markdown(self._fitted, self._schema)
-        return super().to_markdown()
-
     def summary(self) -> str:
         if self._fitted.scale:
-            return card_summary(self._fitted, self._schema)
+            return card_summary(self._fitted, self._card_effects(), self._schema)
         return rule_set_summary(self._fitted)
 
-    def _text(self) -> str:
-        if self._fitted.scale:
-            return card_text(self._fitted, self._schema)
-        return rule_set_text(self._fitted, self._schema)
+    def _by_feature(self, by: str | None) -> bool:
+        fitted = self._fitted
+        has_bands = self._adds_up and fitted.census and any(rule.weight for rule in fitted.rules)
+        return super()._by_feature(by) or (by is None and bool(has_bands or fitted.scale))
 
-    def to_html(self) -> str:
+    def _page(self) -> Page:
+        return effects_page(self._fitted, self._scores(self._target_code(None)), self._schema)
+
+    def _text(self, by_feature: bool) -> str:
+        if not by_feature:
+            return rule_set_text(self._fitted, self._schema)
         if self._fitted.scale:
-            return card_html(self._fitted, self._schema)
-        ending = f"{default_text(self._fitted, self._schema)}\n{evidence_note(self.rules)}"
-        return rules_html(self.rules, self._schema, self.summary(), ending)
+            return card_text(self._fitted, self._card_effects(), self._schema)
+        return page_text(self._page())
+
+    def to_markdown(self, *, by: str | None = None) -> str:
+        return super().to_markdown(by="rule" if by is None and not self._fitted.scale else by)
+
+    def _markdown(self, by_feature: bool) -> str:
+        if not by_feature:
+            return super()._markdown(by_feature)
+        if self._fitted.scale:
+            return card_markdown(self._fitted, self._card_effects(), self._schema)
+        return page_markdown(self._page())
+
+    def _html(self, by_feature: bool) -> str:
+        if not by_feature:
+            ending = f"{default_text(self._fitted, self._schema)}\n{evidence_note(self.rules)}"
+            return rules_html(self.rules, self._schema, self.summary(), ending)
+        if self._fitted.scale:
+            return card_html(self._fitted, self._card_effects(), self._schema)
+        return page_html(self._page())
 
     def null_cells(self) -> list[NullCell]:
         return rule_set_cells(self._fitted, self._schema)
+
+
+@lru_cache(maxsize=4)
+def _effects(rule_set: RuleSet, schema: Schema, targets: Sequence[int]) -> list[Effects]:
+    return [Effects.of(rule_set, schema.n_values, target) for target in targets]

@@ -1,22 +1,21 @@
 """A tree, read as its leaves."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..core.data.dataset import Features
-from ..core.decisions.reasons import (
-    Evidence,
-    tree_evidence,
-)
+from ..core.decisions.reasons import Reason, tree_reasons
 from ..core.decisions.segments import Segmentation, leaf_segments
+from ..core.model.paths import path_contributions
 from .html import tree_html
 from .nulls import NullCell, tree_cells
-from .readable import Storable
+from .readable_effects import Explainable
 from .tree_text import tree_summary, tree_text
 
 
-class ReadableTree(Storable):
+class ReadableTree(Explainable):
     """A tree. Its `rules` are its leaves, from left to right."""
 
     def coverage(self, data: Any) -> np.ndarray:
@@ -27,17 +26,43 @@ class ReadableTree(Storable):
     def summary(self) -> str:
         return tree_summary(self._fitted)
 
-    def _text(self) -> str:
+    def _text(self, by_feature: bool) -> str:
         return tree_text(self._fitted, self._schema)
 
-    def to_html(self) -> str:
+    def _html(self, by_feature: bool) -> str:
         return tree_html(self._fitted, self._schema, self.summary())
 
     def null_cells(self) -> list[NullCell]:
         return tree_cells(self._fitted, self._schema)
 
-    def _evidence(self, features: Features, predicted: np.ndarray) -> Evidence:
-        return tree_evidence(self._fitted.predictor, features, predicted)
+    def _reasons(self, features: Features, target: int) -> Sequence[Reason]:
+        return tree_reasons(self._fitted.predictor, features, target)
+
+    def _contributions(self, features: Features, target: int) -> tuple[list[str], np.ndarray]:
+        tree, columns = self._fitted.predictor, self._schema.features
+        names = [columns[at].name for at in self._used_columns()]
+        return names, path_contributions(tree, tree.route(features), target)
+
+    def _baseline(self, target: int) -> float:
+        return float(self._fitted.probabilities[0, target])
+
+    def _usual(self) -> float:
+        return self._baseline(0)
+
+    def _importances(self, target: int) -> np.ndarray:
+        tree, importances = self._fitted.tree, np.zeros(len(self._schema.features))
+        sizes = np.abs(path_contributions(self._fitted.predictor, tree.leaves, target))
+        weights = tree.counts[tree.leaves].sum(axis=1)
+        importances[self._used_columns()] = np.average(sizes, axis=0, weights=weights)
+        return importances
+
+    def _shifts(
+        self, features: Features, target: int, repeats: Any, indices: Mapping[int, float]
+    ) -> dict[int, float]:
+        tree, now = self._fitted.tree, self._contributions(features, target)[1]
+        before = path_contributions(self._fitted.predictor, tree.leaves, target)
+        shifts = np.average(now, 0, repeats) - np.average(before, 0, tree.rows[tree.leaves])
+        return dict(zip(self._used_columns(), shifts.tolist(), strict=True))
 
     def _segmentation(self, target: int, features: Features, risks: np.ndarray) -> Segmentation:
         tree = self._fitted.predictor

@@ -123,38 +123,13 @@ def rule_lines(rules: Sequence[Rule], schema: Schema) -> Iterator[str]:
     for tier, numbered in groupby(enumerate(rules, start=1), lambda pair: _tier(pair[1])):
         if tier:
             yield HEADINGS[tier]
-        for group in _staircases(list(numbered)):
-            indent = "  " * (len(group) > 1)
-            if indent:
-                name = name_text(schema.features[group[0][1].conditions[0].column])
-                yield f"Steps on {name}, whose weights add up:"
-            for number, rule in group:
-                yield f"{indent}{number:>{width}}. {rule_text(rule, schema)}"
-                yield indent + " " * (width + 4) + _numbers(rule, schema)
+        for number, rule in numbered:
+            yield f"{number:>{width}}. {rule_text(rule, schema)}"
+            yield " " * (width + 4) + _numbers(rule, schema)
 
 
 def _tier(rule: Rule) -> str:
     return "unsupported" if rule.is_unsupported else sound_text(rule)
-
-
-def _staircases(numbered: list[tuple[int, Rule]]) -> list[list[tuple[int, Rule]]]:
-    """Weighted rules that only cut the same number, together and in its order. Others alone."""
-    groups: dict[object, list[tuple[int, Rule]]] = {}
-    for number, rule in numbered:
-        is_step = (
-            len(rule.tests) == 1 and rule.conditions[0].categories is None and rule.weight != 0
-        )
-        key: object = number
-        if is_step and not math.isnan(
-            rule.weight
-        ):  # of two classes, one's rise is the other's fall
-            key = rule.conditions[0].column, rule.target * (len(rule.counts) > 2)
-        groups.setdefault(key, []).append((number, rule))
-
-    def cut(pair: tuple[int, Rule]) -> float:
-        return next((c.high if c.low == -math.inf else c.low for c in pair[1].conditions), 0)
-
-    return [sorted(group, key=cut) for group in groups.values()]
 
 
 def notes(rule: Rule) -> list[str]:

@@ -1,20 +1,37 @@
-"""A scorecard in words, as plain texts that print, Markdown and HTML all show."""
+"""A scorecard in words, as plain texts that print, Markdown, HTML and the widget all show."""
 
+import math
+from collections.abc import Iterator
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..core.data.schema import Schema
-from ..core.decisions.scorecard import risks, scale_of
+from ..core.decisions.effects import Effect, Effects
+from ..core.decisions.scorecard import band_points, risks, scale_of
+from ..core.decisions.segments import Segment
 from ..core.rules.record import RuleSet
+from .bands import band_names, part_name, reading_order
 from .costs import cost_lines
-from .wording import class_text, conditions_text, percent_text, plural, sound_text
+from .decisions import segment_text
+from .effects import CHANCE_STEP, heading_of
+from .sheets import Line, Page, Sheet, page_text
+from .wording import class_text, percent_text, plural
 
-_STRIP = 10
+_STRIP, _MOST_TOTALS = 10, 30
 
 
-class Band(NamedTuple):
+class Choice(NamedTuple):
+    """One of the bands between which a card asks to choose."""
+
+    band: int
+    name: str
+    points: int
+
+
+class Risk(NamedTuple):
     """Totals whose risks read the same."""
 
     totals: range
@@ -27,55 +44,101 @@ def points_text(points: int | None) -> str:
     return "" if points is None else f"{points:+}" if points else "0"
 
 
-def card_summary(card: RuleSet, schema: Schema) -> str:
-    towards = class_text(scale_of(card).target, schema)
-    return f"Scorecard of {plural(len(card.rules), 'item')}. Points count towards {towards}."
+def total_text(card: RuleSet, total: int) -> str:
+    """A lender's score has no sign."""
+    return str(total) if scale_of(card).is_lenders else points_text(total)
 
 
-def how_to_score(card: RuleSet, schema: Schema) -> str:
-    how = "Add the points of every item that holds, and look up the total."
-    return " ".join([how, *cost_lines(card.costs, schema)])
+def card_summary(card: RuleSet, effects: Effects, schema: Schema) -> str:
+    scale, items = scale_of(card), plural(len(effects.parts), "item")
+    towards = class_text(scale.target, schema)
+    if not scale.is_lenders:
+        return f"Scorecard of {items}. Points count towards {towards}."
+    pdo = -math.log(2) / scale.unit
+    return f"Scorecard of {items}. Every {pdo:.4g} points more halve the odds of {towards}."
 
 
-def item_columns(card: RuleSet, schema: Schema) -> dict[str, list[str]]:
-    """Each column's cells, by its title."""
-    columns = {
-        "Item": [conditions_text(rule.conditions, schema) for rule in card.rules],
-        "Points": [points_text(rule.points) for rule in card.rules],
-    }
-    evidence = list(map(sound_text, card.rules))
-    return columns | ({"Evidence": evidence} if any(evidence) else {})
+def choices(card: RuleSet, part: Effect, schema: Schema) -> list[Choice]:
+    """In reading order. Every row has exactly one."""
+    names, points = band_names(part, schema), band_points(card, part)
+    return [Choice(at, names[at], points[at]) for at in reading_order(part, schema)]
 
 
-def risk_bands(span: np.ndarray, probabilities: np.ndarray) -> list[Band]:
-    """From the two columns of the risk table."""
-    bands = []
-    pairs = zip(span.tolist(), probabilities.tolist(), strict=True)
-    for risk, group in groupby(pairs, lambda pair: percent_text(pair[1])):
-        own = [total for total, _ in group]
-        words = " to ".join(map(points_text, sorted({own[0], own[-1]})))
-        bands.append(Band(range(own[0], own[-1] + 1), words, risk))
-    return bands
+def points_frame(card: RuleSet, effects: Effects, schema: Schema) -> pd.DataFrame:
+    """A row for each choice."""
+    lines = []
+    for part in effects.parts:
+        for at, name, points in choices(card, part, schema):
+            band = part.bands[at]
+            tests = part.conditions if part.cells is None else (part.cells.condition(band.cells),)
+            text = segment_text(Segment(tests, negated=part.cells is None and at > 0), schema)
+            sound = part.sound and not band.is_doubtful
+            lines.append((part_name(part, schema), name, points, sound, text))
+    types = {"feature": object, "band": object, "points": int, "sound": "boolean"}
+    types["condition"] = object
+    return pd.DataFrame(lines, columns=list(types)).astype(types)
 
 
-def risk_strips(card: RuleSet) -> list[tuple[list[str], list[str]]]:
-    """The bands in strips that fit a page: each a line of totals over a line of risks."""
-    bands = risk_bands(*risks(card))
-    strips = (bands[start : start + _STRIP] for start in range(0, len(bands), _STRIP))
-    return [
-        (["Total", *(b.words for b in own)], ["Risk", *(b.risk for b in own)]) for own in strips
-    ]
+def card_page(card: RuleSet, effects: Effects, schema: Schema) -> Page:
+    """The items. `risk_strips` go below them."""
+    start, lines = scale_of(card).start, []
+    for part in effects.parts:
+        lines += _lines(card, part, schema)
+    how = f"Start from {start}, add" if start else "Add"
+    opening = f"{how} the points of one choice for each item, and look up the total."
+    closing = ["A missing value that is not listed gets 0.", *cost_lines(card.costs, schema)]
+    sheet = Sheet(opening, ["Points"], lines)
+    return Page(card_summary(card, effects, schema), [], [sheet], closing)
 
 
-def card_text(card: RuleSet, schema: Schema) -> str:
+def _lines(card: RuleSet, part: Effect, schema: Schema) -> Iterator[Line]:
+    yield heading_of(part, schema)
+    rows = part.band_counts().rows
+    for at, name, points in choices(card, part, schema):
+        if points or rows[at] > 0 or at < len(part.bands) - bool(part.cells):
+            yield Line(name, [points_text(points)], CHANCE_STEP * part.bands[at].is_doubtful)
+
+
+def risk_lines(card: RuleSet, span: Any, probabilities: np.ndarray) -> list[Risk]:
+    """Each total of the risk table, with its neighbours whose risk reads the same."""
+    lines = []
+    for risk, group in groupby(range(len(span)), lambda at: percent_text(probabilities[at])):
+        own = span[list(group)].tolist()
+        words = " to ".join(total_text(card, end) for end in sorted({own[0], own[-1]}))
+        lines.append(Risk(range(own[0], own[-1] + 1), words, risk))
+    return lines
+
+
+def risk_strips(card: RuleSet, effects: Effects) -> list[tuple[list[str], list[str]]]:
+    """Strips that fit a page, each of totals over risks. A lender's has only round totals."""
+    span, probabilities = risks(card, effects)
+    pairs = [(line.words, line.risk) for line in risk_lines(card, span, probabilities)]
+    if scale_of(card).is_lenders and len(pairs) > _MOST_TOTALS:
+        steps = (digit * 10**power for power in range(9) for digit in (1, 2, 5))
+        kept = span % next(step for step in steps if len(span) <= step * _MOST_TOTALS) == 0
+        pairs = list(zip(map(str, span[kept]), map(percent_text, probabilities[kept]), strict=True))
+    strips = (pairs[start : start + _STRIP] for start in range(0, len(pairs), _STRIP))
+    return [(["Total", *(p[0] for p in own)], ["Risk", *(p[1] for p in own)]) for own in strips]
+
+
+def card_text(card: RuleSet, effects: Effects, schema: Schema) -> str:
     """The items, then the risk of each total."""
-    lines = [card_summary(card, schema), how_to_score(card, schema)]
-    for rule in card.rules:
-        tier = "  (supporting)" * (rule.sound is False)
-        lines.append(
-            f"{points_text(rule.points):>5}  {conditions_text(rule.conditions, schema)}{tier}"
-        )
-    for strip in risk_strips(card):
+    lines = [page_text(card_page(card, effects, schema))]
+    for strip in risk_strips(card, effects):
         widths = [max(5, *map(len, cells)) for cells in zip(*strip, strict=True)]
         lines += ["", *("  ".join(map(str.rjust, line, widths)) for line in strip)]
     return "\n".join(lines)
+
+
+def cutoffs_frame(card: RuleSet, totals: np.ndarray, known: Any) -> pd.DataFrame:
+    """A row for each total that occurs, from the safest. It and all safer ones are approved."""
+    scale = scale_of(card)
+    rows = np.ones(len(totals)) if known.repeats is None else known.repeats
+    parts = {"rows": known.weights if known.weights.all() else rows, "known": known.weights}
+    parts["bad"] = known.weights * (known.classes == scale.target)
+    sums = pd.DataFrame(parts).groupby(totals).sum().sort_index(ascending=not scale.is_lenders)
+    approved, declined = sums.cumsum(), sums[::-1].cumsum()[::-1] - sums
+    frame = pd.DataFrame({"approved": approved["rows"] / sums["rows"].sum()})
+    frame["bad_rate"] = approved["bad"] / approved["known"]
+    frame["declined_bad_rate"] = declined["bad"] / declined["known"]
+    return frame.rename_axis("cutoff").reset_index()

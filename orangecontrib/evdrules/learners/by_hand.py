@@ -12,6 +12,7 @@ import pandas as pd
 from Orange.data import Table
 
 from ..core.arguments import check_integer
+from ..core.model.paths import tree_census
 from ..core.model.tree import Shape, Tree
 from ..core.notices import collect_notices
 from ..core.tasks import Progress, no_progress, part
@@ -216,10 +217,11 @@ class HandGrownTree:
         return after
 
     def _take(self, tree: Tree, said: str) -> None:
-        root = self._root
+        root, predictor = self._root, tree.stating(tree.frequencies, self._rows.features)
         fitted = replace(
             root.fitted,
-            predictor=tree.stating(tree.frequencies, self._rows.features),
+            predictor=predictor,
+            census=tree_census(predictor, root._schema.n_values, self._rows),
             grown=tree,
             stays=tree.column >= 0,
             settings=replace(root.fitted.settings, max_depth=math.inf),

@@ -135,9 +135,9 @@ class ReadableModel(BaseModel, Readable):
             return np.empty((0, len(self._schema.target.values) or 1))
         return self.predict(features.matrix).reshape(features.n_rows, -1)
 
-    def _known(self, data: Any) -> Known:
+    def _known(self, data: Any, y: Any = None) -> Known:
         data = as_pandas(data)
-        classes = named_column(data, self.domain.class_var)
+        classes = named_column(data, self.domain.class_var) if y is None else pd.Series(y)
         weights = weights_of(data) if isinstance(data, Table) else None
         columns = per_row(self._roles, lambda name: named_column(data, name))
         return match_classes(self._schema.target, classes, len(data), weights, **columns)

@@ -1,7 +1,7 @@
 """A table cut into groups that rules describe, from the riskiest down."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ..data.dataset import Features
 from ..model.conditions import Condition, Rule, coverage
+from .effects import Effects
 
 _NOISE = 1e-9
 
@@ -25,17 +26,23 @@ Segmentation = tuple[list[Segment], np.ndarray]
 
 
 def rule_segments(
-    rules: Sequence[Rule], target: int, features: Features, risks: np.ndarray
+    rules: Sequence[Rule],
+    target: int,
+    features: Features,
+    risks: np.ndarray,
+    steps: Sequence[Condition] = (),
 ) -> Segmentation:
     """Next comes the rule whose remaining rows are riskiest, while they beat those still left.
 
     A rule for another class takes part by its opposite, since escaping it raises the risk.
+    A trend takes part by `steps`, which are the risky ends of its bands.
     """
     candidates = [
-        Segment(rule.conditions) if rule.target == target else _opposite(rule, features)
+        Segment(rule.conditions) if rule.target == target else opposite(rule.conditions, features)
         for rule in rules
-        if rule.weight != 0
+        if rule.weight != 0 and not rule.is_trend
     ]
+    candidates += [Segment((each,)) for each in steps]
     negated = np.array([each.negated for each in candidates], dtype=bool)
     covered = coverage([each.conditions for each in candidates], features).T ^ negated[:, None]
     sizes, sums = covered.sum(axis=1), np.array([risks[own].sum() for own in covered])
@@ -71,10 +78,26 @@ def leaf_segments(leaves: Sequence[Rule], target: int, reached: np.ndarray) -> S
     return [Segment(leaves[at].conditions) for at in order], places[reached]
 
 
-def _opposite(rule: Rule, features: Features) -> Segment:
-    """As a plain condition, if one can say it."""
-    if len(rule.conditions) == 1:
-        (test,) = rule.conditions
+def trend_steps(effects: Effects) -> Iterator[Condition]:
+    """For each sloping band that raises the score: it and all beyond its riskier end."""
+    for part in effects.parts:
+        for band in part.bands:
+            if part.cells is not None and band.start != band.end and band.effect > 0:
+                own = part.cells.condition(band.cells)
+                rises = band.end > band.start
+                step = replace(own, high=math.inf) if rises else replace(own, low=-math.inf)
+                turns = any(
+                    other.effect < band.effect and (other.cells > band.cells) == rises
+                    for other in part.bands[:-1]
+                )
+                if not (step := own if turns else step).speaks_of_gaps:
+                    yield step
+
+
+def opposite(conditions: tuple[Condition, ...], features: Features) -> Segment:
+    """The rows that fail them: as a plain condition, if one can say it."""
+    if len(conditions) == 1:
+        (test,) = conditions
         has_gaps = bool(np.isnan(features.column(test.column)).any())
         flipped = Condition(test.column, missing=has_gaps and not test.missing)
         if test.categories is not None and features.is_categorical(test.column):
@@ -85,4 +108,4 @@ def _opposite(rule: Rule, features: Features) -> Segment:
         if math.isfinite(test.low) != math.isfinite(test.high):
             side = {"high": test.low} if math.isfinite(test.low) else {"low": test.high}
             return Segment((replace(flipped, **side),))  # type: ignore[arg-type]
-    return Segment(rule.conditions, negated=True)
+    return Segment(conditions, negated=True)

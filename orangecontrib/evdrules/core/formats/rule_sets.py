@@ -13,6 +13,7 @@ from ..rules.options import COMBINATIONS
 from ..rules.record import RuleSet, Scale
 from ..search.null import Null
 from ..stats.correction import Correction
+from .censuses import read_census, write_census
 from .cursor import Cursor
 from .gaps import old_rule_gaps, read_gaps, write_gaps
 from .spreads import read_spread, write_spread
@@ -41,6 +42,7 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
     """The predictor and the record."""
     predictor, null = rule_set.predictor, rule_set.null
     start, value = _NAMES[predictor.combine]
+    tests = [term.conditions for term in predictor.terms]
     terms = [
         {"if": list(map(_write_condition, term.conditions, _shares(term))), "class": term.target}
         | {value: term.value}
@@ -64,7 +66,7 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
         "rules": rules,
         "uncovered": rule_set.uncovered,
         "null": null and asdict(null),
-    } | _write_scale(rule_set) | (
+    } | _write_scale(rule_set) | write_census(rule_set.census, tests) | (
         {"mean": rule_set.mean, "spread": write_spread(rule_set.spread)} if rule_set.spread else {}
     )
 
@@ -83,7 +85,8 @@ def read_rule_set(schema: Schema, stored: Cursor, record: Cursor, version: int) 
     counts = np.array(_read_counts(record["class_counts"], n_classes))
     p_value = record["p_value"].number(0, 1, odd=True)
     left = None if record["uncovered"].is_null else record["uncovered"].array((n_classes,), 0)
-    rule_set = RuleSet(predictor, rules, counts, null, p_value, arguments, left)
+    census = read_census(record, schema, [term.conditions for term in predictor.terms])
+    rule_set = RuleSet(predictor, rules, counts, null, p_value, arguments, left, census=census)
     if schema.is_numeric:
         return replace(rule_set, mean=record["mean"].number(), spread=read_spread(record["spread"]))
     return _with_scale(rule_set, record)
@@ -92,8 +95,8 @@ def read_rule_set(schema: Schema, stored: Cursor, record: Cursor, version: int) 
 def _write_scale(rule_set: RuleSet) -> dict[str, Any]:
     if rule_set.scale is None:
         return {}
-    (target, unit), points = rule_set.scale, [rule.points for rule in rule_set.rules]
-    return {"scorecard": {"class": target, "unit": unit, "points": points}}
+    (target, unit, start), points = rule_set.scale, [rule.points for rule in rule_set.rules]
+    return {"scorecard": {"class": target, "unit": unit, "start": start, "points": points}}
 
 
 def _with_scale(rule_set: RuleSet, record: Cursor) -> RuleSet:
@@ -102,10 +105,12 @@ def _with_scale(rule_set: RuleSet, record: Cursor) -> RuleSet:
     card, rules = record["scorecard"], []
     adds_up = rule_set.intercepts is not None and len(rule_set.intercepts) == 2
     card.require(adds_up, "needs two classes, and rules with weights")
-    scale = Scale(card["class"].index(2), card["unit"].number(1e-12, 1e6))
+    start = card["start"].integer(-(10**9), 10**9) if "start" in card else 0
+    scale = Scale(card["class"].index(2), card["unit"].number(-1e6, 1e6), start)
+    card["unit"].require(abs(scale.unit) > 1e-13, "must not be zero")
     items = card["points"].items(len(rule_set.rules))
     for rule, term, item in zip(rule_set.rules, rule_set.predictor.terms, items, strict=True):
-        rules.append(replace(rule, points=item.integer(-100, 100)))
+        rules.append(replace(rule, points=item.integer(-(10**9), 10**9)))
         weight = item.value * scale.unit * (1 if rule.target == scale.target else -1)
         item.require(math.isclose(weight, term.value), "disagrees with its rule's weight")
     return replace(rule_set, rules=tuple(rules), scale=scale)

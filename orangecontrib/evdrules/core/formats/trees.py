@@ -8,6 +8,8 @@ import numpy as np
 
 from ..arguments import MAX_PERMUTATIONS
 from ..data.schema import Schema
+from ..model.conditions import Condition
+from ..model.paths import used_columns
 from ..model.tree import KEY_SHIFT, Shape, Splits, Tree, TreePredictor
 from ..trees.evidence import Evidence
 from ..trees.impurity import NAMES, NUMERIC_NAMES
@@ -16,6 +18,7 @@ from ..trees.pruning import Verdict
 from ..trees.record import FittedTree, Pruning
 from ..trees.significance import SplitTest
 from ..trees.splitting import Settings, schema_settings
+from .censuses import read_census, write_census
 from .cursor import Cursor
 from .gaps import old_tree_gaps, read_gaps, write_gaps
 from .spreads import read_spread, write_spread
@@ -50,6 +53,7 @@ def write_tree(fitted: FittedTree) -> tuple[dict[str, Any], dict[str, Any]]:
         "lost": [{"node": node, "feature": at} for node, at in fitted.lost.items()],
         "lost_leaves": fitted.lost_leaves,
         "evidence": fitted.evidence and fitted.evidence._asdict(),
+        **write_census(fitted.census),
     }
 
 
@@ -104,6 +108,7 @@ def read_tree(schema: Schema, stored: Cursor, record: Cursor, version: int) -> F
         spread=read_spread(record["spread"]) if schema.is_numeric else None,
         lost=lost,
         lost_leaves=record["lost_leaves"].integer() if version > 2 else 0,
+        census=read_census(record, schema, [(Condition(at),) for at in used_columns(predictor)]),
     )
     kept = (getattr(fitted.tree, each.name) for each in fields(Splits))
     agrees = all(np.array_equal(*pair, equal_nan=True) for pair in zip(splits, kept, strict=True))

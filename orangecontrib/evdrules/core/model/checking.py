@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.dataset import Features
-from ..data.matching import Problem
+from ..data.matching import Doubt, Problem
 from ..data.schema import Column, Schema
 from .gaps import Gaps
 
@@ -23,6 +23,11 @@ def surprises(
             column = schema.features[at]
             unread = sum(each.rows for each in told if each.feature == column.name)
             problems += _gap_problems(column, at, features.raw_column(at), gaps, unread)
+    for at, cells in fitted.census.cells.items() if fitted.census else ():
+        column = schema.features[at]
+        if cells.groups is None and (rows := cells.strays(features.raw_column(at), column.is_time)):
+            span = "" if column.is_time else f" of {cells.low:.6g} to {cells.high:.6g}"
+            problems.append(Doubt(column.name, f"lies far outside its training range{span}", rows))
     return problems
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..data.groups import discounted
 from ..data.schema import Schema
+from ..model.census import Census
 from ..model.conditions import Condition
 from ..model.gaps import Gaps
 from ..model.spread import Spread
@@ -17,12 +18,20 @@ from .record import RuleSet
 def finished(rule_set: RuleSet, schema: Schema, data: Dataset) -> RuleSet:
     """`data` holds the training rows as they were observed, in their fixed order."""
     rule_set = _ready_for_gaps(rule_set, schema, data)
+    rule_set = replace(rule_set, census=_census(rule_set, schema, data))
     if not schema.is_numeric:
         return rule_set
     # A rule that was searched for has fitted the noise by about half its μ, besides its weight.
     fitted = sum(1 + (rule.correction.mu / 2 if rule.correction else 0) for rule in rule_set.rules)
     predictions = rule_set.predict(data.features)[:, 0]
     return replace(rule_set, spread=Spread.of(predictions, discounted(data.target), 1 + fitted))
+
+
+def _census(rule_set: RuleSet, schema: Schema, data: Dataset) -> Census:
+    features = replace(data.features, n_values=schema.n_values)
+    spans = [rule.conditions[0] for rule in rule_set.rules if rule.is_trend and rule.weight]
+    blank = rule_set.blank_census(schema.n_values).refined(spans, features, data.target)
+    return blank.counted(features, data.target)
 
 
 def _ready_for_gaps(rule_set: RuleSet, schema: Schema, data: Dataset) -> RuleSet:

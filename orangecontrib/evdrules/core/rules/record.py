@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.dataset import Features
+from ..model.census import Census
 from ..model.conditions import Rule
 from ..model.gaps import Gaps
 from ..model.rules import RulePredictor, Term
@@ -18,8 +19,14 @@ from ..search.null import Null
 class Scale(NamedTuple):
     """What a scorecard's points mean."""
 
-    target: int  #: the class that they count towards
+    target: int  #: the class whose risk they measure
     unit: float  #: what one point adds to its log-odds
+    start: int = 0  #: the total before any item
+
+    @property
+    def is_lenders(self) -> bool:
+        """Whether more points mean less risk."""
+        return self.unit < 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +44,7 @@ class RuleSet:
     costs: np.ndarray | None = None  #: per class: what it costs to miss it
     mean: float = math.nan  #: of a numeric target; with exposure, the rate of all the rows
     spread: Spread | None = None  #: of its residuals
+    census: Census | None = None  #: None if it was saved before format 3
 
     @classmethod
     def of(
@@ -102,19 +110,11 @@ class RuleSet:
     def predict(self, features: Features) -> np.ndarray:
         return self.predictor.predict(features)
 
+    def blank_census(self, n_values: np.ndarray) -> Census:
+        """Cut by its own tests, with nothing counted."""
+        tests = [rule.conditions for rule in self.rules]
+        return Census.blank(tests, n_values, len(self.class_counts), self.predictor.gaps.unknown)
+
     def untested(self) -> "RuleSet":
         """Without p-values, soundness and intervals."""
         return replace(self, rules=tuple(each.untested() for each in self.rules), p_value=math.nan)
-
-    def importances(self, n_features: int) -> np.ndarray:
-        """Per feature: the spread of the scores that its rules add, shared among conditions."""
-        importances = np.zeros(n_features)
-        for rule, term in zip(self.rules, self.predictor.terms, strict=True):
-            share = min(rule.covered / self.class_counts.sum(), 1)
-            spread = abs(self.predictor.strength(term)) * math.sqrt(share * (1 - share))
-            if rule.is_trend:  # as if the values filled its range evenly
-                span = rule.conditions[0]
-                spread = abs(term.value) * (span.high - span.low) / math.sqrt(12)
-            for condition in rule.conditions:
-                importances[condition.column] += spread / len(rule.conditions)
-        return importances

@@ -12,6 +12,7 @@ from ..data.dataset import Dataset
 from ..data.groups import discounted
 from ..data.ordering import in_fixed_order
 from ..data.schema import Schema
+from ..model.paths import tree_census
 from ..model.tree import Tree
 from ..tasks import Progress, no_progress, part
 from . import amounts, pruning, significance
@@ -107,9 +108,11 @@ def induce(
             spread = amounts.validated_spread(kept, data, grow_tree, options.seed, last)
     stored = replace(settings, impurity="custom") if callable(settings.impurity) else settings
     kind = TreeRegressionOptions if schema.is_numeric else TreeOptions
+    predictor = kept.stating(stated, data.features)
     return FittedTree(
-        kept.stating(stated, data.features), shown, stays, stored, options, verdict, tests,
+        predictor, shown, stays, stored, options, verdict, tests,
         partners, p_value, plain_arguments(arguments, kind), evidence, spread=spread,
+        census=tree_census(predictor, schema.n_values, data),
     )  # fmt: skip
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from ..costs import decide
 from ..data.dataset import Features
+from ..model.census import Census
 from ..model.conditions import Rule
 from ..model.spread import Spread
 from ..model.tree import Tree, TreePredictor
 from ..stats.correction import Correction
 from . import significance
-from .contrasts import impurity_sums
 from .evidence import Evidence
 from .pruning import Verdict
 from .significance import SplitTest
@@ -57,6 +57,7 @@ class FittedTree:
     #: In a saved tree, whose `grown` ends where `tree` does: by leaf, its lost split's column.
     lost: dict[int, int] = field(default_factory=dict)
     lost_leaves: int = 0  #: how many more leaves it had then
+    census: Census | None = None  #: None if it was saved before format 3
 
     @property
     def class_counts(self) -> np.ndarray:
@@ -150,12 +151,6 @@ class FittedTree:
             lost={node: int(self.grown.column[kept[node]]) for node in lost},
             lost_leaves=self.grown.n_leaves - self.tree.n_leaves,
         )
-
-    def importances(self, n_features: int) -> np.ndarray:
-        """Per feature: the information that its splits gain, or the squared error they remove."""
-        tree, own = self.tree, impurity_sums(self.tree.tally)
-        gains, is_split = np.maximum(own - tree.sum_children(own), 0), tree.column >= 0
-        return np.bincount(tree.column[is_split], gains[is_split], n_features).astype(np.float64)
 
     def to_rules(self, n_values: np.ndarray) -> tuple[Rule, ...]:
         """One rule for each leaf, from left to right. They are worked out once."""

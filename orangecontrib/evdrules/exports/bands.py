@@ -1,0 +1,148 @@
+"""A band's name, and how effects and observed figures read on a model's scale."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.data.schema import Column, Schema
+from ..core.decisions.effects import Band, Effect, Effects
+from ..core.model.census import Cells
+from ..core.model.conditions import Condition
+from .amounts import amount_text
+from .wording import (
+    bound_text,
+    conditions_text,
+    number_text,
+    percent_text,
+    threshold_text,
+    value_text,
+)
+
+MET, NOT_MET, MISSING = "met", "not met", "missing"
+_LISTED = 8  #: the most categories that a feature's largest band lists
+
+
+def part_name(part: Effect, schema: Schema) -> str:
+    """A feature's name as its column has it, or a conjunction's text."""
+    if part.cells is None:
+        return conditions_text(part.conditions, schema)
+    return schema.features[part.cells.column].name
+
+
+def band_names(part: Effect, schema: Schema) -> list[str]:
+    """For each of `part.bands`. Together they name every value once."""
+    if part.cells is None:
+        return [MET, NOT_MET]
+    return cell_names(part.cells, [band.cells for band in part.bands], schema)
+
+
+def cell_names(cells: Cells, groups: Sequence[Sequence[int]], schema: Schema) -> list[str]:
+    """For each group of cells, of which the last is the gaps."""
+    column, tests = schema.features[cells.column], [cells.condition(own) for own in groups[:-1]]
+    if cells.groups is None:
+        return [*(_interval_name(each, cells, column) for each in tests), MISSING]
+    codes = [sorted(each.categories or ()) for each in tests]
+    names = [_set_name(own, column) for own in codes]
+    most = max(range(len(codes)), key=lambda at: len(codes[at]), default=0)
+    if len(codes) > 1 and len(codes[most]) > _LISTED and not _is_run(codes[most], column):
+        names[most] = f"the other {len(codes[most]):,} values"
+    return [*names, MISSING]
+
+
+def reading_order(part: Effect, schema: Schema) -> list[int]:
+    """Positions in `part.bands`: in the feature's own order if it has one, else by effect."""
+    places = list(range(len(part.bands)))
+    if part.cells is None or part.cells.groups is None:
+        return places
+    if schema.features[part.cells.column].ordered:
+        return sorted(places, key=lambda at: part.bands[at].cells)
+    return [*sorted(places[:-1], key=lambda at: -part.bands[at].effect), places[-1]]
+
+
+def _is_run(codes: Sequence[int], column: Column) -> bool:
+    return column.ordered and len(codes) == codes[-1] - codes[0] + 1 > 2
+
+
+def _set_name(codes: Sequence[int], column: Column) -> str:
+    if _is_run(codes, column):
+        return f"{value_text(column, codes[0])} to {value_text(column, codes[-1])}"
+    return ", ".join(value_text(column, code) for code in codes)
+
+
+def _interval_name(test: Condition, cells: Cells, column: Column) -> str:
+    """Where training had only whole numbers, it is named by those."""
+    has_low, has_high = math.isfinite(test.low), math.isfinite(test.high)
+    if not (has_low or has_high):
+        return "known"
+    if test.is_point or (has_high and test.low < test.high == cells.low):
+        return threshold_text(test.high, column)
+    (low, from_low), (high, to_high) = bound_text(test.low, column), bound_text(test.high, column)
+    if cells.is_whole and not column.is_time and has_low and has_high:
+        first, last = math.floor(test.low) + 1.0, float(math.floor(test.high))
+        if test.low < first <= last:
+            start = f"{number_text(first)} to " * (first < last)
+            return start + threshold_text(last, column)
+    if not has_low:
+        return f"under {high}" if to_high else f"up to {high}"
+    if not has_high:
+        return f"{low} or more" if from_low else f"over {low}"
+    return f"{'' if from_low else 'over '}{low} to {'under ' * to_high}{high}"
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How one model's figures are said."""
+
+    title: str  #: of the effects
+    noun: str  #: what is observed in a band
+    multiplies: bool  #: whether effects read as factors
+    precision: float = math.nan  #: of an amount, as a standard error would set it
+
+    @classmethod
+    def of(cls, effects: Effects, schema: Schema) -> "Wording":
+        if not schema.is_numeric:
+            return cls("Odds" if len(schema.target.values) == 2 else "Factor", "share", True)
+        if effects.predictor.link == "log":
+            noun = "mean" if schema.exposure is None else "rate"
+            return cls("Factor", noun, True)
+        largest = max((abs(b.effect) for part in effects.parts for b in part.bands), default=0.0)
+        return cls("Adds", "mean", False, largest / 25 or math.nan)
+
+    def figure(self, effect: float) -> str:
+        """Without the sign of multiplication."""
+        if not self.multiplies:
+            return "−+"[int(effect > 0)] + self.amount(abs(effect)) if effect else "0"
+        factor = math.exp(np.clip(effect, -700, 700))
+        if not 0.095 < factor < 9.95:
+            return amount_text(factor, factor)
+        return f"{factor:.{1 if factor >= 1.995 and self.noun == 'share' else 2}f}"
+
+    def effect(self, effect: float) -> str:
+        """Such as `× 1.35` or `−1,200`."""
+        return "× " * self.multiplies + self.figure(effect)
+
+    def band(self, band: Band) -> str:
+        """From one figure to another, along a trend."""
+        start, end = self.effect(band.start), self.figure(band.end)
+        return start if self.figure(band.start) == end else f"{start} to {end}"
+
+    def amount(self, value: float) -> str:
+        """A probability, mean or rate."""
+        if math.isnan(value):
+            return ""
+        if self.noun == "share":
+            return percent_text(value)
+        return amount_text(value, abs(value) / 50 if self.multiplies else self.precision)
+
+    def conflict(self, band: Band, observed: float, overall: float) -> str:
+        """A few words, if a band's effect and its raw figure point opposite ways as printed."""
+        ends = [end for end in (band.start, band.end) if self.figure(end) != self.figure(0.0)]
+        if not ends or self.amount(observed) == self.amount(overall):
+            return ""
+        if min(ends) > 0 and observed < overall:
+            return f"raises, though the {self.noun} is low"
+        if max(ends) < 0 and observed > overall:
+            return f"lowers, though the {self.noun} is high"
+        return ""
