@@ -64,6 +64,7 @@ setup(
     # `.ci/check-install lowest` installs exactly these lower bounds, and tests with them.
     install_requires=[
         "orange3>=3.40",
+        "matplotlib>=3.6",
         "AnyQt",
         "contourpy",
         "joblib>=1.4",

@@ -66,16 +66,6 @@ def card_html(card: RuleSet, effects: Effects, schema: Schema) -> str:
     )
 
 
-def printable(body: str) -> str:
-    """A whole page around one of these tables, with lines to guide the eye."""
-    style = (
-        "body { font-family: sans-serif } table { border-collapse: collapse } "
-        "td, th { border: 1px solid #999; padding: 2px 8px; text-align: right }"
-    )
-    head = f'<head><meta charset="utf-8"><style>{style}</style></head>'
-    return f"<!DOCTYPE html><html>{head}<body>{body}</body></html>"
-
-
 def tree_html(fitted: FittedTree, schema: Schema, summary: str, ending: str = "") -> str:
     """A table with a line for each node, drawn as a tree."""
     tree, texts = fitted.tree, marked_texts(fitted, schema)

@@ -18,7 +18,7 @@ from Orange.widgets.widget import Input, Msg, Output
 
 from ..core.decisions.scorecard import MAX_BASE, MAX_PDO, MAX_POINTS
 from ..core.tasks import Progress
-from ..exports.html import printable
+from ..exports.printing import printable
 from ..exports.scorecard import total_text
 from ..exports.wording import percent_text
 from ..learners.decision_tables import with_columns
