@@ -46,6 +46,8 @@ def read_arguments(
 
 
 def _implied(schema: Schema, fitted: Any) -> dict[str, Any]:
+    if schema.exposure is not None:
+        return {**fitted.arguments, "exposure": schema.exposure}
     if fitted.costs is None:
         return dict(fitted.arguments)
     costs = dict(zip(labels_of(schema.target).tolist(), fitted.costs.tolist(), strict=True))

@@ -57,10 +57,12 @@ class Estimator(Explainable, BaseEstimator):
         table, weights = whole.without(aside), encoding.beside(sample_weight, X, "sample_weight")
         y, features = encoding.label_series(y, X), encoding.describe_features(table)
         target, labels = self._target(y, features)
+        if (exposure := roles_of(self).get("exposure")) is not None:
+            exposure = whole.name_of(exposure, "exposure")
         if isinstance(options.ordered, str) and options.ordered == "auto":
             options.ordered = encoding.ordered_names(table.X, features)
         options._check_constraints()
-        schema = ordered_schema(Schema(features, target), options.ordered)
+        schema = ordered_schema(Schema(features, target, exposure), options.ordered)
         data = _dataset(schema, table, y, weights, **of_rows)
         texts = (f.name for f in features if f.is_categorical and not f.values)
         check_table(schema, data, {name: table.column(name) for name in texts}, weights)
@@ -295,7 +297,7 @@ class Regressor(RegressorMixin, Estimator, Intervals):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's expected value; a duration, if `y` held durations."""
-        return self._typed(self._fitted.predict(self._features(X))[:, 0])
+        return self._typed(self._expected(X))
 
     def interval(self, data: Any, level: float = 0.9) -> np.ndarray:
         """Rows × 2: limits around each prediction that hold a share `level` of the true values."""
@@ -309,7 +311,12 @@ class Regressor(RegressorMixin, Estimator, Intervals):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""
-        y, predicted, target = encoding.beside(y, X, "y"), self.predict(X), self._schema.target
+        target = self._schema.target
+        if self._schema.exposure is not None:  # y may hold labels, and some rows no exposure
+            known = self._known(X, y, sample_weight)
+            rates = self._probabilities(self._features(X))[:, 0]
+            return r2_score(known.values, rates * known.exposure, sample_weight=known.weights)
+        y, predicted = encoding.beside(y, X, "y"), self.predict(X)
         if target.unit:
             pair = (encoding.label_series(each, predicted) for each in (y, predicted))
             y, predicted = (match_column(target, each, len(each))[0] for each in pair)

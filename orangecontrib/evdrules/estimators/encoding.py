@@ -156,6 +156,16 @@ def describe_numbers(y: pd.Series, features: tuple[Column, ...], asker: str) -> 
     return Column(name)
 
 
+def describe_event(y: pd.Series, features: tuple[Column, ...]) -> Column | None:
+    """A target over an exposure that has two labels, and counts the second; None for numbers."""
+    name = _target_name(y, features)
+    if frames.kind_of(y) != "category" or y.dtype.kind == "b":
+        return None
+    is_declared = isinstance(y.dtype, pd.CategoricalDtype)
+    labels = tuple(map(str, y.dtype.categories if is_declared else sorted(y.dropna().unique())))
+    return Column(name, labels=labels) if len(labels) == 2 else None
+
+
 def _target_name(y: pd.Series, features: tuple[Column, ...]) -> str:
     """One that no feature has."""
     name, taken = (

@@ -1,30 +1,50 @@
 """The rule learner and the tree as scikit-learn regressors."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
 
 from ..core.data.dataset import Dataset
 from ..core.data.roles import RowOptions
-from ..core.data.schema import Schema
+from ..core.data.schema import Column, Schema
 from ..core.rules import induction as rules
 from ..core.rules.options import RuleRegressionOptions
 from ..core.rules.record import RuleSet
 from ..core.trees import induction as trees
 from ..core.trees.options import TreeRegressionOptions
 from ..core.trees.record import FittedTree
-from ..exports.readable_rules import ReadableRules
+from ..exports.readable_amounts import ReadableAmounts
 from ..exports.readable_tree import ReadableTree
 from ..inputs.given import resolve
+from . import encoding
 from .base import Regressor
 
 
 @dataclass(repr=False, eq=False)
-class RuleRegressor(RowOptions, RuleRegressionOptions, Regressor, ReadableRules):
+class RuleRegressor(RowOptions, RuleRegressionOptions, Regressor, ReadableAmounts):
     __doc__ = f"""A few rules and trends, corrected for the search that found them.
-    {RuleRegressionOptions.__doc__}{RowOptions.__doc__}"""
+    {RuleRegressionOptions.__doc__}{RowOptions.__doc__}exposure : str or None
+        The column over which the target is a count or an amount, such as the years insured.
+    """
+
+    exposure: Any = None
+
+    @property
+    def link_(self) -> str:
+        """The link that was chosen: "identity" if the lines add up, "log" if they multiply."""
+        return self._fitted.link
+
+    def _target(self, y: pd.Series, features: tuple[Column, ...]) -> tuple[Column, Any]:
+        event = None if self.exposure is None else encoding.describe_event(y, features)
+        return super()._target(y, features) if event is None else (event, None)
+
+    def _column(self, data: Any, name: str) -> pd.Series | None:
+        return self._named(data).column(name)
 
     def _induce(self, schema: Schema, data: Dataset) -> RuleSet:
         self._check_arguments()
-        given = resolve(self.given, schema, data.weights.sum())
+        given = resolve(self.given, schema, data.weights.sum(), getattr(self, "link", "auto"))
         return rules.induce(schema, data, self, given=given)
 
 

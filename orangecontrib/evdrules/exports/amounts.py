@@ -7,6 +7,7 @@ from ..core.model.conditions import Rule
 
 _MOST_DIGITS, _USUAL_DIGITS = 8, 4
 _DAY = 86400
+_LARGEST_LOG = 700  # beyond it, `exp` overflows
 
 
 def amount_text(value: float, error: float = math.nan) -> str:
@@ -36,7 +37,32 @@ def unit_of(rule: Rule, schema: Schema) -> int:
     return _DAY if rule.is_trend and schema.features[rule.conditions[0].column].is_time else 1
 
 
-def added_text(rule: Rule, schema: Schema) -> str:
-    """What it adds, with a sign: `+ 19,800`."""
-    unit, sign = unit_of(rule, schema), "−" if math.copysign(1, rule.weight) < 0 else "+"
-    return f"{sign} {amount_text(abs(rule.weight) * unit, rule.error * unit)}"
+def factor_text(weight: float, error: float = math.nan) -> str:
+    """Such as `× 1.35`, for a `weight` on the scale of logarithms. Its digits tell it from 1."""
+    if abs(weight) > _LARGEST_LOG:
+        return f"× 1e{weight / math.log(10):+.0f}"
+    factor = math.exp(weight)
+    distance = abs(factor - 1)
+    return f"× {amount_text(factor, min(distance, factor * error) if error > 0 else distance / 5)}"
+
+
+def added_text(rule: Rule, schema: Schema, units: float = 1) -> str:
+    """What it does, as `+ 19,800` or `× 1.35`. For a trend, that is along so many `units`."""
+    units *= unit_of(rule, schema)
+    if rule.multiplies:
+        return factor_text(rule.weight * units, rule.error * units)
+    sign = "−" if math.copysign(1, rule.weight) < 0 else "+"
+    return f"{sign} {amount_text(abs(rule.weight) * units, rule.error * units)}"
+
+
+def trend_units(rule: Rule, schema: Schema) -> float:
+    """Its range, in the units that its weight is stated for."""
+    return (rule.conditions[0].high - rule.conditions[0].low) / unit_of(rule, schema)
+
+
+def readable_units(rule: Rule, schema: Schema) -> float:
+    """For a trend: 1, unless a unit's factor is all but 1, or a unit is more than its range."""
+    span, slope = trend_units(rule, schema), abs(rule.weight) * unit_of(rule, schema)
+    if not rule.multiplies or (span >= 1 and (span < 20 or not 0 < slope < 0.005)):
+        return 1
+    return 10.0 ** math.floor(math.log10(span / 2))

@@ -16,11 +16,12 @@ from .wording import condition_text, premise_text
 def rules_frame(rules: Sequence[Rule], schema: Schema) -> pd.DataFrame:
     """One row per rule. doc/scripting.md describes the columns."""
     frame = _named(rules, schema).assign(covered=_counts([rule.covered for rule in rules]))
+    trends = _trends(rules)
     if schema.is_numeric:
         frame["observed"] = np.array([rule.mean for rule in rules], dtype=float)
     else:
         frame["positives"] = _counts([rule.positives for rule in rules])
-        frame["observed"] = frame["positives"] / frame["covered"]
+        frame["observed"] = (frame["positives"] / frame["covered"]).mask(trends)
     frame["corrected"] = [rule.probability for rule in rules]
     frame["p_value"] = [rule.p_value for rule in rules]
     frame["paper_p"] = [rule.correction.p_value if rule.correction else math.nan for rule in rules]
@@ -37,7 +38,10 @@ def rules_frame(rules: Sequence[Rule], schema: Schema) -> pd.DataFrame:
     if not schema.is_numeric:
         frame["lift"] = (frame["corrected"] / frame["base_rate"]).astype(float)
     frame["origin"] = pd.Series([rule.origin for rule in rules], dtype=object)
-    return frame
+    if schema.exposure is not None:
+        exposure = np.array([rule.exposure for rule in rules], dtype=float)
+        frame["events"], frame["exposure"] = frame["observed"] * exposure, exposure
+    return _kind_last(frame, schema)
 
 
 def assessment_frame(rules: Sequence[Rule], tallies: np.ndarray, schema: Schema) -> pd.DataFrame:
@@ -48,9 +52,10 @@ def assessment_frame(rules: Sequence[Rule], tallies: np.ndarray, schema: Schema)
         frame["low"], frame["high"] = tallies[:, 3:].T
     else:
         frame["low"], frame["high"] = share_interval(tallies[:, 2], tallies[:, 1], tallies[:, 3])
+        frame.loc[_trends(rules), ["actual", "low", "high"]] = math.nan
     stated = np.array([(rule.probability, *stated_interval(rule)) for rule in rules]).reshape(-1, 3)
     frame["outside"] = disagree(stated.T, frame[["actual", "low", "high"]].to_numpy(float).T)
-    return frame
+    return _kind_last(frame, schema)
 
 
 def leave_out_frame(
@@ -77,17 +82,25 @@ def explanation_frame(
     frame.insert(0, "row", np.concatenate([np.empty(0, int), *(rows for rows, _ in fired)]))
     frame.insert(1, "rule_index", indices)
     frame = frame.assign(contribution=np.concatenate([np.empty(0), *(added for _, added in fired)]))
-    return frame.sort_values("row", kind="stable", ignore_index=True)
+    return _kind_last(frame.sort_values("row", kind="stable", ignore_index=True), schema)
 
 
 def _named(rules: Sequence[Rule], schema: Schema) -> pd.DataFrame:
-    """Each rule's text, with its class or its kind."""
-    texts = {"rule": [premise_text(rule, schema) for rule in rules]}
-    if schema.is_numeric:
-        texts = {"kind": ["trend" if rule.is_trend else "rule" for rule in rules]} | texts
-    else:
+    """Each rule's kind and text, with its class."""
+    texts = {"kind": ["trend" if rule.is_trend else "rule" for rule in rules]}
+    texts["rule"] = [premise_text(rule, schema) for rule in rules]
+    if not schema.is_numeric:
         texts["class"] = [schema.target.values[rule.target] for rule in rules]
     return pd.DataFrame(texts, dtype=object)
+
+
+def _kind_last(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """For classes, so that the other columns stay where programs expect them."""
+    return frame if schema.is_numeric else frame.drop(columns="kind").assign(kind=frame["kind"])
+
+
+def _trends(rules: Sequence[Rule]) -> np.ndarray:
+    return np.array([rule.is_trend for rule in rules], dtype=bool)
 
 
 def _counts(values: Sequence[float] | np.ndarray) -> np.ndarray:

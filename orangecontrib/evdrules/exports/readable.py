@@ -49,6 +49,14 @@ class Readable:
         """Rows × classes, in the schema's order."""
         raise NotImplementedError
 
+    def _expected(self, data: Any) -> np.ndarray:
+        """Each row's prediction of a numeric target."""
+        return self._totals(data, self._probabilities(self._features(data))[:, 0])
+
+    def _totals(self, data: Any, rates: np.ndarray) -> np.ndarray:
+        """With exposure, `_probabilities` are rates, and this multiplies them by it."""
+        return rates
+
     def _decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Each row's predicted class, as a code."""
         return probabilities.argmax(axis=1)
@@ -93,7 +101,7 @@ class Readable:
         probabilities = self._probabilities(features)
         if self._schema.is_numeric and target_class is None:
             argued = np.where(probabilities[:, 0] < self._usual(), DOWN, UP)
-            stated = {"prediction": probabilities[:, 0]}
+            stated = {"prediction": self._totals(data, probabilities[:, 0])}
         else:
             argued = predicted = self._decide(probabilities)
             if target_class is not None:
@@ -186,7 +194,7 @@ class Readable:
     def _reliability(self, data: Any, target_class: Any, known: Known, n_bins: int) -> pd.DataFrame:
         check_integer("n_bins", n_bins, 1)
         if self._schema.is_numeric and target_class is None:
-            predictions = self._probabilities(self._features(data))[:, 0]
+            predictions = self._expected(data)
             return means_frame(predictions, self.interval(data), known, n_bins)  # type: ignore[attr-defined]
         target, _, risks = self._risks(data, target_class)
         return reliability_frame(risks, known, target, n_bins)
@@ -324,7 +332,7 @@ class Intervals(Storable):
 
     def interval(self, data: Any, level: float = 0.9) -> np.ndarray:
         """Rows × 2: limits around each prediction that hold a share `level` of the true values."""
-        return self._fitted.spread.interval(self._probabilities(self._features(data))[:, 0], level)
+        return self._fitted.spread.interval(self._expected(data), level)
 
 
 def indexed_like(frame: pd.DataFrame, data: Any) -> pd.DataFrame:

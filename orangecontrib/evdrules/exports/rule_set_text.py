@@ -11,10 +11,11 @@ from scipy.special import softmax
 from ..core.data.schema import Schema
 from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
-from .amounts import amount_text
+from .amounts import added_text, amount_text, trend_units, unit_of
 from .costs import cost_lines
 from .wording import (
     count_text,
+    counted_text,
     estimate_text,
     interval_text,
     name_text,
@@ -75,11 +76,28 @@ def default_text(rule_set: RuleSet, schema: Schema) -> str:
 
 
 def _start_text(rule_set: RuleSet, schema: Schema) -> str:
+    predictor, name = rule_set.predictor, name_text(schema.target)
     errors = [rule.error for rule in rule_set.rules if rule.error and not rule.is_trend]
-    start = amount_text(rule_set.baseline[0], min(errors, default=math.nan))
+    value, error, verb = float(rule_set.baseline[0]), min(errors, default=math.nan), "add"
+    if rule_set.link == "log":
+        value, error, verb = math.exp(value), math.exp(value) * error, "multiply by"
+    start = f"{name} = {amount_text(value, error)}"
+    if schema.exposure is not None:
+        rate = f"{amount_text(value, error)} per unit of {schema.exposure}"
+        start = f"a rate of {counted_text(schema)} of {rate}"
     if not rule_set.rules:
-        return f"Mean: {name_text(schema.target)} = {start}"
-    return f"Start from {name_text(schema.target)} = {start}, and add every line that applies."
+        return f"Mean: {start}"
+    text = f"Start from {start}, and {verb} every line that applies."
+    lowest = value + sum(min(_whole(rule), 0) for rule in rule_set.rules)
+    if lowest < predictor.floor:
+        text += f" A sum below {amount_text(predictor.floor)} counts as that."
+    return text
+
+
+def _whole(rule: Rule) -> float:
+    """What it adds to a score where it applies in full."""
+    span = rule.conditions[0].high - rule.conditions[0].low if rule.is_trend else 1
+    return rule.weight * span
 
 
 def _uncovered_text(rule_set: RuleSet, schema: Schema) -> str:
@@ -90,7 +108,8 @@ def _uncovered_text(rule_set: RuleSet, schema: Schema) -> str:
         pairs = zip(schema.target.values, values, strict=True)
         return ", ".join(f"{value} ({share:.2f})" for value, share in pairs)
 
-    text = f"{'If no rule fires' if rule_set.rules else 'Prior'}: "
+    trends = ", and each trend is at its start" * any(rule.is_trend for rule in rule_set.rules)
+    text = f"If no rule fires{trends}: " if rule_set.rules else "Prior: "
     text += shares(softmax(rule_set.baseline))
     if (left := rule_set.uncovered) is None or not rule_set.rules:
         return text
@@ -148,15 +167,14 @@ def _numbers(rule: Rule, schema: Schema) -> str:
         return "; ".join([_trend_text(rule, schema), *notes(rule)])
     if not rule.rows:
         return "; ".join(["covers no training row", *notes(rule)])
-    stated = (
-        f"{'mean' if rule.is_numeric else 'probability'} {estimate_text(rule.probability, rule)}"
-    )
+    noun = "probability" if not rule.is_numeric else "mean" if schema.exposure is None else "rate"
+    stated = f"{noun} {estimate_text(rule.probability, rule)}"
     if interval := interval_text(rule):
         stated += f" ({interval})"
     if not math.isnan(rule.base_rate):
         stated += f", against {estimate_text(rule.base_rate, rule)} overall"
     if rule.is_numeric:
-        seen = f"observed {estimate_text(rule.mean, rule)} in {plural(rule.rows, 'row')}"
+        seen = f"observed {observed_text(rule, schema)} in {plural(rule.rows, 'row')}"
         return "; ".join([stated, seen, *notes(rule)])
     parts = [stated, f"observed {share(rule.positives, rule.covered)}"]
     if rule.turn_counts is not None and rule.turn_counts != rule.counts:
@@ -166,8 +184,29 @@ def _numbers(rule: Rule, schema: Schema) -> str:
     return "; ".join(parts + notes(rule))
 
 
+def observed_text(rule: Rule, schema: Schema) -> str:
+    """Of a numeric target: its rows' mean, or their events and exposure."""
+    if schema.exposure is None:
+        return estimate_text(rule.mean, rule)
+    events, exposure = (_total_text(each) for each in (rule.mean * rule.exposure, rule.exposure))
+    return f"{events} over {exposure} {schema.exposure}"
+
+
+def _total_text(total: float) -> str:
+    return f"{total:,.0f}" if total >= 100 else amount_text(float(f"{total:.3g}"))
+
+
 def _trend_text(rule: Rule, schema: Schema) -> str:
     (span,) = rule.conditions
-    width, gap = span.high - span.low, threshold_text(rule.gap, schema.features[span.column])
-    whole = amount_text(rule.weight * width, rule.error * width)
-    return f"{whole} over that range, and flat outside it; a gap counts as {gap}"
+    column, whole = (
+        schema.features[span.column],
+        added_text(rule, schema, trend_units(rule, schema)),
+    )
+    gap = round(rule.gap, 2 - math.floor(math.log10(span.high - span.low)))
+    if column.is_time and trend_units(rule, schema) > 20:
+        gap = round(gap / unit_of(rule, schema)) * unit_of(rule, schema)
+    about = "about " * (gap != rule.gap)
+    said = f"a gap counts as {about}{threshold_text(gap, column)}"
+    return (
+        f"{whole.replace('+ ', '').replace('− ', '−')} over that range, and flat outside it; {said}"
+    )

@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 
 from ..core.data.schema import Column, Schema
 from ..core.model.conditions import Condition, Rule
-from .amounts import added_text, mean_text
+from .amounts import added_text, amount_text, mean_text, readable_units
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _AMBIGUOUS = (
     r'^$|^\s|\s$|[^\S ]|[{}"]|(?<!\S)(and|then)(?!\S)|(?<!\S)or +missing|^missing$'
-    r"|(?<!\S)for +each +(unit|day|hour|minute|second)(?!\S)"
+    r"|(?<!\S)for +each +(\S+ +)?(unit|day|hour|minute|second)s?(?!\S)"
 )
 _AMBIGUOUS_VALUE = re.compile(rf"{_AMBIGUOUS}|,", re.IGNORECASE)
 _AMBIGUOUS_NAME = re.compile(
@@ -95,21 +95,25 @@ def premise_text(rule: Rule, schema: Schema) -> str:
     return trend_text(rule.conditions[0], schema)
 
 
-def trend_text(span: Condition, schema: Schema) -> str:
+def trend_text(span: Condition, schema: Schema, units: float = 1) -> str:
     """Such as `for each unit of age, from 18 to 64`."""
     column = schema.features[span.column]
     low, high = (threshold_text(end, column) for end in (span.low, span.high))
     unit = "day" if column.is_time else column.unit.removesuffix("s") or "unit"
+    unit = unit if units == 1 else f"{amount_text(units)} {unit}s"
     return f"for each {unit} of {name_text(column)}, from {low} to {high}"
 
 
 def rule_text(rule: Rule, schema: Schema) -> str:
     """A whole rule: `IF … THEN class = value`, `IF … THEN price + 20`, or a trend."""
     premise, name = premise_text(rule, schema), name_text(schema.target)
+    if rule.is_trend:
+        subject = name if schema.is_numeric else f"odds of {class_text(rule.target, schema)}"
+        units = readable_units(rule, schema)
+        along = trend_text(rule.conditions[0], schema, units)
+        return f"{subject} {added_text(rule, schema, units)} {along}"
     if not schema.is_numeric:
         return f"IF {premise} THEN {class_text(rule.target, schema)}"
-    if rule.is_trend:
-        return f"{name} {added_text(rule, schema)} {premise}"
     if math.isnan(rule.weight):  # a leaf
         return f"IF {premise} THEN {name} = {mean_text(rule.probability, rule)}"
     return f"IF {premise} THEN {name} {added_text(rule, schema)}"
@@ -125,6 +129,14 @@ def estimate_text(value: float, rule: Rule) -> str:
 def class_text(target: int, schema: Schema) -> str:
     """A conclusion, such as `survived = yes`."""
     return f"{name_text(schema.target)} = {value_text(schema.target, target)}"
+
+
+def counted_text(schema: Schema) -> str:
+    """What a model with exposure counts: `claims`, or an event such as `status = dead`."""
+    target = schema.target
+    if not target.labels:
+        return name_text(target)
+    return f"{name_text(target)} = {value_text(Column('', values=target.labels), 1)}"
 
 
 def count_text(count: float) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from ..core.data.quantities import UNITS
 from ..core.data.schema import Column, Schema
 from ..core.data.spelling import Spellings
+from ..core.data.targets import DOWN
 from ..core.model.conditions import Condition, Rule, Source
 from ..core.notices import warn
 from ..core.rules.given import UNSTATED, Given
@@ -21,26 +22,38 @@ FLATTERS = (
 )
 
 
-def resolve(given: Iterable[Any] | None, schema: Schema, weight: float = math.inf) -> list[Given]:
-    """For fitting on rows of this total `weight`. A ValueError names a rule that does not apply."""
+def resolve(
+    given: Iterable[Any] | None, schema: Schema, weight: float = math.inf, link: str = "auto"
+) -> list[Given]:
+    """For fitting on rows of this total `weight`. A ValueError names a rule that does not apply.
+
+    A model's rules bring its link along, unless `link`, the exposure or a text chooses one.
+    """
     rules = [] if given is None else list(given)
     resolved = [_resolve(rule, schema) for rule in rules]
-    kept = (rule.source for rule in rules if isinstance(rule, Rule) and rule.steps)
-    if any(source and weight < source.weight * (1 - 1e-6) for source in kept):  # as in a fold
+    kept = [rule for rule in rules if isinstance(rule, Rule)]
+    sources = (rule.source for rule in kept if rule.steps)
+    if any(source and weight < source.weight * (1 - 1e-6) for source in sources):  # as in a fold
         warn(FLATTERS)
+    links = {rule.link for rule in kept if rule.is_numeric and not math.isnan(rule.weight)}
+    is_open = link == "auto" and schema.exposure is None and not any(r.link for r in resolved)
+    if is_open and len(links) == 1:
+        return [replace(each, link=min(links)) for each in resolved]
     return resolved
 
 
 def edited(rule: Rule, text: str, schema: Schema) -> Rule:
     """`rule`, which is in the terms of `schema`, changed to say `text`."""
     new = parse_rule(text, schema)
-    new = replace(new, target=rule.side) if new.target == UNSTATED else new
-    if (new.conditions, new.target, new.is_trend) == (rule.conditions, rule.side, rule.is_trend):
+    if new.target == UNSTATED:
+        new = replace(new, target=rule.side, falling=rule.falling and new.is_trend)
+    old = rule.conditions, rule.side, rule.is_trend, rule.falling
+    if (new.conditions, new.target, new.is_trend, new.falling) == old:
         return rule
     rule = replace(rule, conditions=new.conditions, is_trend=new.is_trend, origin="edited")
-    if schema.is_numeric:
-        return replace(rule, weight=math.copysign(rule.weight, -1 if new.target else 1))
-    return replace(rule, target=new.target)
+    falls = new.target == DOWN if schema.is_numeric else new.falling
+    rule = replace(rule, weight=math.copysign(rule.weight, -1 if falls else 1), shares=())
+    return rule if schema.is_numeric else replace(rule, target=new.target)
 
 
 def _resolve(rule: Any, schema: Schema) -> Given:
@@ -57,11 +70,14 @@ def _resolve(rule: Any, schema: Schema) -> Given:
         raise ValueError(f"The rule '{text}' does not apply to this data: {error}") from None
     is_same = (rule.conditions, rule.target) == (source.conditions, source.target)
     origin = rule.origin if is_same else "edited"
+    stated = Given(conditions, side, rule.is_trend, origin, falling=rule.falling)
+    if stated.falling and len(schema.target.values) == 2:
+        stated = replace(stated, target=1 - side, falling=False)
     if rule.origin != "found" and not rule.steps:
-        return Given(conditions, side, rule.is_trend, origin)
+        return stated
     null = _null(source, schema)
     mu = rule.correction.mu if rule.correction and null else math.nan
-    return Given(conditions, side, rule.is_trend, origin, rule.steps or len(conditions), mu, null)
+    return replace(stated, steps=rule.steps or len(conditions), mu=mu, null=null)
 
 
 def _side(side: int, old: Column, new: Column) -> int:

@@ -29,7 +29,8 @@ _OPERATOR = "(<=|>=|!=|<>|==|[=≠≤≥<>])"
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _AMOUNT = r"[\d.,]+(?:e[-+−]?\d+)?"
-_TREND = r"(.*?)(?<!\S)for\s+each\s+(?:unit|day|hour|minute|second)\s+of\s(.*)"
+_TREND = rf"(.*?)(?<!\S)for\s+each\s+(?:{_AMOUNT}\s+)?(?:unit|day|hour|minute|second)s?\s+of\s(.*)"
+_FACTORS = {UP: "more than 1", DOWN: "less than 1"}
 
 
 def parse_rule(text: str, schema: Schema) -> Given:
@@ -40,7 +41,7 @@ def parse_rule(text: str, schema: Schema) -> Given:
     if '"' in _QUOTED.sub("", text):
         raise ValueError(f"In '{text}': a quotation mark is not closed.")
     try:
-        if schema.is_numeric and (trend := _match(_TREND, text)):
+        if trend := _match(_TREND, text):
             return _trend(trend[0], trend[1], schema)
     except ValueError as error:
         raise ValueError(f"In '{text.strip()}': {error}") from None
@@ -50,10 +51,14 @@ def parse_rule(text: str, schema: Schema) -> Given:
         raise ValueError(f"In '{text.strip()}': a rule has one THEN. Give each rule on its own.")
     conditions = parse_conditions(premise, schema)
     try:
-        target = _conclusion(conclusions[0], schema.target) if conclusions else UNSTATED
+        if not conclusions:
+            return Given(conditions, UNSTATED)
+        if not schema.is_numeric:
+            return Given(conditions, _class(conclusions[0], schema.target))
+        side, link = _change(conclusions[0], schema.target)
     except ValueError as error:
         raise ValueError(f"In 'THEN {conclusions[0]}': {error}") from None
-    return Given(conditions, target)
+    return Given(conditions, side, link=link)
 
 
 def parse_conditions(text: str, schema: Schema) -> tuple[Condition, ...]:
@@ -108,17 +113,21 @@ def parse_threshold(text: str, column: Column) -> float:
 
 def given_text(rule: Given, schema: Schema) -> str:
     """What `parse_rule` reads as `rule`. It has no amount, so refitting does not change it."""
-    conclusion = conclusion_text(rule.target, schema)
+    conclusion = conclusion_text(rule.target, schema, rule.link)
     if not rule.is_trend:
         return f"IF {conditions_text(rule.conditions, schema)} THEN {conclusion}"
+    if not schema.is_numeric:
+        conclusion = f"odds of {conclusion} × {_FACTORS[DOWN if rule.falling else UP]}"
     return f"{conclusion} {trend_text(rule.conditions[0], schema)}"
 
 
-def conclusion_text(target: int, schema: Schema) -> str:
-    """`churn = yes`, or for a numeric target `charges +`."""
-    if schema.is_numeric:
-        return f"{name_text(schema.target)} {'+' if target == UP else '−'}"
-    return class_text(target, schema)
+def conclusion_text(target: int, schema: Schema, link: str | None = None) -> str:
+    """`churn = yes`; or for a numeric target, `charges +` or `price × more than 1`."""
+    if not schema.is_numeric:
+        return class_text(target, schema)
+    if link == "log":
+        return f"{name_text(schema.target)} × {_FACTORS[target]}"
+    return f"{name_text(schema.target)} {'+' if target == UP else '−'}"
 
 
 def _condition(text: str, schema: Schema) -> Condition:
@@ -198,22 +207,51 @@ def _among(at: int, column: Column, values: Sequence[str], excluded: bool) -> Co
     return Condition(at, categories=kept, missing=excluded)
 
 
-def _conclusion(text: str, target: Column) -> int:
-    if target.is_categorical:
-        name, value = _match(r"(.*?)==?(.*)", text) or ["", text]
-        if name and _find(name, [target.name, target.plain_name]) is None:
-            if (bare := _find(text, target.values)) is not None:  # such as <=50K
-                return bare
-            raise ValueError(f"the target is {name_text(target)}, not '{_unquoted(name)}'.")
-        return _code(value, target)
-    found = _match(rf"(.*?)([-+−])\s*(?:{_AMOUNT})?", text)
-    # A tree's leaf states a value, which says nothing of the direction.
-    found = _match(rf"(.*?)(=)\s*[-−]?{_AMOUNT}", text) or found
-    if found is None:
-        raise ValueError(f"expected {name_text(target)} + or {name_text(target)} −.")
+def _class(text: str, target: Column) -> int:
+    name, value = _match(r"(.*?)==?(.*)", text) or ["", text]
+    if name and _find(name, [target.name, target.plain_name]) is None:
+        if (bare := _find(text, target.values)) is not None:  # such as <=50K
+            return bare
+        raise ValueError(f"the target is {name_text(target)}, not '{_unquoted(name)}'.")
+    return _code(value, target)
+
+
+def _change(text: str, target: Column) -> tuple[int, str | None]:
+    """What follows for a numeric target: its direction, and the link that the sign chooses."""
+    if (found := _signed(text)) is None:
+        name = name_text(target)
+        raise ValueError(f"expected {name} +, {name} −, or a factor such as {name} × 1.2.")
     if found[0] and _find(found[0], [target.name, target.plain_name]) is None:
         raise ValueError(f"the target is {name_text(target)}, not '{_unquoted(found[0])}'.")
-    return {"+": UP, "=": UNSTATED}.get(found[1], DOWN)
+    return found[1:]
+
+
+def _signed(text: str) -> tuple[str, int, str | None] | None:
+    """What stands before a closing amount or factor, the direction, and the link."""
+    factor = rf"{_AMOUNT}|{_FACTORS[UP]}|{_FACTORS[DOWN]}"
+    if found := _match(rf"(.*?)(?:[×*]|(?<!\S)x(?=\s))\s*({factor}|)", text):
+        size = {_FACTORS[UP]: 2, _FACTORS[DOWN]: 0.5, "": 1}.get(found[1].lower())
+        if not (size := size or _number(found[1])) > 0:
+            raise ValueError(f"a factor must be a number above 0; got '{found[1]}'.")
+        return found[0], UNSTATED if size == 1 else UP if size > 1 else DOWN, "log"
+    # A tree's leaf states a value, which says nothing of the direction.
+    if found := _match(rf"(.*?)=\s*[-−]?{_AMOUNT}", text):
+        return found[0], UNSTATED, None
+    if found := _match(rf"(.*?)([-+−])\s*(?:{_AMOUNT})?", text):
+        return found[0], UP if found[1] == "+" else DOWN, "identity"
+    return None
+
+
+def _class_trend(text: str, target: Column) -> tuple[int, bool]:
+    """The class, and whether its odds fall. Of two classes, one's fall is the other's rise."""
+    (text,) = _match(r"odds\s+of\s(.*)", text) or [text]
+    try:
+        return _class(text, target), False  # which may itself end in a sign, as A+ does
+    except ValueError:
+        if (found := _signed(text)) is None or found[2] is None:
+            raise
+    code, falls = _class(found[0], target), found[1] == DOWN
+    return (1 - code, False) if falls and len(target.values) == 2 else (code, falls)
 
 
 def _trend(change: str, rest: str, schema: Schema) -> Given:
@@ -227,8 +265,14 @@ def _trend(change: str, rest: str, schema: Schema) -> Given:
     low, high = (parse_threshold(each, column) for each in found[1:])
     if low >= high:
         raise ValueError("a trend's range goes from the lower value to the higher.")
-    side = _conclusion(change, schema.target) if change else UNSTATED
-    return Given((Condition(at, low, high),), side, is_trend=True)
+    trend = Given((Condition(at, low, high),), UNSTATED, is_trend=True)
+    if not (change := re.sub(r"^\d+\.\s+", "", change)):
+        return trend
+    if schema.is_numeric:
+        side, link = _change(change, schema.target)
+        return replace(trend, target=side, link=link)
+    code, falling = _class_trend(change, schema.target)
+    return replace(trend, target=code, falling=falling)
 
 
 def _feature(text: str, schema: Schema) -> int:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
@@ -47,7 +47,7 @@ class BaseModel(Model):
 
     @property
     def _roles(self) -> dict[str, Any]:
-        pairs = zip(ROLES, self._units, strict=False)
+        pairs = [*zip(ROLES, self._units, strict=False), ("exposure", self._schema.exposure)]
         return {role: name for role, name in pairs if name is not None}
 
     @cached_property
@@ -176,6 +176,7 @@ class BaseLearner(Learner):
     _INSTEAD = ""  #: the learner for the other kind
     groups: str | None = None
     counts: str | None = None
+    exposure: str | None = None
 
     def __post_init__(self) -> None:
         """For learners made `with_arguments`."""
@@ -194,7 +195,11 @@ class BaseLearner(Learner):
         self.__dict__.update(migrated_state(state))
 
     def incompatibility_reason(self, domain: Domain) -> str | None:
-        return target_problem(domain, self._IS_NUMERIC, self._INSTEAD)
+        return target_problem(domain, self._IS_NUMERIC, self._INSTEAD, self.exposure is not None)
+
+    def _wants_number(self, domain: Domain) -> bool:
+        """Whether its model of such a table would predict a number."""
+        return domain.has_continuous_class or self.exposure is not None
 
     def __call__(self, data: Table, progress_callback: Progress | None = None) -> Any:
         """Fit a model. `progress_callback` gets the share done, and may raise to cancel."""
@@ -219,7 +224,7 @@ class BaseLearner(Learner):
             and sees_class(self, data, prepared)
         ):
             model._withhold(getattr(self, "sound_only", False))
-        if getattr(self, "ordered", None) is not None:
+        if hasattr(self, "ordered"):
             model._schema = self._schema_for(prepared)
         model._units = tuple(map(roles_of(self).get, ROLES))
         model.name = self.name
@@ -238,7 +243,8 @@ class BaseLearner(Learner):
         return set_aside(data, roles_of(self))
 
     def _schema_for(self, data: Table) -> Schema:
-        return ordered_schema(schema_of(data.domain), getattr(self, "ordered", None))
+        schema = replace(schema_of(data.domain), exposure=self.exposure)
+        return ordered_schema(schema, getattr(self, "ordered", None))
 
     def _encode(self, data: Table) -> Dataset:
         """The usable rows, with warnings of whatever in them undermines a model."""
@@ -285,9 +291,8 @@ class FollowsTarget(ClassLearner, Fitter):
     def get_learner(self, problem_type: Any) -> Any:
         """For a table, a domain, "classification" or "regression"."""
         domain = getattr(problem_type, "domain", problem_type)
-        is_numeric = (
-            domain == self.REGRESSION if isinstance(domain, str) else domain.has_continuous_class
-        )
+        is_named = isinstance(domain, str)
+        is_numeric = domain == self.REGRESSION if is_named else self._wants_number(domain)
         return self.for_numbers() if is_numeric else self
 
     def for_numbers(self) -> Any:
@@ -303,10 +308,10 @@ class FollowsTarget(ClassLearner, Fitter):
         return self.params
 
     def incompatibility_reason(self, domain: Domain) -> str | None:
-        return target_problem(domain, None)
+        return target_problem(domain, None, has_exposure=self.exposure is not None)
 
     def __call__(self, data: Table, progress_callback: Progress | None = None) -> Any:
-        if isinstance(data, Table) and data.domain.has_continuous_class:
+        if isinstance(data, Table) and self._wants_number(data.domain):
             return self.for_numbers()(data, progress_callback)
         return super().__call__(data, progress_callback)
 

@@ -91,6 +91,8 @@ class RuleEditor:
             raise ValueError(reason)
         prepared = learner.preprocess(learner._set_aside(data))
         self.schema = learner._schema_for(prepared)
+        #: The model's, for a numeric target. A sign that is typed then only gives the direction.
+        self.link = model.link if is_numeric and model is not None else None
         self._features = self.schema.wrap(prepared.X)
         self._rising = directions(self.schema, learner.monotone)
 
@@ -99,11 +101,14 @@ class RuleEditor:
         rule = parse_rule(text, self.schema)
         if rule.target == UNSTATED:
             last = max(len(self.schema.target.values) - 1, 0)
-            raise ValueError(f"Say what follows, such as THEN {conclusion_text(last, self.schema)}")
+            example = conclusion_text(last, self.schema, self.link)
+            if rule.is_trend:
+                example = given_text(replace(rule, target=last, link=self.link), self.schema)
+            raise ValueError(f"Say what follows, such as {'THEN ' * (not rule.is_trend)}{example}")
         if not rule.conditions:
             raise ValueError("A rule needs a condition.")
         check_direction(rule, self.schema, self._rising)
-        return rule
+        return replace(rule, link=self.link or rule.link)
 
     def rows(self, rule: Given) -> int:
         """How many rows of the data it covers."""
@@ -158,6 +163,8 @@ class RuleEditor:
     def _unlisted(self, text: str, lines: Sequence[Line]) -> str:
         if find(lines, rule := self.read(text)) is not None:
             raise ValueError("The list has that rule already.")
+        if any(line.parsed and line.parsed.link not in (None, rule.link) for line in lines):
+            raise ValueError("Lines either add or multiply. Write it as the others are written.")
         return given_text(rule, self.schema)
 
     def _line(self, rule: Rule | str) -> Line:
@@ -166,6 +173,7 @@ class RuleEditor:
         except ValueError as error:
             assert isinstance(rule, Rule) and rule.source is not None
             return Line(rule_text(rule, rule.source.schema), rule, None, False, str(error))
+        parsed = replace(parsed, link=self.link or parsed.link)
         if isinstance(rule, Rule) and rule.source is not None:
             # In the data's terms, so that a change may name a column that the model never saw.
             said = parsed.conditions, 0 if self.schema.is_numeric else parsed.target
@@ -196,7 +204,7 @@ class RuleEditor:
 
 def identity(rule: Given) -> tuple[Any, ...]:
     """What two texts of one rule have in common."""
-    return frozenset(rule.conditions), rule.target, rule.is_trend
+    return frozenset(rule.conditions), rule.target, rule.is_trend, rule.falling
 
 
 def find(lines: Sequence[Line], rule: Given | None) -> int | None:
@@ -232,6 +240,8 @@ def _arguments(model: Any, names: Iterable[str]) -> dict[str, Any]:
     fitted, names = model._fitted, set(names) - {"given", "search"}
     arguments = {name: value for name, value in fitted.arguments.items() if name in names}
     arguments |= model._roles
+    if fitted.is_numeric and "link" in names:
+        arguments["link"] = fitted.link
     arguments["ordered"] = [each.name for each in model._schema.features if each.ordered] or None
     # The same edits must find the same rules when the workflow is opened again.
     arguments["random_state"] = arguments.get("random_state") or 0

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, TimeVariable, Variable
+from Orange.preprocess.transformation import Indicator
 
 from ..core.data.checks import check_table
 from ..core.data.dataset import Dataset, Features, is_code
@@ -15,7 +16,9 @@ from ..core.data.roles import named, per_row
 from ..core.data.schema import TIME_TARGET, Column, Schema
 
 
-def target_problem(domain: Domain, numeric: bool | None = False, instead: str = "") -> str | None:
+def target_problem(
+    domain: Domain, numeric: bool | None = False, instead: str = "", has_exposure: bool = False
+) -> str | None:
     """Why `domain` has no target of that kind, if so. None takes either kind.
 
     `instead` names the learner for the other kind.
@@ -28,6 +31,15 @@ def target_problem(domain: Domain, numeric: bool | None = False, instead: str = 
     if len(domain.class_vars) > 1:
         return "The data has several target variables; keep just one."
     target, hint = domain.class_var, f" Use {instead}." * bool(instead)
+    if has_exposure and target.is_discrete:
+        return (
+            None
+            if len(target.values) == 2
+            else (
+                "With exposure, the target is a count, an amount, or an event of two values; "
+                f"'{target.name}' has {len(target.values):,}."
+            )
+        )
     if numeric is False and not target.is_discrete:
         return (
             "Categorical class variable expected: "
@@ -42,7 +54,7 @@ def column_of(variable: Variable) -> Column:
     if variable.is_discrete:
         return Column(variable.name, "category", tuple(variable.values))
     if not variable.is_time:
-        return Column(variable.name)
+        return Column(variable.name, labels=_event_labels(variable))
     return Column(
         variable.name,
         "time",
@@ -54,7 +66,21 @@ def column_of(variable: Variable) -> Column:
     )
 
 
+def _counting(variable: DiscreteVariable) -> ContinuousVariable:
+    """An event as a number, under the same name: 1 for its second value."""
+    return ContinuousVariable(variable.name, compute_value=Indicator(variable, 1))
+
+
+def _event_labels(variable: Variable) -> tuple[str, ...]:
+    """The two values of what `_counting` made it of."""
+    source = variable.compute_value
+    is_event = isinstance(source, Indicator) and source.variable.name == variable.name
+    return tuple(source.variable.values) if is_event else ()
+
+
 def variable_of(column: Column) -> Variable:
+    if column.labels:
+        return _counting(DiscreteVariable(column.name, column.labels))
     if column.is_categorical:
         return DiscreteVariable(column.name, column.values)
     if not column.is_time:
@@ -103,16 +129,22 @@ def series_of(data: Table, variable: Variable) -> pd.Series:
 
 
 def set_aside(data: Table, roles: Mapping[str, Any]) -> Table:
-    """`data` in which the columns that `roles` name are no features, but metas."""
+    """`data` in which the columns that `roles` name are no features, but metas.
+
+    With exposure, a class of two values becomes a number that counts its second.
+    """
     domain, names = data.domain, named(roles)
     for role, name in names.items():
         if not isinstance(name, str) or name not in domain or domain[name] in domain.class_vars:
             raise ValueError(f"{role} must name a feature or a meta; got {name!r}")
     moved = [each for each in domain.attributes if each.name in names.values()]
-    if not moved:
+    targets = domain.class_vars
+    if "exposure" in names and domain.has_discrete_class:
+        targets = (_counting(domain.class_var),)
+    elif not moved:
         return data
     kept = [each for each in domain.attributes if each not in moved]
-    return data.transform(Domain(kept, domain.class_vars, [*domain.metas, *moved]))
+    return data.transform(Domain(kept, targets, [*domain.metas, *moved]))
 
 
 def encode(data: Table, **roles: Any) -> Dataset:

@@ -136,11 +136,12 @@ class ReadableModel(BaseModel, Readable):
         return self.predict(features.matrix).reshape(features.n_rows, -1)
 
     def _known(self, data: Any, y: Any = None) -> Known:
-        data = as_pandas(data)
-        classes = named_column(data, self.domain.class_var) if y is None else pd.Series(y)
+        data, target = as_pandas(data), self._schema.target
+        column = target.name if target.labels else self.domain.class_var
+        classes = named_column(data, column) if y is None else pd.Series(y)
         weights = weights_of(data) if isinstance(data, Table) else None
         columns = per_row(self._roles, lambda name: named_column(data, name))
-        return match_classes(self._schema.target, classes, len(data), weights, **columns)
+        return match_classes(target, classes, len(data), weights, **columns)
 
     def _used_features(self) -> list[Variable]:
         return [self.domain.attributes[column] for column in self._used_columns()]
@@ -189,6 +190,9 @@ class StoredModel(ReadableModel, Storable):
 
     def _problems(self, matrix: Any, told: Sequence[Problem] = ()) -> list[Problem]:
         return surprises(self._fitted, self._schema, self._schema.wrap(matrix), told)
+
+    def _probabilities(self, features: Features) -> np.ndarray:
+        return self._fitted.predict(features)
 
     def _predicted(self, X: Any) -> np.ndarray:
         """For `predict`. Orange hands it the matrix of a table that has been checked."""

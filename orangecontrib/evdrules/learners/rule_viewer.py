@@ -70,12 +70,20 @@ class ViewerRule:
 
 
 def viewer_rules(rule_set: RuleSet, domain: Domain, original_domain: Domain) -> list[ViewerRule]:
-    """The rules, then `IF TRUE` with the prior, as Orange's own CN2 models end."""
+    """The rules, then `IF TRUE` with the prior, as Orange's own CN2 models end.
+
+    The viewer has no way to show a trend, so that last line says which are left out.
+    """
     prior = rule_set.prior
     counts = rule_set.class_counts
     target = int(decide(prior, rule_set.costs))
     default = Rule((), target, tuple(counts), round(counts.sum()), tuple(prior))
-    return [ViewerRule(rule, domain, original_domain) for rule in (*rule_set.rules, default)]
+    rules = [rule for rule in rule_set.rules if not rule.is_trend]
+    lines = [ViewerRule(rule, domain, original_domain) for rule in (*rules, default)]
+    along = (rule.conditions[0].column for rule in rule_set.rules if rule.is_trend)
+    if names := ", ".join(domain.attributes[column].name for column in dict.fromkeys(along)):
+        lines[-1].quality.notes.append(f"this view leaves out the model's trends, on {names}")
+    return lines
 
 
 def _notes(rule: Rule, domain: Domain) -> Iterator[str]:

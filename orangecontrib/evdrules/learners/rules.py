@@ -5,21 +5,24 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from Orange.base import Learner, Model
 from Orange.classification.rules import _RuleClassifier
-from Orange.data import Domain, Table
+from Orange.data import Domain, Instance, Table
 from Orange.regression import Model as ModelRegression
 
 from ..core.costs import Costs, check_costs, with_costs
+from ..core.data.frames import as_pandas
 from ..core.formats.legacy import migrate_rule_set
 from ..core.rules.induction import induce
 from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH, RuleOptions, RuleRegressionOptions
 from ..core.rules.record import RuleSet
 from ..core.search.null import Null
 from ..core.tasks import Progress
-from ..exports.readable import Intervals
+from ..exports.readable_amounts import ReadableAmounts
 from ..exports.readable_rules import ReadableRules
 from ..inputs.given import resolve
+from .aligning import named_column
 from .base import BaseLearner, ClassLearner, FollowsTarget, NumberLearner, with_arguments
 from .readable import StoredModel
 from .rule_viewer import ViewerRule, viewer_rules
@@ -70,11 +73,29 @@ class CN2EVDModel(RuleModel, _RuleClassifier):
         return migrate_rule_set(self.rule_set, self.alpha, self._schema.n_values)
 
 
-class CN2EVDRegressionModel(RuleModel, Intervals, ModelRegression):
-    """Rules and trends whose amounts add up to a number. `print` it to read them."""
+class CN2EVDRegressionModel(RuleModel, ReadableAmounts, ModelRegression):
+    """Rules and trends that add up, or multiply, to a number. `print` it to read them."""
+
+    @property
+    def link(self) -> str:
+        """The link that was chosen: "identity" if the lines add up, "log" if they multiply."""
+        return self.rule_set.link
+
+    def __call__(self, data: Any, ret: int = Model.Value) -> Any:
+        if self._schema.exposure is None:
+            return super().__call__(data, ret)
+        if ret != Model.Value:
+            raise ValueError("With exposure, a model predicts totals, and has no probabilities.")
+        # Orange would first take the table to the model's domain, which lacks the exposure.
+        return self.predict(data)[0] if isinstance(data, Instance) else self.predict(data)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._predicted(X)[:, 0]
+        return self._totals(X, self._predicted(X)[:, 0])
+
+    def _column(self, data: Any, name: str) -> pd.Series | None:
+        if isinstance(data := as_pandas(data), Instance):
+            data = Table.from_list(data.domain, [data])
+        return named_column(data, name) if isinstance(data, Table | pd.DataFrame) else None
 
 
 class _RuleLearner(BaseLearner):
@@ -90,7 +111,8 @@ class _RuleLearner(BaseLearner):
 
     def _induce(self: Any, data: Table, progress: Progress) -> RuleSet:
         schema, rows = self._schema_for(data), self._encode(data)
-        return induce(schema, rows, self, progress, resolve(self.given, schema, rows.weights.sum()))
+        given = resolve(self.given, schema, rows.weights.sum(), getattr(self, "link", "auto"))
+        return induce(schema, rows, self, progress, given)
 
 
 @with_arguments
@@ -127,7 +149,9 @@ class CN2EVDLearner(RuleOptions, _RuleLearner, ClassLearner):
 class CN2EVDRegressionLearner(RuleRegressionOptions, _RuleLearner, NumberLearner):
     """Learns a few rules and trends for a numeric target, corrected for the search.
 
-    `preprocessors`, `groups` and `counts` are as in `CN2EVDLearner`.
+    `preprocessors`, `groups` and `counts` are as in `CN2EVDLearner`. `exposure` names
+    the column over which the target is a count or an amount. A class of two values then counts
+    its second.
     """
 
     __returns__ = CN2EVDRegressionModel
@@ -138,6 +162,7 @@ class CN2EVDRegressionLearner(RuleRegressionOptions, _RuleLearner, NumberLearner
     _: KW_ONLY
     groups: str | None = None
     counts: str | None = None
+    exposure: str | None = None
 
     def _fit(self, data: Table, progress: Progress) -> CN2EVDRegressionModel:
         return CN2EVDRegressionModel(data.domain, self._induce(data, progress), self.alpha)
@@ -151,4 +176,5 @@ class CN2EVDFitter(CN2EVDLearner, FollowsTarget):
     _REGRESSION = CN2EVDRegressionLearner
 
     _: KW_ONLY
+    exposure: str | None = None
     trends: bool = True

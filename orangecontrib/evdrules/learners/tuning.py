@@ -196,11 +196,12 @@ class TunedLearner(ClassLearner):
         self.n_jobs = n_jobs
         own = learner if isinstance(learner, BaseLearner) else BaseLearner
         self.groups, self.counts = groups or own.groups, counts or own.counts
+        self.exposure = own.exposure
         self._check_arguments()
         self.name = f"Tuned {learner.name}"
 
     def incompatibility_reason(self, domain: Domain) -> str | None:
-        learner = for_target(self.learner, domain.has_continuous_class)
+        learner = for_target(self.learner, self._wants_number(domain))
         return super().incompatibility_reason(domain) or learner.incompatibility_reason(domain)
 
     def preprocess(self, data: Table, progress_callback: Any = None) -> Table:

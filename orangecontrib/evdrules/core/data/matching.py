@@ -80,6 +80,8 @@ def match_column(
     gaps = np.full(n_rows, np.nan)
     if series is None:
         return gaps, Problem(column.name, "is absent", n_rows)
+    if column.labels:
+        return match_column(Column(column.name, "category", column.labels), series, n_rows)
     kind = frames.kind_of(series)
     if kind == column.kind == "time":
         return quantities.seconds(series), _shift(column, quantities.zone_of(series)[0], series)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 #: Each is an argument that names such a column, and a keyword of `Schema.dataset`.
-ROLES = ("groups", "counts")
+ROLES = ("groups", "counts", "exposure")
 #: These also take False, which says that the table has no such column and none is to be guessed.
 SWITCHED: tuple[str, ...] = ()
 

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from ..notices import warn
 from .dataset import Dataset, Features, is_code
+from .exposure import exposed, exposures
 from .groups import checked_counts, group_codes
 from .quantities import as_printed
 from .targets import Classes, Numbers
@@ -44,6 +45,8 @@ class Column:
     unit: str = ""  #: of a duration, which is stored as a number of these; see `UNITS`
     #: As formats 1 and 2 read it: single precision bit for bit, and any duration in seconds.
     as_stored: bool = False
+    #: Of a target that is an event: its two labels, which count as 0 and 1.
+    labels: tuple[str, ...] = ()
 
     @property
     def is_categorical(self) -> bool:
@@ -141,6 +144,7 @@ class Schema:
         weights: Any = None,
         groups: Any = None,
         counts: Any = None,
+        exposure: Any = None,
     ) -> Dataset:
         """The rows that have an outcome and a positive weight. `outcomes` has NaN for none.
 
@@ -160,6 +164,8 @@ class Schema:
         kept = labelled & (weights > 0)
         if not kept.any():
             raise ValueError(f"Every row with a {noun} has a weight of zero.")
+        if exposure is not None:
+            kept = exposed(exposure := exposures(exposure), outcomes, kept)
         if counts is not None:
             counts = checked_counts(counts, n_rows)
             if not (kept := kept & (counts > 0)).any():
@@ -184,7 +190,9 @@ class Schema:
         weights /= np.average(weights, weights=counts)
         weights *= 1 if counts is None else counts
         if self.is_numeric:
-            return Dataset(features, Numbers(outcomes[kept] + 0.0, weights, counts, groups))
+            exposure = None if exposure is None else exposure[kept]
+            totals = Numbers(outcomes[kept] + 0.0, weights, counts, groups, exposure=exposure)
+            return Dataset(features, totals)
         codes, n_classes = outcomes[kept].astype(np.int32), len(self.target.values)
         return Dataset(features, Classes(codes, weights, n_classes, counts, groups))
 
@@ -242,15 +250,22 @@ def judged_classes(
     weights: Any,
     groups: Any = None,
     counts: Any = None,
+    exposure: Any = False,
 ) -> Any:
     """For judging a model. `codes` has NaN for a class that it never saw, which counts against it.
 
-    For a numeric target, they are its values. A row without an outcome gets the weight 0.
+    For a numeric target, they are its values. A row without an outcome gets the weight 0, and so
+    does one without `exposure`. That is None if the table lacks it, and False if the model does.
     """
     n_rows, unseen = len(codes), len(target.values)
     weights = checked_weights(weights, n_rows)
     counts = None if counts is None else checked_counts(counts, n_rows)
     repeats = np.ones(n_rows) if counts is None else counts
+    if exposure is None and has_class.any():
+        warn("The data lacks the model's exposure, so its rates cannot be judged.")
+    if exposure is not False:
+        exposure = np.zeros(n_rows) if exposure is None else exposures(exposure)
+        has_class, exposure = has_class & (exposure > 0), np.where(exposure > 0, exposure, 1.0)
     weights = has_class * (repeats if np.array_equal(weights, repeats) else weights * repeats)
     if weights.any():
         weights *= repeats[weights > 0].sum() / weights.sum()
@@ -258,6 +273,7 @@ def judged_classes(
     if not target.is_categorical:
         known = np.isfinite(codes)
         filler = np.median(codes[known]) if known.any() else 0.0
-        return Numbers(np.where(known, codes, filler), weights * known, counts, groups)
+        totals, exposure = np.where(known, codes, filler), None if exposure is False else exposure
+        return Numbers(totals, weights * known, counts, groups, exposure=exposure)
     classes = np.nan_to_num(codes, nan=unseen).astype(np.int32)
     return Classes(classes, weights, unseen + 1, counts, groups)

@@ -61,6 +61,8 @@ def from_json(text: str | bytes) -> tuple[Schema, Any]:
     is_valid = schema.target.values or schema.target.kind == "number"
     columns["target"].require(is_valid, "must have categories, or be a number")
     read = read_rule_set if document["kind"].choice(("rules", "tree")) == "rules" else read_tree
+    has_rates = schema.is_numeric and read is read_rule_set
+    columns.require(exposure is None or has_rates, "has an exposure, which this model cannot use")
     predictor = document["predictor"]
     fitted = read(schema, predictor, document["record"], version)
     if "costs" in predictor:
@@ -79,7 +81,7 @@ def _write_column(column: Column) -> dict[str, Any]:
         "category": ("values", "dtype", "ordered"),
         "time": ("has_date", "has_time", "utc_offset"),
     }
-    stated = (name for name in ("zone", "unit", "as_stored") if getattr(column, name))
+    stated = (name for name in ("zone", "unit", "as_stored", "labels") if getattr(column, name))
     names = ("name", "kind", *own.get(column.kind, ()), *stated)
     return {name: getattr(column, name) for name in names}
 
@@ -96,5 +98,7 @@ def _read_column(column: Cursor) -> Column:
         offset = column["utc_offset"].number(-_DAY, _DAY)
         zone = column["zone"].text() if "zone" in column else ""
         return Column(name, kind, utc_offset=offset, zone=zone, **shown)  # type: ignore[arg-type]
+    if "labels" in column:
+        return Column(name, labels=tuple(each.text() for each in column["labels"].items(2)))
     unit = column["unit"].choice(UNITS) if "unit" in column else ""
     return Column(name, unit=unit, as_stored="as_stored" in column and column["as_stored"].flag())

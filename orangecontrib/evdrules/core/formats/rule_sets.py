@@ -78,7 +78,7 @@ def read_rule_set(schema: Schema, stored: Cursor, record: Cursor, version: int) 
     if not record["null"].is_null:
         null = _read_null(record["null"], len(schema.target.values) or 2)  # up and down
     pairs = zip(predictor.terms, record["rules"].items(len(predictor.terms)), strict=True)
-    rules = tuple(_read_rule(term, rule, n_classes) for term, rule in pairs)
+    rules = tuple(_read_rule(term, rule, n_classes, predictor.link) for term, rule in pairs)
     arguments = record["arguments"].arguments()
     if arguments.get("alpha") is not None:
         record["arguments"]["alpha"].number(0, 1)
@@ -182,7 +182,7 @@ def _read_counts(counts: Cursor, n_classes: int) -> tuple[float, ...]:
     return tuple(values.tolist())
 
 
-def _read_rule(term: Term, rule: Cursor, n_classes: int) -> Rule:
+def _read_rule(term: Term, rule: Cursor, n_classes: int, link: str) -> Rule:
     chain, turn = rule["correction"], rule["turn_counts"]
     odd = "p_value", "corrected_positives"
     links = (chain[each.name].number(odd=each.name in odd) for each in fields(Correction))
@@ -199,6 +199,7 @@ def _read_rule(term: Term, rule: Cursor, n_classes: int) -> Rule:
         ),
         is_trend=term.gap is not None,
         gap=math.nan if term.gap is None else term.gap,
+        link=link,
         shares=term.shares,
         exposure=rule["exposure"].number(0) if "exposure" in rule else math.nan,
         origin=rule["origin"].choice(ORIGINS),

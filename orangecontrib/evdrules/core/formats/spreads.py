@@ -11,11 +11,17 @@ from .cursor import Cursor
 
 def write_spread(spread: Spread) -> dict[str, Any]:
     least = spread.least if math.isfinite(spread.least) else None
-    return {"edges": spread.edges, "levels": LEVELS, "quantiles": spread.quantiles, "least": least}
+    bands = {"edges": spread.edges, "levels": LEVELS, "quantiles": spread.quantiles}
+    return bands | {"least": least, "power": spread.power, "smallest": spread.smallest}
 
 
 def read_spread(spread: Cursor) -> Spread:
     quantiles = spread["quantiles"].array((None, len(LEVELS)))
     spread["levels"].require(np.allclose(spread["levels"].array((len(LEVELS),)), LEVELS), "differ")
     least = -math.inf if spread["least"].is_null else spread["least"].number()
-    return Spread(spread["edges"].array((len(quantiles) - 1,)), quantiles, least)
+    edges = spread["edges"].array((len(quantiles) - 1,))
+    if "power" not in spread:  # format 2
+        return Spread(edges, quantiles, least)
+    return Spread(
+        edges, quantiles, least, spread["power"].number(0, 1), spread["smallest"].number(0)
+    )

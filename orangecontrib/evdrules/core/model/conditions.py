@@ -97,6 +97,7 @@ class Rule:
     gap: float = math.nan  #: what a trend takes a missing value for
     origin: str = "found"
     exposure: float = math.nan  #: of its training rows, in all; `mean` is then a rate
+    link: str = "identity"  #: of a numeric target's model: "log" if `weight` is a logarithm
     shares: tuple[float | None, ...] = field(default=(), compare=False)  #: see `Term`
     #: What lets `given` take it to another table.
     source: "Source | None" = field(default=None, compare=False, repr=False)
@@ -127,6 +128,16 @@ class Rule:
         return DOWN if math.copysign(1, amount) < 0 else UP
 
     @property
+    def falling(self) -> bool:
+        """Whether it is a trend that lowers its class's score."""
+        return self.is_trend and not self.is_numeric and math.copysign(1, self.weight) < 0
+
+    @property
+    def multiplies(self) -> bool:
+        """Whether it reads as a factor: on an amount, a rate, or its class's odds."""
+        return self.link == "log" or not self.is_numeric
+
+    @property
     def is_unsupported(self) -> bool:
         """Whether it is listed only because the user asked for it."""
         return self.weight == 0
@@ -152,6 +163,8 @@ class Rule:
     @property
     def needs_others(self) -> bool:
         """Whether it adds to its class's score, though its rows are no richer in the class."""
+        if self.is_trend:
+            return False
         if self.is_numeric:
             return self.weight * (self.mean - self.base_rate) < 0
         return self.weight > 0 and self.positives <= self.covered * self.base_rate
@@ -164,7 +177,7 @@ class Rule:
     @property
     def observed(self) -> float:
         """Its class's share of `judged_counts`, or its rows' mean, before any correction."""
-        if self.is_numeric or not self.covered:
+        if self.is_numeric or self.is_trend or not self.covered:
             return self.mean
         return self.judged_counts[self.target] / math.fsum(self.judged_counts)
 

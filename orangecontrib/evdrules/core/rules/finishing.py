@@ -23,8 +23,11 @@ def finished(rule_set: RuleSet, schema: Schema, data: Dataset) -> RuleSet:
         return rule_set
     # A rule that was searched for has fitted the noise by about half its μ, besides its weight.
     fitted = sum(1 + (rule.correction.mu / 2 if rule.correction else 0) for rule in rule_set.rules)
-    predictions = rule_set.predict(data.features)[:, 0]
-    return replace(rule_set, spread=Spread.of(predictions, discounted(data.target), 1 + fitted))
+    predictions, power = rule_set.predict(data.features)[:, 0], float(rule_set.link == "log")
+    if data.target.exposure is not None:
+        predictions, power = predictions * data.target.exposure, 0.5
+    spread = Spread.of(predictions, discounted(data.target), 1 + fitted, power)
+    return replace(rule_set, spread=spread)
 
 
 def _census(rule_set: RuleSet, schema: Schema, data: Dataset) -> Census:

@@ -61,7 +61,7 @@ class RuleSet:
         """With `intercepts`, the rules combine by weights; without, each class's first counts."""
         prior, mean = class_counts / class_counts.sum(), record.get("mean", math.nan)
         bases = prior.tolist() if math.isnan(mean) else [mean]
-        rules = [replace(rule, base_rate=bases[rule.target]) for rule in rules]
+        rules = [replace(rule, base_rate=bases[rule.target], link=link) for rule in rules]
         if intercepts is None:
             combine, start = "first", prior
             terms = [Term(rule.conditions, rule.target, rule.probability) for rule in rules]
@@ -76,9 +76,9 @@ class RuleSet:
 
     def with_rules(self, rules: Sequence[Rule], intercepts: np.ndarray | None) -> "RuleSet":
         """The same record, with other rules."""
-        filled = RuleSet.of(rules, self.class_counts, intercepts, mean=self.mean)
         kept = {name: getattr(self.predictor, name) for name in ("link", "floor", "gaps")}
-        return replace(self, predictor=replace(filled.predictor, **kept), rules=filled.rules)
+        filled = RuleSet.of(rules, self.class_counts, intercepts, mean=self.mean, **kept)
+        return replace(self, predictor=filled.predictor, rules=filled.rules)
 
     @property
     def is_numeric(self) -> bool:

@@ -88,8 +88,6 @@ def stated_interval(rule: Rule) -> tuple[float, float]:
     """A rule that states no interval admits no doubt, and is held to its probability."""
     if not math.isnan(rule.corrected_low):
         return rule.corrected_low, rule.corrected_high
-    if rule.is_numeric or not rule.covered:
-        return rule.probability, rule.probability
     return rule.probability, rule.probability
 
 
