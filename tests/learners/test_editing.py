@@ -69,7 +69,7 @@ def test_edits_that_no_longer_apply_are_passed_over_and_told(churn, model):
     age = line_on("age", RuleEditor(model).apply([]))
     edits = [("add", OWN), ("off", "IF bill > 1 THEN yes"), ("off", age), ("add", "bill > 99")]
     edited = RuleEditor(model, without("paperless", churn)).apply(edits)
-    assert list(edited.stale) == [0, 1, 3] and "age" not in str(edited.model)
+    assert list(edited.stale) == [0, 1, 3] and "age" not in "".join(edited.model.to_frame()["rule"])
     assert "no feature 'paperless'" in edited.stale[0] and "no longer" in edited.stale[1]
     edited = RuleEditor(model, without("age", churn)).apply([])
     assert {"age" in line.text for line in edited.lines if line.problem} == {True}

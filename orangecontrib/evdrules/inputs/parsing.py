@@ -209,11 +209,15 @@ def _among(at: int, column: Column, values: Sequence[str], excluded: bool) -> Co
 
 def _class(text: str, target: Column) -> int:
     name, value = _match(r"(.*?)==?(.*)", text) or ["", text]
-    if name and _find(name, [target.name, target.plain_name]) is None:
+    if name and not _names(name, target):
         if (bare := _find(text, target.values)) is not None:  # such as <=50K
             return bare
         raise ValueError(f"the target is {name_text(target)}, not '{_unquoted(name)}'.")
     return _code(value, target)
+
+
+def _names(text: str, target: Column) -> bool:
+    return any(_find(text, [name]) is not None for name in (target.name, target.plain_name))
 
 
 def _change(text: str, target: Column) -> tuple[int, str | None]:
@@ -221,7 +225,7 @@ def _change(text: str, target: Column) -> tuple[int, str | None]:
     if (found := _signed(text)) is None:
         name = name_text(target)
         raise ValueError(f"expected {name} +, {name} −, or a factor such as {name} × 1.2.")
-    if found[0] and _find(found[0], [target.name, target.plain_name]) is None:
+    if found[0] and not _names(found[0], target):
         raise ValueError(f"the target is {name_text(target)}, not '{_unquoted(found[0])}'.")
     return found[1:]
 
