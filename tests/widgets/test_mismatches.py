@@ -26,15 +26,15 @@ class TestMismatches(BackgroundTest):
             more = {"learner": ImpurityTreeLearner(pruning=None)} if kind is OWTune else {}
             self.send(data=visits(1), **more)
             self.assertIn("'id' looks like", warnings_of(self.widget))
-            simulate.combobox_activate_item(self.widget.units.groups, "id")
+            simulate.combobox_activate_item(self.widget.rows_box.combos["groups"], "id")
             self.assertNotIn("id", [v.name for v in self.output("model").domain.attributes])
             self.assertNotIn("looks like", warnings_of(self.widget))
-            self.assertEqual(self.reopened().units.groups.currentText(), "id")
+            self.assertEqual(self.reopened().rows_box.combos["groups"].currentText(), "id")
 
     def test_counts_and_a_column_that_has_gone(self):
         self.widget = self.create_widget(OWCN2EVD)
         self.send(data=counted_titanic())
-        simulate.combobox_activate_item(self.widget.units.counts, "n")
+        simulate.combobox_activate_item(self.widget.rows_box.combos["counts"], "n")
         self.assertEqual(self.output("model").rule_set.class_counts.sum(), 2201)
         self.send(data=Table("iris"))
         self.assertIn("counts must name", str(self.widget.Error.fitting_failed))

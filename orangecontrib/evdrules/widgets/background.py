@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any
 
-from AnyQt.QtCore import QSize
-from AnyQt.QtWidgets import QSizePolicy
+from AnyQt.QtCore import QSize, Qt
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
@@ -20,12 +19,13 @@ from Orange.widgets.widget import Msg, OWWidget
 
 from ..core.jit import on_compile
 from ..core.notices import noting
+from .compiling import COMPILING, compile_ahead
+from .controls.advanced import Advanced
 from .controls.constraints import ConstraintsButton
 from .controls.costs import CostsBox
-from .controls.form import plain_label
-from .controls.rows import UnitsBox
+from .controls.form import Form, plain_label
+from .controls.rows import RowsBox
 
-COMPILING = "Compiling, once after installation…"
 MAX_REPORT_ROWS = 100
 
 
@@ -119,6 +119,7 @@ class BackgroundWidget(OWWidget, Background, openclass=True):  # type: ignore[ca
         OWWidget.__init__(self)
         Background.__init__(self)
         self.open_wide()
+        compile_ahead(self)
 
     def show_nothing(self, message: str) -> None:
         """Empty the view and the outputs, and say why."""
@@ -154,25 +155,41 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
     cost = Setting(5.0, schema_only=True)
     monotone: dict[str, str] = Setting({}, schema_only=True)
     ordered: list[str] = Setting([], schema_only=True)
+    advanced_open = Setting(False, schema_only=True)
     constraints: ConstraintsButton | None = None  #: which a subclass may place
-    units: UnitsBox  #: which the subclass places
+    rows_box: RowsBox  #: which the subclass places
     costs_box: CostsBox  #: likewise
+    advanced: Advanced  #: likewise
 
     def __init__(self) -> None:
         Background.__init__(self)
         OWBaseLearner.__init__(self)
         self.statusMessageChanged.connect(self._show_status)
+        self.advanced.refresh()
+        compile_ahead(self)
 
-    def add_bottom_buttons(self) -> None:
-        self.result_label = plain_label(gui.vBox(self.controlArea, "Result"))
-        self.result_label.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        policy = self.result_label.sizePolicy()
-        policy.setHorizontalPolicy(QSizePolicy.Ignored)  # a long result must not widen the controls
-        self.result_label.setSizePolicy(policy)
-        super().add_bottom_buttons()
+    def add_result(self, parent: Any) -> None:
+        """The lines that say what was found."""
+        self.result_label = plain_label(parent, narrow=True)
+        self.result_label.setAlignment(Qt.AlignTop)
+
+    def add_columns(self) -> tuple[Form, Form]:
+        """Lay out a learner without a picture. Returns the forms for its model and its rows."""
+        columns = gui.hBox(self.controlArea)
+        left = gui.vBox(columns)
+        left.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 42))
+        model, rows = (
+            Form(left, self, title, self.settings_changed) for title in ("Model", "Rows")
+        )
+        self.advanced = Advanced(left, self, self.settings_changed, beside=columns)
+        self.add_result(box := gui.vBox(left, "Result"))
+        self.result_label.setMinimumHeight(4 * self.fontMetrics().lineSpacing())
+        left.layout().setStretchFactor(box, 1)
+        return model, rows
 
     def handleNewSignals(self) -> None:
-        self.units.offer(self.data)
+        self.update_controls()
+        self.rows_box.offer(self.data)
         self.costs_box.offer(self.data)
         if self.constraints:
             self.constraints.offer(self.data)
@@ -185,7 +202,7 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
 
     def update_model(self) -> None:
         self.cancel()
-        self.units.send_evaluation_data(self.data)
+        self.rows_box.send_evaluation_data(self.data)
         self.show_fitting_failed(None)
         self.Warning.notices.clear()
         self.model: Any = None
@@ -203,6 +220,19 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
     def result_text(self, model: Any) -> str:
         return model.summary()
 
+    def advice(self, model: Any) -> str:
+        """Which widget to connect next."""
+        raise NotImplementedError
+
+    def settings_changed(self, *_args: Any) -> None:
+        self.update_controls()
+        self.advanced.refresh()
+        super().settings_changed()
+
+    def update_controls(self) -> None:
+        """Show and enable those that apply."""
+        raise NotImplementedError
+
     def show_model(self, model: Any) -> None:
         """Say what was found, and send it. None stands for no model."""
         self.model = model
@@ -210,7 +240,9 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
             self.result_label.setText("Connect Data to see the model." * (self.data is None))
         else:
             model.name = self.effective_learner_name()
-            self.result_label.setText(self.result_text(model))
+            self.result_label.setText(
+                f"{self.result_text(model).rstrip('.')}.\n{self.advice(model)}"
+            )
         self._send_model()
 
     def on_exception(self, error: Exception) -> None:
@@ -219,7 +251,7 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
 
     def send_report(self) -> None:
         items = [("Name", self.effective_learner_name()), *self.get_learner_parameters()]
-        items += self.units.report_items() + self.costs_box.report_items()
+        items += self.rows_box.report_items() + self.costs_box.report_items()
         items += self.constraints.report_items() if self.constraints else []
         if self.model is not None:
             items.append(("Result", self.result_text(self.model)))
@@ -235,5 +267,5 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
         super().onDeleteWidget()
 
     def _show_status(self, message: str) -> None:
-        if message:
+        if message and self.task is not None:
             self.result_label.setText(message)

@@ -17,8 +17,7 @@ from ..learners.rules import CN2EVDFitter, CN2EVDLearner, RuleModel
 from .background import BackgroundLearnerWidget
 from .controls.constraints import ConstraintsButton
 from .controls.costs import CostsBox
-from .controls.form import Form
-from .controls.rows import UnitsBox
+from .controls.rows import RowsBox
 
 # Each choice is stored as the learner's own argument, so that reordering a list breaks nothing.
 CHOICES = {
@@ -82,10 +81,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
     random_state = Setting(0)
 
     def add_main_layout(self) -> None:
-        # In one column, the window would outgrow a laptop's screen.
-        columns = gui.hBox(self.controlArea)
-        left, right = gui.vBox(columns), gui.vBox(columns)
-        form = Form(left, self, "Rules", self.settings_changed)
+        form, rows = self.add_columns()
         self.preset_combo = gui.comboBox(None, self, None, items=[*PRESETS, "Custom"])
         self.preset_combo.model().item(len(PRESETS)).setEnabled(False)
         self.preset_combo.activated.connect(self._apply_preset)
@@ -93,26 +89,34 @@ class OWCN2EVD(BackgroundLearnerWidget):
         self.target_combo = gui.comboBox(None, self, None, contentsLength=14)
         self.target_combo.activated.connect(self._choose_target)
         form.add("Find rules for:", self.target_combo, "One class alone, such as a rare one.")
+        tip = "Without a limit, rules are added for as long as they help."
+        form.spin("max_rules", form.check_box("limit_rules", "Rules, at most:"), 1, 10_000, tip)
+        tip = "Leave out the supporting rules, which help to predict and could be chance."
+        form.add(None, form.check_box("sound_only", "Sound rules only"), tip)
+        self.rows_box = RowsBox(rows)
+
+        form = self.advanced.form("Rules")
         tip = "An interval counts as two conditions."
         form.spin("max_rule_length", "Conditions per rule, at most:", 1, MAX_RULE_LENGTH, tip)
         tip = "A rule must cover this many training rows."
         form.spin("min_covered", "Rows per rule, at least:", 1, 10**7, tip)
         tip = "A rule must cover this many training rows of its own class."
-        form.spin("min_positives", "Of its class, at least:", 0, 10**7, tip)
-        tip = "Without a limit, rules are added for as long as they help."
-        form.spin("max_rules", form.check_box("limit_rules", "Rules, at most:"), 1, 10_000, tip)
+        form.spin("min_positives", "Rows of its class, at least:", 0, 10**7, tip)
+        equality = form.check_box("restrict_equality", "Leave out ≠ and sets of categories")
+        form.add(None, equality, "Test a categorical feature only for being equal to a value.")
+        tip = "For a numeric target: lines that add an amount for each unit of a feature."
+        form.add(None, form.check_box("trends", "Trends"), tip)
+        self.constraints = ConstraintsButton(form)
+
+        form = self.advanced.form("Chance")
         tip = "Give no rules unless the best one is this unusual among shuffled targets."
         level = form.check_box("use_alpha", "Must beat chance at level:")
         form.spin("alpha", level, 0.001, 0.5, tip, step=0.01)
-        tip = "Leave out the supporting rules, which help to predict and could be chance."
-        form.add(None, form.check_box("sound_only", "Sound rules only"), tip)
-        equality = form.check_box("restrict_equality", "Leave out ≠ and sets of values")
-        form.add(None, equality, "Test a category only for being equal to a value.")
-        tip = "For a numeric target: lines that add an amount for each unit of a feature."
-        form.add(None, form.check_box("trends", "Trends, for a numeric target"), tip)
-        self.constraints = ConstraintsButton(form, self, self.settings_changed)
+        tip = "How often the target is shuffled, to see what chance alone finds."
+        form.spin("n_permutations", "Shuffles:", MIN_PERMUTATIONS, MAX_PERMUTATIONS, tip)
+        form.spin("random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
 
-        form = Form(right, self, "Method", self.settings_changed)
+        form = self.advanced.form("Method", 1)
         tip = "The estimate that guides the search, and that rules state."
         quality = form.combo("quality", "Probability estimate:", CHOICES["quality"], tip)
         form.spin("m", "m:", 0, 10_000, "How hard the m-estimate pulls to the prior.", step=0.5)
@@ -123,20 +127,14 @@ class OWCN2EVD(BackgroundLearnerWidget):
         self._class_controls = self.preset_combo, quality, covering, combine
         tip = "How many partial rules the search keeps."
         form.spin("beam_width", "Beam width:", 1, MAX_BEAM_WIDTH, tip)
-        tip = "How often the target is shuffled, to see what chance alone finds."
-        limits = MIN_PERMUTATIONS, MAX_PERMUTATIONS
-        form.spin("n_permutations", "Shuffles:", *limits, tip)
-        form.spin("random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
-        self.costs_box = CostsBox(right, self, self.settings_changed)
-        self.units = UnitsBox(left, self, self.settings_changed)
+        self.costs_box = CostsBox(self.advanced.form("Costs", 1))
         self._list_targets()
-        self._update_controls()
+        self.update_controls()
 
     @OWBaseLearner.Inputs.data
     def set_data(self, data: Table | None) -> None:
         super().set_data(data)
         self._list_targets()
-        self._update_controls()
 
     def create_learner(self) -> CN2EVDLearner:
         assert self.constraints
@@ -144,7 +142,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
             self.preprocessors,
             n_jobs=-1,
             **self._arguments(),
-            **self.units.arguments(),
+            **self.rows_box.arguments(),
             **self.constraints.arguments(),
             costs=self.costs_box.costs,
         )
@@ -159,13 +157,20 @@ class OWCN2EVD(BackgroundLearnerWidget):
         tiers = soundness_text(model.rules)
         return f"{model.summary()}: {tiers}" if tiers else model.summary()
 
+    def advice(self, model: RuleModel) -> str:
+        if not model.rules:
+            return "Connect EVD Calibration to see what chance alone finds."
+        if model.rule_set.intercepts is None:
+            return "Connect Rule Inspector to read them."
+        return "Connect Effects to read them by feature, or Rule Inspector to check each."
+
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
         items: list[tuple[str, Any]] = [
             ("Conditions per rule, at most", self.max_rule_length),
             ("Rows per rule, at least", self.min_covered),
             ("Rules, at most", self.max_rules if self.limit_rules else "no limit"),
             ("Sound rules only", "yes" if self._arguments()["sound_only"] else "no"),
-            ("≠ and sets of values", "left out" if self.restrict_equality else "allowed"),
+            ("≠ and sets of categories", "left out" if self.restrict_equality else "allowed"),
             ("Beam width", self.beam_width),
         ]
         if self._is_numeric():
@@ -183,10 +188,6 @@ class OWCN2EVD(BackgroundLearnerWidget):
             items.append(("Level", self.alpha if self.use_alpha else "not tested"))
             items += [("Shuffles", self.n_permutations), ("Seed", self.random_state)]
         return items
-
-    def settings_changed(self, *_args: Any) -> None:
-        self._update_controls()
-        super().settings_changed()
 
     def _arguments(self) -> dict[str, Any]:
         arguments = {name: getattr(self, name) for name in (*PRESET_ARGUMENTS, *OTHER_ARGUMENTS)}
@@ -214,7 +215,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
                 setattr(self, name, preset[name])
         self.settings_changed()
 
-    def _update_controls(self) -> None:
+    def update_controls(self) -> None:
         numeric = self._is_numeric()
         evd = numeric or self.quality == "evd"
         for control in *self._class_controls, self.controls.min_positives, self.target_combo:

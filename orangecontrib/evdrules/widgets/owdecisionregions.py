@@ -34,6 +34,7 @@ class Panel(NamedTuple):
 
     title: str
     regions: Regions | str
+    is_slid: bool = False  #: then the slider's reading has its training error
 
 
 class OWDecisionRegions(BackgroundWidget):
@@ -201,7 +202,7 @@ class OWDecisionRegions(BackgroundWidget):
         if not self.panels:
             return
         self.report_plain([("Features", ", ".join(self.axes))])
-        self.report_plain((each.title, "; ".join(_lines(each.regions))) for each in self.panels)
+        self.report_plain((each.title, "; ".join(_lines(each))) for each in self.panels)
         self.report_plot()
         if self.curves:
             self.report_plain([("Slider", self.reading.text())])
@@ -272,7 +273,7 @@ class OWDecisionRegions(BackgroundWidget):
                 if is_run:
                     title += f", {argument} = {value_text(stops[position])}"
                 plain = partial(regions_on, plane, progress=lambda _: progress(0))
-                panels.append(Panel(title, _attempt(slid if is_run else plain, source)))
+                panels.append(Panel(title, _attempt(slid if is_run else plain, source), is_run))
             progress.partial(panels)  # the curves take many fits, and the picture must not wait
             if known is not None:
                 return known
@@ -313,9 +314,10 @@ class OWDecisionRegions(BackgroundWidget):
         width = count if count < 4 - bool(self._stops) else (count + 1) // 2
         is_narrow = width + bool(self._stops) > 2
         self._drawn, self._outline = {}, None
-        for at, (title, regions) in enumerate(self.panels):
+        for at, panel in enumerate(self.panels):
+            title, regions, _ = panel
             row, column = 2 * (at // width), at % width
-            lines = [html.escape(each) for each in _lines(regions)]
+            lines = [html.escape(each) for each in _lines(panel)]
             if isinstance(regions, str):
                 board.add_text(f"<b>{html.escape(title)}</b><br>{lines[0]}", row, column, lines=6)
                 continue
@@ -340,10 +342,11 @@ def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
         return str(error) or type(error).__name__
 
 
-def _lines(regions: Regions | str) -> list[str]:
-    if isinstance(regions, str):
+def _lines(panel: Panel) -> list[str]:
+    if isinstance(regions := panel.regions, str):
         return [regions]
-    lines = [f"{'Training' if regions.is_training_data else 'Data'}: {regions.training}"]
+    rows = "Training" if regions.is_training_data else "Data"
+    lines = [] if panel.is_slid else [f"{rows}: {regions.training}"]
     lines += [] if regions.test is None else [f"Test: {regions.test}"]
     return lines + [f"Other features: averaged over {AVERAGED_ROWS} rows"] * regions.is_averaged
 

@@ -107,9 +107,9 @@ class OWEVDCalibration(RuleReader):
         gui.vBox(self.controlArea, "Rules").layout().addWidget(self.rule_list)
 
         self.pages: dict[str, Any] = {
-            TEST: Page(), NULL: Page(), SEARCH: SearchPage(), COVERING: CoveringPage()
+            TEST: Page(), SEARCH: SearchPage(), NULL: Page(), COVERING: CoveringPage()
         }  # fmt: skip
-        titles = "Test data", "What chance finds", "Watch the search", "Covering"
+        titles = "Test data", "Watch the search", "What chance finds", "Covering"
         pages = dict(zip(self.pages, zip(titles, self.pages.values(), strict=True), strict=True))
         self.tab = self.view or NULL
         self.tabs = choice_tabs(self, "tab", pages, self._turn_page)

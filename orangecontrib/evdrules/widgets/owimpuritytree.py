@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import compress
 from typing import Any
 
+from AnyQt.QtWidgets import QLabel
 from Orange.data import Domain, Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
@@ -18,8 +19,7 @@ from ..learners.tree_model import BaseTreeModel
 from .background import BackgroundLearnerWidget, table_input
 from .controls.constraints import ConstraintsButton
 from .controls.costs import CostsBox
-from .controls.form import Form
-from .controls.rows import UnitsBox
+from .controls.rows import RowsBox
 
 PRUNINGS = {
     "evd": "EVD: against a shuffled target",
@@ -103,14 +103,20 @@ class OWImpurityTree(BackgroundLearnerWidget):
     pruning_data: Table | None = None
 
     def add_main_layout(self) -> None:
-        # In one column, the window would outgrow a laptop's screen.
-        columns = gui.hBox(self.controlArea)
-        growing, right = gui.vBox(columns), gui.vBox(columns)
-        form = self.splits_form = Form(growing, self, "Splits", self.settings_changed)
+        form, rows = self.add_columns()
         self.preset_combo = gui.comboBox(None, self, None, items=[*PRESETS, "Custom"])
         self.preset_combo.model().item(len(PRESETS)).setEnabled(False)
         self.preset_combo.activated.connect(self._apply_preset)
         form.add("Preset:", self.preset_combo, "Our default, or a classic algorithm.")
+        label = form.check_box("limit_depth", "Depth, at most:")
+        form.spin("max_depth", label, 1, 10**4, "The most splits on a path.")
+        tip = "Prune the splits that help to predict but could be chance."
+        form.add(None, form.check_box("sound_only", "Sound splits only"), tip)
+        self.rows_box = RowsBox(rows)
+        no_exposure = QLabel("needs rules: use CN2 EVD")
+        rows.add("Exposure:", no_exposure, "A tree cannot state rates, such as claims a year.")
+
+        form = self.splits_form = self.advanced.form("Splits")
         self.impurity_combo = form.combo(
             "impurity", "Impurity:", IMPURITY_TITLES, "What a split should reduce."
         )
@@ -122,25 +128,23 @@ class OWImpurityTree(BackgroundLearnerWidget):
         self.order_edit = form.line("feature_order", "Feature order:", tip, "by gain")
         tip = "Group a feature's categories in two, rather than give each a branch."
         form.add(None, form.check_box("binarize", "Binary splits"), tip)
-        self.constraints = ConstraintsButton(form, self, self.settings_changed)
+        self.constraints = ConstraintsButton(form)
 
-        form = Form(growing, self, "Pre-pruning", self.settings_changed)
+        form = self.advanced.form("Pre-pruning")
         tip = "A smaller node is not split."
         form.spin("min_samples_split", "Rows to split, at least:", 2, 10**7, tip)
         tip = "No split may leave a smaller child."
         form.spin("min_samples_leaf", "Rows in a leaf, at least:", 1, 10**7, tip)
-        label = form.check_box("limit_depth", "Depth, at most:")
-        form.spin("max_depth", label, 1, 10**4, "The most splits on a path.")
         tip = "A split must lower its node's impurity by this much."
         form.spin("min_gain", "Gain, at least:", 0, 10**6, tip, step=0.01)
 
-        form = self.pruning_form = Form(right, self, "Pruning", self.settings_changed)
-        self.pruning_combo = form.combo("pruning", "Method:", PRUNINGS, "How the tree is cut back.")
+        form = self.pruning_form = self.advanced.form("Pruning", 1)
+        self.pruning_combo = form.combo(
+            "pruning", "Pruning:", PRUNINGS, "How the tree is cut back."
+        )
         label = form.check_box("use_alpha", "Must beat chance at level:")
         tip = "Give a single leaf unless the tree is this unusual among shuffled targets."
         form.spin("alpha", label, 0.001, 0.5, tip, step=0.01)
-        tip = "Prune the splits that help to predict but could be chance."
-        form.add(None, form.check_box("sound_only", "Sound splits only"), tip)
         tip = "A lower value prunes more. It is the p-value that the root's split needs."
         form.spin("split_alpha", "Leniency:", 0.001, 0.999, tip, step=0.05)
         tip = "How often each node's target is shuffled, to see what chance alone finds."
@@ -152,13 +156,8 @@ class OWImpurityTree(BackgroundLearnerWidget):
         form.spin("confidence", "Confidence factor:", 0.001, 0.5, "Lower prunes more.", step=0.05)
         form.spin("n_folds", "Folds:", 2, 100, "Cross-validation chooses the price of a leaf.")
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "Seeds the shuffles, hold-out or folds.")
-        self.costs_box = CostsBox(right, self, self.settings_changed)
-        self.units = UnitsBox(right, self, self.settings_changed)
-        self._update_controls()
-
-    def handleNewSignals(self) -> None:
-        self._update_controls()
-        super().handleNewSignals()
+        self.costs_box = CostsBox(self.advanced.form("Costs", 1))
+        self.update_controls()
 
     @Inputs.pruning_data
     @table_input
@@ -172,11 +171,14 @@ class OWImpurityTree(BackgroundLearnerWidget):
             self.preprocessors,
             n_jobs=-1,
             **self._arguments(),
-            **self.units.arguments(),
+            **self.rows_box.arguments(),
             **self.constraints.arguments(),
             numeric_impurity=self.numeric_impurity,
             costs=self.costs_box.costs,
         )
+
+    def advice(self, _model: BaseTreeModel) -> str:
+        return "Connect Tree Viewer to see it, or Split Explorer to see why."
 
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
         arguments = self._arguments()
@@ -198,10 +200,6 @@ class OWImpurityTree(BackgroundLearnerWidget):
             words = {None: "not tested", True: "yes", False: "no"}
             items.append((label, round(value, 3) if type(value) in (int, float) else words[value]))
         return items
-
-    def settings_changed(self, *_args: Any) -> None:
-        self._update_controls()
-        super().settings_changed()
 
     def _arguments(self) -> dict[str, Any]:
         names = next(csv.reader([self.feature_order.replace("\n", " ")], skipinitialspace=True))
@@ -225,7 +223,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         domain = Domain([]) if self.data is None else self.data.domain
         return not domain.has_continuous_class, not domain.has_discrete_class
 
-    def _update_controls(self) -> None:
+    def update_controls(self) -> None:
         classes, numbers = self._possible_targets()
         self.splits_form.show_row(self.impurity_combo, classes)
         self.splits_form.show_row(self.numeric_combo, numbers)
@@ -234,12 +232,12 @@ class OWImpurityTree(BackgroundLearnerWidget):
         self.pruning_combo.model().item(list(PRUNINGS).index("error-based")).setEnabled(classes)
         for name in "ID3", "C4.5":
             self.preset_combo.model().item(list(PRESETS).index(name)).setEnabled(classes)
-        for name in set().union(*PRUNING_SETTINGS.values()):
+        for name in set().union(*PRUNING_SETTINGS.values()) - {"sound_only"}:
             shown = name in PRUNING_SETTINGS[self.pruning]
             self.pruning_form.show_row(getattr(self.controls, name), shown)
         arguments = self._arguments()
         self.controls.alpha.setEnabled(self.use_alpha)
-        self.controls.sound_only.setEnabled(self.use_alpha)
+        self.controls.sound_only.setEnabled(self.use_alpha and self.pruning == "evd")
         self.controls.max_depth.setEnabled(self.limit_depth)
         for control in self.controls.holdout, self.controls.random_state:
             control.setEnabled(arguments["pruning_data"] is None)

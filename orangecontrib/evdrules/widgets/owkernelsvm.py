@@ -24,9 +24,10 @@ from ..learners.mistakes import Mistakes, mistakes
 from ..learners.regions import Regions
 from ..learners.svm import KernelSVMLearner, KernelSVMModel
 from .background import BackgroundLearnerWidget
+from .controls.advanced import Advanced
 from .controls.costs import CostsBox
 from .controls.form import Form, choice_combo, plain_label
-from .controls.rows import UnitsBox
+from .controls.rows import RowsBox
 from .plots.board import Board
 from .plots.kernels import draw_gram, draw_lift
 from .plots.regions import draw_regions, regions_legend
@@ -92,17 +93,22 @@ class OWKernelSVM(BackgroundLearnerWidget):
         tip = "A sum or a product of kernels is a kernel."
         self.join_combo = self.form.combo("join", "Then:", JOINS, tip)
         self.kind_combos.append(self._add_part("2"))
-        form = Form(self.controlArea, self, "Machine", self.settings_changed)
         tip = "The cost of a row inside the margin. A higher one fits the training rows closer."
-        form.spin("C", "Cost (C):", 0.001, 10**6, tip, step=0.5)
+        self.form.spin("C", "Cost (C):", 0.001, 10**6, tip, step=0.5)
+        rows = Form(self.controlArea, self, "Rows", self.settings_changed)
+        self.rows_box = RowsBox(rows, can_guess=False)
+        self.advanced = Advanced(self.controlArea, self, self.settings_changed)
+        form = self.scales = self.advanced.form("Scales")
+        for name, label in ("a1", "Factor a:"), ("a2", "Second factor:"):
+            form.spin(name, label, 0.001, 1000, "Multiplies that kernel.", step=0.5)
         tip = "Give each feature the mean 0 and the variance 1, as Orange's SVM does."
         form.add(None, form.check_box("standardise", "Standardise the features"), tip)
-        self.costs_box = CostsBox(self.controlArea, self, self.settings_changed)
-        self.units = UnitsBox(self.controlArea, self, self.settings_changed)
+        self.costs_box = CostsBox(self.advanced.form("Costs"))
         gui.rubber(self.controlArea)
 
         self.formula = plain_label(self.mainArea)
         self.formula.setStyleSheet("font-weight: bold")
+        self.add_result(self.mainArea)
         bar = gui.hBox(self.mainArea)
         self.axis_combos = []
         for name in "xy":
@@ -121,14 +127,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
         self.angles.setVisible(self.view == "lift")
         self.fitted: Fitted | None = None
         self.open_wide()
-        self._update_controls()
-
-    def add_bottom_buttons(self) -> None:
-        super().add_bottom_buttons()
-        # Below so many controls, the result would be out of sight.
-        box = self.result_label.parentWidget()
-        self.mainArea.layout().insertWidget(1, self.result_label)
-        box.hide()
+        self.update_controls()
 
     def _add_angle(self, label: str, most: int, degrees: int) -> QSlider:
         gui.widgetLabel(self.angles, label)
@@ -144,7 +143,6 @@ class OWKernelSVM(BackgroundLearnerWidget):
         gamma.setSpecialValueText("automatic")
         form.spin(f"r{n}", "r:", -1000, 1000, "Below 0, this may be no kernel.", step=0.5)
         form.spin(f"d{n}", "Degree d:", 1, functions.MAX_DEGREE, "The power.")
-        form.spin(f"a{n}", "Factor a:", 0.001, 1000, "Multiplies this kernel.", step=0.5)
         return combo
 
     @OWBaseLearner.Inputs.data
@@ -181,13 +179,9 @@ class OWKernelSVM(BackgroundLearnerWidget):
             preprocessors,
             kernel=self.kernel(),
             C=self.C,
-            **self.units.arguments(),
+            **self.rows_box.arguments(),
             costs=self.costs_box.costs,
         )
-
-    def settings_changed(self, *_args: Any) -> None:
-        self._update_controls()
-        super().settings_changed()
 
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
         scaling = "yes" if self.standardise and not self.preprocessors else "no"
@@ -209,6 +203,12 @@ class OWKernelSVM(BackgroundLearnerWidget):
         assert self.fitted is not None
         return f"Training rows: {self.fitted.mistakes}. {model.summary()}"
 
+    def advice(self, _model: KernelSVMModel) -> str:
+        assert self.fitted is not None
+        mapped = self.fitted.mapped
+        width = mapped if isinstance(mapped, str) else f"φ has {mapped.X.shape[1]:,} columns."
+        return f"{width} Connect Test and Score to judge it on other rows."
+
     def send_report(self) -> None:
         super().send_report()
         if self.fitted is not None:
@@ -229,8 +229,6 @@ class OWKernelSVM(BackgroundLearnerWidget):
         if fitted.model is self.model:  # only the axes have changed
             return
         self.show_model(fitted.model)
-        width = mapped if isinstance(mapped, str) else f"φ has {mapped.X.shape[1]:,} columns."
-        self.result_label.setText(f"{self.result_text(fitted.model)} {width}")
         self.Outputs.support_vectors.send(fitted.support)
         self.Outputs.mapped_data.send(None if isinstance(mapped, str) else mapped)
 
@@ -258,13 +256,14 @@ class OWKernelSVM(BackgroundLearnerWidget):
             board.add_text(html.escape(_lift_text(lift, fitted.model)), 2, 1, lines=4)
         board.share(columns=[1, 1], rows=[3, 2])
 
-    def _update_controls(self) -> None:
+    def update_controls(self) -> None:
         for n, combo in zip("12", self.kind_combos, strict=True):
             used = n == "1" or bool(self.join)
-            numbers = ("a", *_NUMBERS.get(getattr(self, f"kind{n}"), ()))
+            numbers = _NUMBERS.get(getattr(self, f"kind{n}"), ())
             self.form.show_row(combo, used)
-            for name in "a", "gamma", "r", "d":
+            for name in "gamma", "r", "d":
                 self.form.show_row(getattr(self.controls, name + n), used and name in numbers)
+        self.scales.show_row(self.controls.a2, bool(self.join))
         self.formula.setText(f"κ(x, x′) = {self.kernel()}")
 
 

@@ -72,13 +72,13 @@ class OWOptimismLab(BackgroundWidget):
         self.methods: list[str] = []
         self.worked = WorkedExample(self)
         self.experiment_controls = area = gui.vBox(self.controlArea)
-        form = self.made_up = Form(area, self, "Artificial data", self._run)
-        form.spin("n_sets", "Data sets:", 1, 10_000, "Each gives a point. The paper has 300.", 10)
-        tip = "Binary attributes on which the class's probability depends."
-        form.spin("informative", "Informative attributes:", 1, artificial.MAX_INFORMATIVE, tip)
-        tip = "Binary attributes that mean nothing."
-        form.spin("noise", "Noise attributes:", 0, artificial.MAX_NOISE, tip)
-        form.spin("rows", "Rows:", 2, artificial.MAX_ROWS, "The size of each data set.", 100)
+        form = self.made_up = Form(area, self, "Made-up data", self._run)
+        form.spin("n_sets", "Tables:", 1, 10_000, "Each gives a point. The paper has 300.", 10)
+        tip = "Binary features on which the class's probability depends."
+        form.spin("informative", "Informative features:", 1, artificial.MAX_INFORMATIVE, tip)
+        tip = "Binary features that mean nothing."
+        form.spin("noise", "Noise features:", 0, artificial.MAX_NOISE, tip)
+        form.spin("rows", "Rows:", 2, artificial.MAX_ROWS, "The size of each table.", 100)
         tip = "At 0, the class is a coin toss. At 1, it is as in the paper."
         form.spin("signal", "Strength of signal:", 0, 1, tip, step=0.1)
         form = self.own = Form(area, self, "Your data", self._run)

@@ -30,6 +30,7 @@ from .plots.tree import CUT, TreePicture
 from .views.split_views import CHOSEN, MAX_LINES, TIE, WINNER, CandidateModel, CandidateTable
 
 _MEASURES = ("measure", IMPURITY_TITLES), ("numeric_measure", NUMERIC_IMPURITY_TITLES)
+_RESTART = {"do": "prune", "node": 0}
 
 
 class Explored(NamedTuple):
@@ -114,7 +115,6 @@ class OWSplitExplorer(BackgroundWidget):
         side.layout().addWidget(self.picture, 1)
         self.errors = plain_label(side)
         self.history = Board()
-        self.history.setFixedHeight(135)
         side.layout().addWidget(self.history)
 
     def _add_candidates(self, side: Any) -> None:
@@ -171,6 +171,8 @@ class OWSplitExplorer(BackgroundWidget):
         self.hand, self.table.is_live = None, self.tree is None
         for control in self.hand_box, self.history, self.controls.everywhere:
             control.setVisible(self.tree is None)
+        # With test rows, the two curves are the point.
+        self.history.setFixedHeight(135 if self.test_data is None else 250)
         self.measure_combo.setVisible(not self._is_numeric)
         self.numeric_combo.setVisible(self._is_numeric)
         self.controls.binarize.setVisible(self.tree is None and self.learner is None)
@@ -317,16 +319,18 @@ class OWSplitExplorer(BackgroundWidget):
         self.finish_button.setEnabled(bool(hand and hand.open_leaves))
         if hand is None:
             cut = f" Click a node marked {CUT} to read why it was pruned."
-            self.errors.setText(
-                model.summary() + cut * bool(self.picture.scissors) if model else ""
-            )
+            leaves = f"{plural(model.leaf_count(), 'leaf', 'leaves')}." if model else ""
+            self.errors.setText(leaves + cut * bool(self.picture.scissors))
             self.history.say("")
             return
         test = "" if hand.test_error is None else f" Test: {hand.test_error}."
         leaves = plural(hand.model.leaf_count(), "leaf", "leaves")
-        self.errors.setText(f"{leaves}. Training: {hand.training_error}.{test}")
+        cut = f"\nA click on {CUT} takes that split away again." * bool(self.picture.scissors)
+        self.errors.setText(f"{leaves}. Training: {hand.training_error}.{test}{cut}")
+        restarts = [at + 1 for at, step in enumerate(hand.steps) if step == _RESTART]
+        history = hand.history()[max(restarts, default=0) :]
         is_numeric = hand.training_error.is_numeric
-        self.history.draw(partial(draw_history, self.history, hand.history(), is_numeric))
+        self.history.draw(partial(draw_history, self.history, history, is_numeric))
 
     def _show_candidates(self) -> None:
         before = self.table.selected()

@@ -16,8 +16,9 @@ from ..learners.parameters import for_target, parameters
 from ..learners.tables import frame_table
 from ..learners.tuning import TunedLearner, TunedModel
 from .background import BackgroundWidget, table_input
+from .controls.advanced import Advanced
 from .controls.form import Form, plain_label
-from .controls.rows import UnitsBox
+from .controls.rows import RowsBox
 from .plots.board import Board
 from .plots.tuning import draw_tuning
 
@@ -57,6 +58,7 @@ class OWTune(BackgroundWidget):
     one_se = Setting(False)
     random_state = Setting(0)
     groups, counts = (Setting("", schema_only=True) for _ in range(2))
+    advanced_open = Setting(False, schema_only=True)
     auto_apply = Setting(True)
 
     graph_name = "board.ci"
@@ -74,18 +76,21 @@ class OWTune(BackgroundWidget):
             combo.activated.connect(partial(self._choose_name, n))
             self.name_combos.append(form.add("Name:", combo, "As the learner calls it in scripts."))
             self.value_edits.append(form.line(f"values{n}", "Values:", _VALUES_TIP))
-        form = self.form = Form(self.controlArea, self, "Validation", self._changed)
+        form = self.score_form = Form(self.controlArea, self, "Choose by", self._changed)
         self.scoring_combo, self.number_scoring_combo = (
             form.combo(name, "Score:", {k: v[0] for k, v in scorings.items()}, "What to choose by.")
             for name, scorings in (("scoring", CLASS_SCORINGS), ("number_scoring", NUMBER_SCORINGS))
         )
+        rows = Form(self.controlArea, self, "Rows", self._changed)
+        self.rows_box = RowsBox(rows, can_guess=False)
+        self.advanced = Advanced(self.controlArea, self, self._changed)
+        form = self.form = self.advanced.form("Validation")
         self.method_combo = form.combo("method", "Method:", METHODS, "Both are stratified.")
         form.spin("n_folds", "Folds:", 2, 100, "Each row is held out once.")
         form.spin("holdout", "Share held out:", 0.01, 0.99, "These rows score.", step=0.05)
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "Decides which rows are held out.")
         tip = "Choose the earliest values whose score is within a standard error of the best."
         form.add(None, form.check_box("one_se", "One-standard-error rule"), tip)
-        self.units = UnitsBox(self.controlArea, self, self._changed)
         gui.rubber(self.controlArea)
         gui.auto_apply(self.buttonsArea, self, "auto_apply")
         self.caption, self.board = plain_label(self.mainArea), Board()
@@ -105,7 +110,7 @@ class OWTune(BackgroundWidget):
         learner = self.learner and for_target(self.learner, self._is_numeric())
         self.parameters = {} if learner is None else parameters(learner)
         names = tunable(self.parameters)
-        self.units.offer(self.data)
+        self.rows_box.offer(self.data)
         if names and self.name1 not in names:  # without a learner, saved names wait for it
             self._set_name("1", names[0])
         if names and self.name2 not in names:
@@ -120,7 +125,7 @@ class OWTune(BackgroundWidget):
     def commit(self) -> None:
         self.cancel()
         self.clear_messages()
-        self.units.send_evaluation_data(self.data, self.learner)
+        self.rows_box.send_evaluation_data(self.data, self.learner)
         self.model, tuned, data = None, None, self.data
         try:
             tuned = self._tuned_learner()
@@ -146,7 +151,7 @@ class OWTune(BackgroundWidget):
         size = f"{self.n_folds} folds" if self.method == "folds" else f"{self.holdout:g} held out"
         rule = ", one-standard-error rule" * (self.one_se and self.method == "folds")
         items = [("Learner", self.model.name), ("Validation", size + rule)]
-        self.report_plain([*items, *self.units.report_items(), ("Result", self.caption.text())])
+        self.report_plain([*items, *self.rows_box.report_items(), ("Result", self.caption.text())])
         self.report_plot()
 
     def _is_numeric(self) -> bool:
@@ -171,7 +176,7 @@ class OWTune(BackgroundWidget):
             holdout=None if folds else self.holdout,
             one_se=self.one_se and folds,
             random_state=self.random_state,
-            **self.units.arguments(),
+            **self.rows_box.arguments(),
         )
 
     def _show_model(self, tuned: TunedLearner, model: TunedModel) -> None:
@@ -203,8 +208,9 @@ class OWTune(BackgroundWidget):
         for combo, edit, name in rows:
             combo.setCurrentText(name)
             edit.setEnabled(name in self.parameters)
-        self.form.show_row(self.scoring_combo, not self._is_numeric())
-        self.form.show_row(self.number_scoring_combo, self._is_numeric())
+        self.advanced.refresh()
+        self.score_form.show_row(self.scoring_combo, not self._is_numeric())
+        self.score_form.show_row(self.number_scoring_combo, self._is_numeric())
         for name in "n_folds", "one_se", "holdout":
             shown = (name == "holdout") == (self.method == "holdout")
             self.form.show_row(getattr(self.controls, name), shown)

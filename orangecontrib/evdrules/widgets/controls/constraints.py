@@ -1,6 +1,5 @@
 """The choice of monotone and ordered features."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -28,13 +27,15 @@ _FREE = "(free)"
 class ConstraintsButton(QPushButton):
     """Bound to a widget's settings `monotone` and `ordered`, which hold names."""
 
-    def __init__(self, form: Form, widget: Any, changed: Callable[[], None]) -> None:
+    def __init__(self, form: Form) -> None:
         super().__init__(autoDefault=False)
-        self._widget, self._changed, self._domain = widget, changed, Domain([])
+        self._widget, self._changed, self._domain = form.widget, form.changed, Domain([])
         tip = "Forbid “more debt, less risk”, or test categories by their order."
-        form.add("Constraints:", self, tip)
+        form.add("Constraints:", self, tip, "monotone", "ordered")
         self.clicked.connect(self.edit)
         self.offer(None)
+        for name in "monotone", "ordered":
+            self._widget.connect_control(name, lambda _: self.offer(self._widget.data))
 
     def offer(self, data: Table | None) -> None:
         """A feature that the table lacks stays chosen, and the fit says so."""
@@ -61,7 +62,6 @@ class ConstraintsButton(QPushButton):
 
     def _take(self, dialog: "ConstraintsDialog") -> None:
         self._widget.monotone, self._widget.ordered = dialog.chosen()
-        self.offer(self._widget.data)
         self._changed()
 
 

@@ -1,9 +1,8 @@
 """The choice of what it costs to miss a class."""
 
-from collections.abc import Callable
 from typing import Any
 
-from AnyQt.QtWidgets import QComboBox, QWidget
+from AnyQt.QtWidgets import QComboBox
 from Orange.data import Table
 
 from ...core.costs import Costs
@@ -15,11 +14,10 @@ KINDS = {"equal": "Equal", "balanced": "Balanced by rarity", "class": "One class
 class CostsBox:
     """Bound to a widget's settings `cost_kind`, `cost_class` and `cost`."""
 
-    def __init__(self, parent: QWidget, widget: Any, changed: Callable[[], None]) -> None:
-        self._widget, self._changed = widget, changed
-        form = self.form = Form(parent, widget, "Costs", self._update)
+    def __init__(self, form: Form) -> None:
+        self.form, self._widget, self._changed = form, form.widget, form.changed
         tip = "Costs choose the predicted class. The probabilities do not change."
-        self.kind = form.combo("cost_kind", "Errors:", KINDS, tip)
+        self.kind = form.combo("cost_kind", "Costs:", KINDS, tip)
         # A learner that goes only to Test and Score sees no data, so the class can be typed.
         self.classes = QComboBox(editable=True, minimumContentsLength=10)
         self.classes.setInsertPolicy(QComboBox.NoInsert)
@@ -28,13 +26,15 @@ class CostsBox:
         self.classes.lineEdit().setPlaceholderText("class value")
         self.classes.activated.connect(self._choose)
         self.classes.lineEdit().editingFinished.connect(self._choose)
-        form.add("A miss of:", self.classes, "Choose a class, or type its name.")
+        form.add("A miss of:", self.classes, "Choose a class, or type its name.", "cost_class")
         tip = "Missing any other class costs 1."
-        self.cost = form.spin("cost", "Costs:", 0.01, 10**6, tip, step=0.5)
+        self.cost = form.spin("cost", "Its cost:", 0.01, 10**6, tip, step=0.5)
         self.cost.setDecimals(2)
         self.cost.setSuffix(" × as much")
         self.offer(None)
         self._show_rows()
+        self._widget.connect_control("cost_kind", self._show_rows)
+        self._widget.connect_control("cost_class", self.classes.setEditText)
 
     def offer(self, data: Table | None) -> None:
         """A class that the table lacks stays chosen, and the fit says so."""
@@ -62,10 +62,6 @@ class CostsBox:
             self._widget.cost_class = self.classes.currentText()
             self._changed()
 
-    def _update(self) -> None:
-        self._show_rows()
-        self._changed()
-
-    def _show_rows(self) -> None:
+    def _show_rows(self, *_kind: str) -> None:
         for control in self.classes, self.cost:
             self.form.show_row(control, self._widget.cost_kind == "class")

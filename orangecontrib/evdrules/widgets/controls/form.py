@@ -5,13 +5,26 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from AnyQt.QtCore import Qt
-from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QTabWidget, QWidget
+from AnyQt.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QLabel,
+    QLineEdit,
+    QSizePolicy,
+    QTabWidget,
+    QWidget,
+)
 from Orange.widgets import gui
 
 
-def plain_label(parent: QWidget) -> QLabel:
-    """A wrapping label that never reads a user's name as markup."""
-    return gui.widgetLabel(parent, "", wordWrap=True, textFormat=Qt.PlainText)
+def plain_label(parent: QWidget, narrow: bool = False) -> QLabel:
+    """A wrapping label that never reads a user's name as markup. A `narrow` one widens nothing."""
+    label = gui.widgetLabel(parent, "", wordWrap=True, textFormat=Qt.PlainText)
+    if narrow:
+        policy = label.sizePolicy()
+        policy.setHorizontalPolicy(QSizePolicy.Ignored)
+        label.setSizePolicy(policy)
+    return label
 
 
 def plain_tip(text: str) -> str:
@@ -59,21 +72,28 @@ def choice_tabs(
 
 
 class NameCombo(QComboBox):
-    """A choice among a table's names, or of none. The setting holds the name, or is empty."""
+    """A choice among a table's names, or of none. The setting holds the name, or is empty.
 
-    def __init__(self, widget: Any, setting: str, none: str, changed: Callable[[], None]) -> None:
+    With `off`, there is a further choice of that title, which is False.
+    """
+
+    def __init__(
+        self, widget: Any, setting: str, none: str, changed: Callable[[], None], off: str = ""
+    ) -> None:
         super().__init__(minimumContentsLength=12)
         self.setSizeAdjustPolicy(QComboBox.AdjustToMinimumContentsLengthWithIcon)
-        self._widget, self._setting, self._none, self._changed = widget, setting, none, changed
+        self._widget, self._setting, self._changed = widget, setting, changed
+        self._others: dict[Any, str] = {"": none, False: off} if off else {"": none}
         self.activated.connect(self._choose)
         self.offer([])
+        widget.connect_control(setting, lambda _: self.offer(self._offered))
 
     def offer(self, names: Sequence[str]) -> None:
         """A choice that the table lacks stays, so that it is not lost, nor silently ignored."""
-        chosen = getattr(self._widget, self._setting)
-        self._names = list(dict.fromkeys(["", *names, chosen]))
+        chosen, self._offered = getattr(self._widget, self._setting), names
+        self._names = list(dict.fromkeys([*self._others, *names, chosen]))
         self.clear()
-        self.addItems([self._none, *self._names[1:]])
+        self.addItems([self._others.get(each, each) for each in self._names])
         self.setCurrentIndex(self._names.index(chosen))
 
     def _choose(self, index: int) -> None:
@@ -87,10 +107,12 @@ class Form(QFormLayout):
     def __init__(self, parent: QWidget, widget: Any, title: str, changed: Callable[[], None]):
         super().__init__(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow, verticalSpacing=3)
         self.box = gui.widgetBox(parent, title, orientation=self)
-        self._widget, self._changed = widget, changed
+        self.widget, self.changed = widget, changed
+        self.titles: dict[str, str] = {}  #: by setting: what the form calls it
 
-    def add(self, label: str | QWidget | None, control: Any, tip: str) -> Any:
+    def add(self, label: str | QWidget | None, control: Any, tip: str, *settings: str) -> Any:
         self.addRow(control) if label is None else self.addRow(label, control)
+        self._name(label if isinstance(label, str) else (label or control).text(), *settings)
         for each in self._row(control):
             each.setToolTip(tip)
         return control
@@ -99,13 +121,17 @@ class Form(QFormLayout):
         for each in self._row(control):
             each.setVisible(shown)
 
+    def _name(self, label: str, *settings: str) -> None:
+        self.titles |= dict.fromkeys(settings, label.rstrip(":"))
+
     def _row(self, control: QWidget) -> list[QWidget]:
         """An empty combo box is false, so this must ask for None."""
         return [each for each in (control, self.labelForField(control)) if each is not None]
 
     def check_box(self, name: str, label: str) -> QWidget:
         """A check box that is not placed yet, so that it can be another control's label."""
-        return gui.checkBox(None, self._widget, name, label, callback=self._changed)
+        self._name(label, name)
+        return gui.checkBox(None, self.widget, name, label, callback=self.changed)
 
     def spin(
         self, name: str, label: str | QWidget, low: float, high: float, tip: str, step: float = 1
@@ -113,23 +139,21 @@ class Form(QFormLayout):
         """A spin box; of fractions if `step` is one."""
         kind = {"spinType": float, "decimals": 3} if step < 1 else {}
         options = {"alignment": Qt.AlignRight, "keyboardTracking": False, **kind}
-        spin = gui.spin(
-            None, self._widget, name, low, high, step, callback=self._changed, **options
-        )
-        return self.add(label, spin, tip)
+        spin = gui.spin(None, self.widget, name, low, high, step, callback=self.changed, **options)
+        return self.add(label, spin, tip, name)
 
     def combo(self, name: str, label: str, choices: Mapping[Any, str], tip: str) -> QComboBox:
-        return self.add(label, choice_combo(self._widget, name, choices, self._changed), tip)
+        return self.add(label, choice_combo(self.widget, name, choices, self.changed), tip, name)
 
     def line(self, name: str, label: str, tip: str, placeholder: str = "") -> QLineEdit:
         """A line of text, which takes effect when editing ends."""
 
         def finish() -> None:
-            if edit.text() != getattr(self._widget, name):
-                setattr(self._widget, name, edit.text())
-                self._changed()
+            if edit.text() != getattr(self.widget, name):
+                setattr(self.widget, name, edit.text())
+                self.changed()
 
-        edit = QLineEdit(getattr(self._widget, name), placeholderText=placeholder)
+        edit = QLineEdit(getattr(self.widget, name), placeholderText=placeholder)
         edit.editingFinished.connect(finish)
-        self._widget.connect_control(name, edit.setText)
-        return self.add(label, edit, tip)
+        self.widget.connect_control(name, edit.setText)
+        return self.add(label, edit, tip, name)

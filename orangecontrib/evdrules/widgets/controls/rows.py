@@ -1,12 +1,11 @@
-"""The choice of the columns that hold groups and counts."""
+"""The choice of the columns that say what the rows are."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from AnyQt.QtWidgets import QWidget
 from Orange.data import Table
 
+from ...core.data.roles import SWITCHED
 from ...learners.evaluation import MAX_CASES, evaluation_data
 from .form import Form, NameCombo
 
@@ -14,29 +13,56 @@ EVALUATION = (
     "Test and Score knows nothing of groups or counts. Give it the output Evaluation Data, and "
     f"choose 'Cross validation by feature', by fold. Counts are sampled down to {MAX_CASES:,}."
 )
+#: By argument: its label and its tooltip.
+_ROLES = {
+    "groups": (
+        "Groups:",
+        "Rows with the same value, such as one patient's visits, are not independent.",
+    ),
+    "counts": ("Counts:", "Each row stands for this many cases."),
+    "exposure": (
+        "Exposure:",
+        "What the target was counted over, such as years insured. The rules then state rates.",
+    ),
+    "series": (
+        "Order in time:",
+        "Rows that are close in this column are not independent. A date is found by itself.",
+    ),
+}
 
 
-class UnitsBox:
-    """Bound to a widget's settings `groups` and `counts`, which hold names."""
+class RowsBox:
+    """Bound to a widget's settings that are named as the arguments, and hold columns' names."""
 
-    def __init__(self, parent: QWidget, widget: Any, changed: Callable[[], None]) -> None:
-        form, self._widget = Form(parent, widget, "Rows", changed), widget
-        tip = "Rows with the same value, such as one patient's visits, are not independent."
-        self.groups = form.add("Groups:", NameCombo(widget, "groups", "(none)", changed), tip)
-        tip = "Each row stands for this many cases."
-        self.counts = form.add("Counts:", NameCombo(widget, "counts", "(none)", changed), tip)
+    def __init__(self, form: Form, *roles: str, can_guess: bool = True) -> None:
+        self._widget, self._can_guess, self.combos = form.widget, can_guess, dict[str, NameCombo]()
+        for role in "groups", "counts", *roles:
+            self.add(form, role)
+
+    def add(self, form: Form, role: str) -> None:
+        label, tip = _ROLES[role]
+        none, off = "(none)", ""
+        if role in SWITCHED and self._can_guess:
+            none, off = "(look for any)", "(none: independent rows)"
+        combo = NameCombo(self._widget, role, none, form.changed, off)
+        self.combos[role] = form.add(label, combo, tip, role)
 
     def offer(self, data: Table | None) -> None:
         columns = () if data is None else (*data.domain.metas, *data.domain.attributes)
-        self.groups.offer([each.name for each in columns])
-        self.counts.offer([each.name for each in columns if each.is_continuous])
+        for role, combo in self.combos.items():
+            takes_any = role in ("groups", "series")
+            combo.offer([each.name for each in columns if takes_any or each.is_continuous])
 
     def arguments(self) -> dict[str, Any]:
-        return {name: getattr(self._widget, name) or None for name in ("groups", "counts")}
+        chosen = {role: getattr(self._widget, role) for role in self.combos}
+        return {role: None if name == "" else name for role, name in chosen.items()}
 
     def send_evaluation_data(self, data: Table | None, learner: Any = None) -> None:
         """`learner` names the columns that the box does not."""
-        named = {k: v or getattr(learner, k, None) for k, v in self.arguments().items()}
+        named = {
+            role: getattr(self._widget, role) or getattr(learner, role, None) or None
+            for role in ("groups", "counts")
+        }
         self._widget.Information.evaluation(EVALUATION, shown=any(named.values()))
         cases = None
         if data and any(named.values()):
@@ -45,4 +71,5 @@ class UnitsBox:
         self._widget.Outputs.evaluation_data.send(cases)
 
     def report_items(self) -> list[tuple[str, Any]]:
-        return [(name.title(), value) for name, value in self.arguments().items() if value]
+        chosen = {role: name for role, name in self.arguments().items() if name is not None}
+        return [(_ROLES[role][0].rstrip(":"), name or "none") for role, name in chosen.items()]

@@ -69,7 +69,7 @@ def draw_reliability(
 
     low, high = np.min([stated, observed, actual]), np.max([stated, observed, actual])
     if not is_numeric:
-        low, high = max(low - 0.05, 0), 1
+        low, high = 0, 1  # for every model, so that two can be compared
     moved = np.abs(observed - stated) > 0.006 * (high - low)
     ends = np.column_stack([observed, stated])[moved].ravel()
     plot.plot(ends, actual[moved].repeat(2), connect="pairs", pen=pg.mkPen(ORANGE, width=1.5))
@@ -107,7 +107,9 @@ def draw_combined(board: Board, groups: pd.DataFrame, target: str) -> None:
         points = expected, own["actual"].to_numpy()
         plot.addItem(pg.ScatterPlotItem(*points, size=8, brush=colour, pen=None))
     shown = groups[["expected", "actual", "low", "high"]].melt()["value"]
-    limits = shown.min() if is_numeric else 0, shown.max()  # a rare class needs only a corner
+    limits = shown.min(), shown.max()
+    if not is_numeric:
+        limits = 0, 1 if limits[1] > 0.5 else limits[1]  # a rare class needs only a corner
     plot.setRange(xRange=limits, yRange=limits, padding=0.05)
     keys = (
         key("●", TEAL, "a group of like rows, with a 95% interval"),

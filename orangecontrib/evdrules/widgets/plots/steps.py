@@ -10,6 +10,14 @@ from scipy.stats import chi2, gumbel_r
 from ...core.stats.correction import Correction, likelihood_ratio
 from ...exports.chain import tail_text
 from .board import BLUE, ORANGE, PINK, TEAL, Board, faded
+from .regions import tighten
+
+_READINGS = (
+    "The curve: the more rows are in the class, the more evidence (LRS) the rule has.",
+    "The curve: the best LRS that a search finds by luck alone. Shaded: luck does this well.",
+    "The curve: the LRS that luck gives a rule named in advance. Shaded: the same area P.",
+    "The curve of step 1, read backwards: the s that gives step 3's LRS. ○ is where it began.",
+)
 
 
 def step_titles(counts: Sequence[int], chain: Correction) -> list[str]:
@@ -27,7 +35,7 @@ def step_titles(counts: Sequence[int], chain: Correction) -> list[str]:
 
 
 def draw_steps(board: Board, counts: Sequence[int], chain: Correction) -> None:
-    """Steps 2 and 3 share their horizontal axis, so that their tails can be compared."""
+    """In the order of reading. Steps 2 and 3 have the same axes, so their tails compare."""
     first, second, third, fourth = step_titles(counts, chain)
     plot = _lrs_curve(board, first, counts, 0, 0)
     _read_off(board, plot, counts[0], chain.lrs, ORANGE)
@@ -37,14 +45,19 @@ def draw_steps(board: Board, counts: Sequence[int], chain: Correction) -> None:
     plot = board.add_plot(second, "a search's best LRS on noise (Gumbel)", "density", 0, 1)
     _tail(board, plot, null, chain.lrs, end, TEAL)
     plot.setRange(xRange=(0, end), yRange=(0, 1.1 * null.pdf(chain.mu)), padding=0)
-    plot = board.add_plot(third, "one fixed rule's LRS on noise (χ²)", "density", 1, 1)
+    plot = board.add_plot(third, "one fixed rule's LRS on noise (χ²)", "density", 2, 0)
     _tail(board, plot, chi2(1), chain.corrected_lrs, end, PINK)
     plot.setRange(xRange=(0, end), yRange=(0, 1.1 * null.pdf(chain.mu)), padding=0)
 
-    plot = _lrs_curve(board, fourth, counts, 1, 0)
+    plot = _lrs_curve(board, fourth, counts, 2, 1)
     hollow = {"size": 9, "pen": pg.mkPen(ORANGE, width=1.5), "brush": board.paper}
     plot.addItem(pg.ScatterPlotItem([counts[0]], [chain.lrs], **hollow))
     _read_off(board, plot, chain.corrected_positives, chain.corrected_lrs, PINK)
+    for at, reading in enumerate(_READINGS):
+        board.add_text(reading, 1 + 2 * (at // 2), at % 2, lines=2)
+    for plot in board.plots:
+        tighten(board, plot)
+    board.share(columns=[1, 1])
 
 
 def _lrs_curve(board: Board, title: str, counts: Sequence[int], *place: int) -> Any:
