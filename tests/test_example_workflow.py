@@ -8,6 +8,7 @@ from tests.workflows import registry, run_workflow
 def test_the_canvas_finds_every_widget():
     assert [widget.name for widget in registry().widgets("EVD Rules")] == [
         "CN2 EVD",
+        "Effects",
         "Rule Inspector",
         "Rule Editor",
         "Scorecard",

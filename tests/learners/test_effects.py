@@ -6,6 +6,8 @@ import re
 import warnings
 from dataclasses import replace
 from functools import cache
+from html import escape
+from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
@@ -296,3 +298,29 @@ def test_a_model_of_an_earlier_release_gives_what_its_figures_allow():
     with pytest.warns(UserWarning, match="Refit it"):
         assert model.drift(data)["prediction_shift"].notna().all()
     assert " THEN " in str(model) and "Refit it" in model.to_text(by="feature")
+
+
+@pytest.mark.parametrize("kind", ["rules", "tree", "first", "number"])
+def test_a_report_stands_alone_and_keeps_names_as_text(kind):
+    name, value = "<script>$x$", "$</svg>低$"
+    X = pd.DataFrame({name: [value, "b", "b"] * 60})
+    y = (X[name] == value) ^ (np.arange(180) % 20 == 0)
+    model = {
+        "rules": RuleClassifier(**QUICK),
+        "tree": TreeClassifier(**QUICK),
+        "first": RuleClassifier(combine="first", **QUICK),
+        "number": RuleRegressor(**QUICK),
+    }[kind].fit(X, y := y * 5.0 if kind == "number" else y)
+    page, tags = model.report(X, y=y), []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, _: tags.append(tag)
+    parser.feed(page)
+    assert (
+        "script" not in tags
+        and "http" not in page
+        and escape(name) in page.replace("<span>$</span>", "$")
+    )
+    assert tags.count("svg") == (1 if kind == "first" else 3) and "Reliability" in page
+    assert "training rows, which flatter" in page
+    if kind == "rules":
+        assert f">{escape(value)}</text>" in page and "Reliability" not in model.report(X)

@@ -9,6 +9,7 @@ from Orange.data import ContinuousVariable
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
 from orangecontrib.evdrules.widgets.owcn2evd import OWCN2EVD
 from orangecontrib.evdrules.widgets.owdecisionregions import OWDecisionRegions
+from orangecontrib.evdrules.widgets.oweffects import OWEffects
 from orangecontrib.evdrules.widgets.owevdcalibration import OWEVDCalibration
 from orangecontrib.evdrules.widgets.owimpuritytree import OWImpurityTree
 from orangecontrib.evdrules.widgets.owkernelsvm import OWKernelSVM
@@ -53,6 +54,10 @@ class TestAnyTable(BackgroundTest):
 
     def test_rule_inspector(self):
         self.check(OWRuleInspector, "rules", inputs=lambda d: {"model": ImpurityTreeLearner()(d)})
+
+    def test_effects(self):
+        learner = CN2EVDLearner(n_permutations=19)
+        self.check(OWEffects, "contributions", inputs=lambda d: {"model": learner(d)})
 
     def test_rule_editor(self):
         learner = CN2EVDLearner(n_permutations=19)

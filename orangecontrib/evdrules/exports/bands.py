@@ -123,6 +123,10 @@ class Wording:
         """Such as `× 1.35` or `−1,200`."""
         return "× " * self.multiplies + self.figure(effect)
 
+    def size(self, importance: float) -> str:
+        """A mean absolute effect."""
+        return self.effect(importance) if self.multiplies else f"±{self.amount(importance)}"
+
     def band(self, band: Band) -> str:
         """From one figure to another, along a trend."""
         start, end = self.effect(band.start), self.figure(band.end)

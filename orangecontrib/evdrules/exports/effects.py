@@ -11,13 +11,14 @@ from scipy.special import expit, softmax
 from ..core.data.schema import Schema
 from ..core.decisions.effects import Effect, Effects
 from ..core.model.census import Census
+from ..core.model.rules import RulePredictor
 from ..core.rules.record import RuleSet
 from .amounts import amount_text
 from .bands import MET, Wording, band_names, part_name, reading_order
 from .costs import cost_lines
 from .rule_set_text import UNSUPPORTED, rule_set_summary
 from .sheets import Line, Page, Sheet
-from .wording import class_text, count_text, name_text, plural, rule_text
+from .wording import class_text, count_text, counted_text, name_text, plural, rule_text
 
 CHANCE, CHANCE_STEP = "could be chance", "boundary could be chance"
 NO_CENSUS = "This model was saved without the sizes of its bands."
@@ -76,23 +77,26 @@ def effects_page(rule_set: RuleSet, scores: Sequence[Effects], schema: Schema) -
 
 def starts(scores: Sequence[Effects]) -> np.ndarray:
     """What is predicted for a row whose every effect is average."""
-    baselines, predictor = np.array([each.baseline for each in scores]), scores[0].predictor
+    return stated(scores[0].predictor, np.array([each.baseline for each in scores]))
+
+
+def stated(predictor: RulePredictor, scores: np.ndarray) -> np.ndarray:
+    """What scores predict, before any floor. The first axis has a score for each `Effects`."""
     if predictor.combine == "sum":
-        return np.exp(baselines) if predictor.link == "log" else baselines
-    return expit(baselines) if len(predictor.start) == 2 else softmax(baselines)
+        return np.exp(scores) if predictor.link == "log" else scores
+    return expit(scores) if len(predictor.start) == 2 else softmax(scores, axis=0)
 
 
 def overall_of(rule_set: RuleSet, effects: Effects, census: Census | None = None) -> float:
     """The share, mean or rate of all the training rows, or of those in `census`."""
-    for cells in (census or effects.census).cells.values():
-        if not np.isnan(cells.counts.rows).any():
-            return float(cells.counts.merged([range(len(cells))]).observed(effects.target)[0])
+    if (census := census or rule_set.census) and census.cells:
+        return census.overall(effects.target)
     return rule_set.mean if rule_set.is_numeric else float(rule_set.prior[effects.target])
 
 
 def opening_text(rule_set: RuleSet, effects: Effects, schema: Schema, start: float) -> str:
     """What is predicted, and how to add it up."""
-    wording, name = Wording.of(effects, schema), name_text(schema.target)
+    wording, name = Wording.of(effects, schema), counted_text(schema)
     overall, first = wording.amount(overall_of(rule_set, effects)), wording.amount(start)
     rows = plural(round(rule_set.class_counts.sum()), "row")
     each = "one figure for each feature" + " or rule" * any(not p.cells for p in effects.parts)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..core.data.targets import Classes
+from ..core.data.targets import Classes, Numbers
 
 
 def gains_frame(risks: np.ndarray, known: Classes, target: int) -> pd.DataFrame:
@@ -18,3 +18,16 @@ def gains_frame(risks: np.ndarray, known: Classes, target: int) -> pd.DataFrame:
     parts = pd.DataFrame({"share": sizes, "expected": sizes * risks, "captured": hits})
     sums = parts.groupby(risks.round(12)).sum()[::-1]
     return (sums.cumsum() / sums.sum()).rename_axis("risk").reset_index()
+
+
+def amount_gains(predictions: np.ndarray, known: Numbers) -> pd.DataFrame | None:
+    """The same `share` and `captured`, of a total that has no negative part; otherwise None.
+
+    With exposure, `predictions` are rates, and `share` is that of the exposure.
+    """
+    amounts = known.weights * known.values
+    if amounts.min() < 0 or not amounts.any():
+        return None
+    sizes = known.weights * (1 if known.exposure is None else known.exposure)
+    sums = pd.DataFrame({"share": sizes, "captured": amounts}).groupby(predictions).sum()[::-1]
+    return sums.cumsum() / sums.sum()

@@ -15,6 +15,7 @@ from .tree_text import closing_lines, leaf_text, marked_texts
 
 MAX_LINES = 300
 _LEFT = ' style="text-align: left; white-space: pre-wrap"'
+_BAND = ' style="text-align: left; padding-left: 18px"'
 _FIGURE = ' style="white-space: nowrap"'
 
 
@@ -47,7 +48,7 @@ def sheet_table(sheet: Sheet) -> str:
         if not line.cells:
             return f'<tr><th colspan="{len(sheet.titles) + 1}"{_LEFT}>{label}</th>{note}</tr>'
         cells = "".join(f"<td{_FIGURE}>{_text(cell)}</td>" for cell in line.cells)
-        return f"<tr><td{_LEFT}>&emsp;{label}</td>{cells}{note}</tr>"
+        return f"<tr><td{_BAND}>{label}</td>{cells}{note}</tr>"
 
     header = _row("th", ["", *map(_text, sheet.titles), ""], left=1)
     table = f"<table><thead>{header}</thead><tbody>{''.join(map(row, sheet.lines))}</tbody></table>"

@@ -41,15 +41,18 @@ def printable(body: str, title: str = "") -> str:
     return f"<!DOCTYPE html><html><head>{head}</head><body>{body}</body></html>"
 
 
-def svg(draw: Callable[[Any], None], width: float, height: float) -> str:
-    """What `draw` puts on a Matplotlib figure of that size in inches. Its texts stay plain."""
+def svg(draw: Callable[[Any], None], width: float, height: float, fitted: bool = True) -> str:
+    """What `draw` puts on a Matplotlib figure of that size in inches. Its texts stay plain.
+
+    Unless `fitted`, which takes twice as long, `draw` must leave room for its labels.
+    """
     from matplotlib import style  # it is slow to import
     from matplotlib.figure import Figure
 
     file = io.StringIO()
     with style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        draw(figure := Figure((width, height), layout="constrained"))
+        draw(figure := Figure((width, height), layout="constrained" if fitted else None))
         figure.savefig(file, format="svg")
     size, drawing = re.findall(
         r'<svg[^>]*( viewBox="[^"]*").*?</metadata>(.*)', file.getvalue(), re.S

@@ -1,18 +1,24 @@
 """What a model whose predictions add up by feature offers its reader."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.data.dataset import Features
+from ..core.data.targets import Classes
 from ..core.decisions.drift import stability
 from ..core.decisions.effects import Effects
 from ..core.model.census import Census
 from ..core.notices import warn
+from .bands import Wording
 from .effects import NO_CENSUS, effects_frame
+from .gains import amount_gains, gains_frame
+from .profiles import Step
 from .readable import Known, Storable, indexed_like
+from .report import Section, report_page
+from .wording import class_text, counted_text, plural
 
 
 class Explainable(Storable):
@@ -64,6 +70,85 @@ class Explainable(Storable):
         frame = pd.DataFrame(lines, columns=["feature", "psi", "prediction_shift"])
         frame = frame.astype({"psi": float, "prediction_shift": float})
         return frame.sort_values("psi", ascending=False, kind="stable", ignore_index=True)
+
+    def report(self, data: Any = None, target_class: Any = None, y: Any = None) -> str:
+        """One HTML page that needs nothing else: the ranking, and a plot for each feature.
+
+        With `data`, the bands' figures are of those rows. If they have outcomes, in `y` or in the
+        target's column, gains and reliability follow. `target_class` limits it to that class.
+        """
+        targets, counts = [self._target_code(target_class)], self._class_counts()
+        if target_class is None and len(self._schema.target.values) > 2:
+            targets = np.flatnonzero(counts).tolist()
+        opening, features, known = [f"The model: {self.summary().removesuffix('.')}."], None, None
+        if data is not None:
+            features, known = self._features(data), self._known(data, y)
+            if not features.n_rows:
+                raise ValueError("The data has no rows.")
+            opening.append(self._data_text(features, known))
+        sections = [self._section(target, features, known) for target in targets]
+        if known is not None and known.weights.any():
+            sections = [each._replace(judged=self._judged(data, known, each)) for each in sections]
+        more, listing, closing = self._report_parts()
+        return report_page([*opening, *more], sections, listing, closing, self._schema)
+
+    def _data_text(self, features: Features, known: Known) -> str:
+        said = (
+            f"Rows and observed figures are those of a table of {plural(features.n_rows, 'row')}."
+        )
+        if not (self._fitted.census and (old := self._fitted.census.cells)):
+            return said
+        new = self._counted(features, known).cells
+        is_same = all(np.array_equal(old[at].counts.rows, new[at].counts.rows) for at in old)
+        return said + " They seem to be the training rows, which flatter a model." * is_same
+
+    def _judged(self, data: Any, known: Known, section: Section) -> Any:
+        stated = self._fitted.predict(self._features(data))[:, section.target]
+        if not isinstance(known, Classes):
+            return amount_gains(stated, known), self._reliability(data, None, known, 10)
+        gains = gains_frame(stated, known, section.target)
+        groups = self._reliability(data, self._schema.target.values[section.target], known, 10)
+        return gains if gains["captured"].notna().all() else None, groups
+
+    def _report_parts(self) -> tuple[Sequence[str], str, Sequence[str]]:
+        """What is said before the sections, the markup of a listing, and the notes."""
+        return [], self.to_html(), []
+
+    def _section(self, target: int, features: Any = None, known: Any = None) -> Section:
+        """What the report and the widget show of one class, or of the number."""
+        schema, counts = self._schema, self._fitted.class_counts
+        subject = counted_text(schema) if schema.is_numeric else class_text(target, schema)
+        wording = Wording("Adds", "mean" if schema.is_numeric else "share", False)
+        overall = self._usual() if schema.is_numeric else counts[target] / counts.sum()
+        verb = "averages" if schema.is_numeric else "in"
+        rows = f"{'in' if schema.is_numeric else 'of'} {plural(round(counts.sum()), 'row')}"
+        opening = f"{subject} {verb} {wording.amount(overall)} {rows}."
+        return Section(target, subject, opening, wording, overall, pd.Series(dtype=float), [], [])
+
+    def _waterfall(
+        self, features: Features, target: int, order: Sequence[str] | None = None
+    ) -> tuple[float, list[Step]]:
+        """For one row: what the baseline predicts, then each contribution, the largest first."""
+        targets, own = self._scored(target), self._scored(target).index(target)
+        pairs = (self._contributions(features, each) for each in targets)
+        table = pd.DataFrame(
+            [dict(zip(k, v[0], strict=True)) for k, v in pairs], dtype=float
+        ).fillna(0.0)
+        order = (
+            order or table.abs().max().sort_values(ascending=False, kind="stable").index.tolist()
+        )
+        scores = np.column_stack([list(map(self._baseline, targets)), table[order]]).cumsum(axis=1)
+        levels = self._stated(scores)[own].tolist()
+        steps = zip(order, table[order].iloc[own], levels, levels[1:], strict=False)
+        return levels[0], [Step(*each) for each in steps]
+
+    def _scored(self, target: int) -> list[int]:
+        """The classes whose scores decide that one's probability."""
+        return [target]
+
+    def _stated(self, scores: np.ndarray) -> np.ndarray:
+        """What they predict; both are `_scored` × rows."""
+        return scores
 
     def _known(self, data: Any, y: Any) -> Known:
         """The outcomes: `y`, or else the data's own."""

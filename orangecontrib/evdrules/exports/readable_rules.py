@@ -20,13 +20,14 @@ from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
 from ..inputs.given import edited
 from .bands import band_names, part_name
-from .effects import effects_page, starts
+from .effects import effects_page, starts, stated
 from .frames import explanation_frame
 from .html import card_html, page_html, rules_html
 from .markdown import card_markdown, page_markdown
 from .nulls import NullCell, rule_set_cells
 from .readable import indexed_like
 from .readable_effects import Explainable
+from .report import Section, effects_section
 from .rule_columns import evidence_note
 from .rule_set_text import default_text, rule_set_summary, rule_set_text
 from .scorecard import card_summary, card_text, cutoffs_frame, points_frame
@@ -183,6 +184,27 @@ class ReadableRules(Explainable):
     def _segmentation(self, target: int, features: Features, risks: np.ndarray) -> Segmentation:
         steps = list(trend_steps(self._effects(target))) if self._adds_up else []
         return rule_segments(self.rules, target, features, risks, steps)
+
+    def _scored(self, target: int) -> list[int]:
+        return [each.target for each in self._scores(target)]
+
+    def _stated(self, scores: np.ndarray) -> np.ndarray:
+        return np.maximum(stated(self._fitted.predictor, scores), self._fitted.predictor.floor)
+
+    def _section(self, target: int, features: Any = None, known: Any = None) -> Section:
+        plain = super()._section(target)
+        if not self._adds_up:
+            return plain
+        census = None if features is None else self._counted(features, known)
+        start = starts(self._scores(target))[self._scored(target).index(target)]
+        return effects_section(
+            plain, self._fitted, self._effects(target), start, census, self._schema
+        )
+
+    def _report_parts(self) -> tuple[Sequence[str], str, Sequence[str]]:
+        if not self._adds_up or self._fitted.scale:
+            return super()._report_parts()
+        return self._page().opening, "", self._page().closing
 
     def _stability(self, new: Census) -> dict[int, float]:
         scores = self._scores(self._target_code(None)) if self._adds_up else ()

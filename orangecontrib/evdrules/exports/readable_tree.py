@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core.data.dataset import Features
 from ..core.decisions.reasons import Reason, tree_reasons
@@ -11,7 +12,9 @@ from ..core.decisions.segments import Segmentation, leaf_segments
 from ..core.model.paths import path_contributions
 from .html import tree_html
 from .nulls import NullCell, tree_cells
+from .profiles import mean_profile
 from .readable_effects import Explainable
+from .report import Section
 from .tree_text import tree_summary, tree_text
 
 
@@ -55,6 +58,29 @@ class ReadableTree(Explainable):
         weights = tree.counts[tree.leaves].sum(axis=1)
         importances[self._used_columns()] = np.average(sizes, axis=0, weights=weights)
         return importances
+
+    def _section(self, target: int, features: Any = None, known: Any = None) -> Section:
+        plain, sizes, profiles = super()._section(target), self._importances(target), []
+        columns = sorted(self._used_columns(), key=lambda column: -sizes[column])
+        ranking = pd.Series(sizes[columns], [self._schema.features[at].name for at in columns])
+        if features is not None and self._fitted.census is not None:
+            census, read = (
+                self._counted(features, known),
+                self._fitted.predictor.gaps.read(features),
+            )
+            amounts = dict(
+                zip(self._used_columns(), self._contributions(features, target)[1].T, strict=True)
+            )
+            profiles = [
+                mean_profile(
+                    census.cells[at], sizes[at], read.column(at), amounts[at], self._schema
+                )
+                for at in columns
+            ]
+            plain = plain._replace(overall=census.overall(target)) if columns else plain
+        said = " A feature's effect is what its splits add along a row's path, on average."
+        sheets, opening = [None] * len(profiles), plain.opening + said * bool(columns)
+        return plain._replace(opening=opening, ranking=ranking, profiles=profiles, sheets=sheets)
 
     def _shifts(
         self, features: Features, target: int, repeats: Any, indices: Mapping[int, float]

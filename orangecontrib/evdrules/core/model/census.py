@@ -178,6 +178,11 @@ class Census:
         pairs = zip(self.conjunctions, masks(self.conjunctions, features), strict=True)
         return Census(cells, {k: Counts.of((~met).astype(np.intp), 2, target) for k, met in pairs})
 
+    def overall(self, target: int) -> float:
+        """The share, mean or rate of all the rows. It needs a tested feature."""
+        cells = next(iter(self.cells.values()))
+        return float(cells.counts.merged([range(len(cells))]).observed(target)[0])
+
     def only(self, tests: Sequence[Conjunction]) -> "Census":
         """What a model needs that has just these tests left."""
         columns = {each.column for conditions in tests for each in conditions}

@@ -1,0 +1,113 @@
+import pickle
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from AnyQt.QtCore import QPointF, Qt
+from AnyQt.QtTest import QTest
+from AnyQt.QtWidgets import QFileDialog
+from Orange.classification import LogisticRegressionLearner
+from Orange.data import Table
+from Orange.widgets.tests.utils import simulate
+from scipy.special import expit
+
+from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.exports.wording import percent_text
+from orangecontrib.evdrules.widgets.oweffects import OWEffects
+from tests.widgets.base import BackgroundTest
+
+GIVEN = [
+    "IF chest pain = asymptomatic THEN diameter narrowing = 1",
+    "IF max HR ≤ 147 THEN diameter narrowing = 1",
+    "IF gender = male AND age > 55 THEN diameter narrowing = 1",
+]
+
+
+class TestOWEffects(BackgroundTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.data = Table("heart_disease")
+        cls.model = CN2EVDLearner(given=GIVEN, search=False)(cls.data)
+
+    def setUp(self):
+        self.widget = self.create_widget(OWEffects)
+
+    def choose(self, name):
+        self.widget.ranking.selectRow([line[0] for line in self.widget.ranking.lines].index(name))
+
+    def test_the_ranking_and_the_contributions_are_the_models(self):
+        self.send(model=self.model, data=self.data)
+        sizes = self.model.contributions(self.data).abs().mean().sort_values(ascending=False)
+        assert [line[0] for line in self.widget.ranking.lines] == list(sizes.index)
+        for name in "10":
+            simulate.combobox_activate_item(self.widget.class_combo, name)
+            table = self.output("contributions")
+            wanted = self.model(self.data, 1)[:, int(name)]
+            np.testing.assert_allclose(expit(table.X.sum(axis=1)), wanted)
+        assert list(table.ids) == list(self.data.ids) and (table.Y == self.data.Y).all()
+
+    def test_a_click_on_a_band_sends_its_rows_and_is_saved(self):
+        self.send(model=self.model, data=self.data)
+        self.widget.show()
+        self.choose("max HR")
+        self.process_events()
+        board = self.widget.board
+        place = board.mapFromScene(board.plots[1].vb.mapViewToScene(QPointF(0.3, 0.1)))
+        QTest.mouseClick(board.viewport(), Qt.LeftButton, pos=place)
+        wanted = list(self.data.ids[self.data.get_column("max HR") <= 147])
+        assert list(self.output("selected_data").ids) == wanted
+        assert percent_text(self.output("selected_data").Y.mean()) in self.texts()
+        self.widget = self.reopened()
+        self.send(model=self.model, data=self.data)
+        assert list(self.output("selected_data").ids) == wanted
+        self.choose("chest pain")
+        assert self.output("selected_data") is None
+
+    def test_a_search_finds_a_row_and_a_change_moves_its_prediction(self):
+        self.send(model=self.model, data=self.data)
+        QTest.keyClicks(self.widget.search, "FEMALE 62")
+        wanted = (self.data.get_column("gender") == 0) & (self.data.get_column("age") == 62)
+        listed = [int(line[0]) - 1 for line in self.widget.rows.texts.lines()]
+        assert set(listed) >= set(np.flatnonzero(wanted)) and len(listed) <= wanted.sum() + 1
+        self.widget.rows.selectRow(1)
+        row = self.data[listed[1:2]].copy()
+        assert f"{percent_text(self.model(row, 1)[0, 1])} for" in self.widget.result.text()
+        editors = self.widget.waterfall.editors
+        simulate.combobox_activate_item(editors["gender"], "male")
+        editors["max HR"].selectAll()
+        QTest.keyClicks(editors["max HR"], "190x")
+        with row.unlocked():
+            row[0]["gender"], row[0]["max HR"] = "male", 190
+        assert f"changes: {percent_text(self.model(row, 1)[0, 1])}." in self.widget.result.text()
+        assert "not a number" in editors["max HR"].toolTip() and "With your" in self.report()
+
+    def test_a_waterfall_ends_at_the_prediction_of_any_model(self):
+        iris, housing = Table("iris"), Table("housing")[:150]
+        for learner, data in (
+            (CN2EVDLearner, iris),
+            (ImpurityTreeLearner, iris),
+            (CN2EVDRegressionLearner, housing),
+        ):
+            self.send(model=(model := learner(n_permutations=10)(data)), data=None)
+            stated = model(data) if data is housing else model(data, 1)[:, 2]
+            assert np.isclose(self.widget._steps[-1].after, stated.max())
+            assert len(self.widget.board.plots) == 3
+
+    def test_a_saved_model_needs_no_data_and_saves_its_report(self):
+        self.send(model=pickle.loads(pickle.dumps(self.model)))
+        assert self.widget.Information.needs_data.is_shown() and len(self.widget.board.plots) == 3
+        with tempfile.TemporaryDirectory() as folder:
+            page = Path(folder, "report.html")
+            with patch.object(QFileDialog, "getSaveFileName", return_value=(str(page), "")):
+                self.widget.save_button.click()
+            self.settle()
+            assert "IF gender = male AND age &gt; 55" in page.read_text("utf-8")
+
+    def test_models_that_do_not_add_up_are_refused(self):
+        self.send(model=self.model, data=self.data)
+        first = CN2EVDLearner(combine="first", n_permutations=10)
+        for learner in first, LogisticRegressionLearner():
+            self.send(model=learner(Table("iris")))
+            assert "add" in str(self.widget.Error.failed) and self.output("contributions") is None
