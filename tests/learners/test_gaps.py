@@ -84,6 +84,19 @@ def test_a_declared_category_that_no_row_had_is_new(kind):
 
 
 @pytest.mark.filterwarnings("ignore")
+def test_an_order_or_a_given_rule_places_a_category_that_no_row_had():
+    data = planted(900)
+    is_green = data.X[:, 1] == data.domain["colour"].to_val("green")
+    for learner in (
+        CN2EVDLearner(ordered=["colour"], **FEW),
+        ImpurityTreeLearner(ordered=["colour"], **FEW),
+        CN2EVDLearner(given=["IF x > 6 AND colour in {blue, green} THEN y = b"], search=False),
+    ):
+        model = learner(data[~is_green])
+        assert 1 in model._used_columns() and model.check(data[is_green]).empty
+
+
+@pytest.mark.filterwarnings("ignore")
 def test_gaps_keep_their_side_where_training_had_some_or_the_rule_says_so():
     data = planted()
     holed = Table.concatenate([data, without(data[:20], "x")])

@@ -37,7 +37,8 @@ def behaviour(model):
     found = {"probabilities": model(data, model.Probs)[:, 1].tolist()}
     if not isinstance(model, evdrules.KernelSVMModel):
         readable = evdrules.as_readable(model)
-        found |= readable.to_frame()[["rule", "class", "covered", "corrected"]].to_dict("list")
+        frame = readable.to_frame().fillna({"corrected": -1})  # a trend states no probability
+        found |= frame[["rule", "class", "covered", "corrected"]].to_dict("list")
         found["coverage"] = readable.coverage(data).sum(axis=0).tolist()
         found["mu"] = readable.null_frame()["mu"].tolist()
     return found

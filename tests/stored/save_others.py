@@ -6,8 +6,10 @@ It refuses to replace a released format's files.
 
 import json
 import pickle
+from functools import partial
 
 import numpy as np
+import pandas as pd
 from Orange.classification import CN2Learner, KNNLearner
 from Orange.data import Domain, Table, TimeVariable, table_to_frame
 from Orange.preprocess import Discretize
@@ -30,6 +32,59 @@ def frame_of(data):
     return table_to_frame(data.transform(Domain(data.domain.attributes)))
 
 
+def odd_frame(data):
+    """With the kinds of column that only a frame has, and an exposure. Each tells of the class."""
+    frame, steps = frame_of(data), np.arange(len(data)) % 7
+    waits = (frame["seen"] - frame["seen"].dt.normalize().min()).dt.days
+    return frame.assign(
+        seen=frame["seen"].dt.tz_localize("UTC").dt.tz_convert("Europe/Ljubljana"),
+        wait=pd.to_timedelta(waits + 40 * data.Y, "h"),
+        dose=(steps / 10 + 0.3 * data.Y).astype(np.float32),
+        years=1 + steps / 2,
+    )
+
+
+def spoiled(frame):
+    """Each row lacks one column in three, and some are infinite or hold a new category."""
+    frame = frame.astype({"chest pain": object})
+    rows, columns = np.indices(frame.shape)
+    frame = frame.mask(((rows + columns) % 3 == 0) & (frame.columns != "years"))
+    frame.loc[frame.index[1::4], ["ST by exercise", "chest pain"]] = np.inf, "new"
+    return frame
+
+
+def since_format_3(data, numbers):
+    """Trends for classes, links, the floor, exposure, lenders' cards, and a frame's own kinds."""
+    rules, amounts = evdrules.CN2EVDLearner, evdrules.CN2EVDRegressionLearner
+    few, odd = {"n_permutations": 10}, odd_frame(data)
+    trends = [
+        "diameter narrowing = 0 for each unit of max HR, from 100 to 190",
+        "diameter narrowing = 1 for each day of seen, from 2019-04-20 to 2019-06-30",
+        "IF chest pain = asymptomatic AND ST by exercise > 1 THEN diameter narrowing = 1",
+    ]
+    features = [each for each in data.domain.attributes if each.name != "ST by exercise"]
+    zeros = data.transform(Domain(features, data.domain["ST by exercise"]))
+    pains = [each for each in data.domain.attributes if each.name != "chest pain"]
+    pains = data.transform(Domain(pains, data.domain["chest pain"]))
+    falling = "odds of chest pain = asymptomatic × 0.9 for each unit of max HR, from 100 to 190"
+    own = ["IF wait > 2 days THEN y = 1", "IF dose > 0.4 THEN y = 1", "IF seen > 2019-05-20"]
+    events = odd["major vessels colored"].fillna(0)
+    return {
+        "learner-trends": rules(given=trends, **few),
+        "rules-trends": rules(given=trends, **few)(data),
+        "rules-falling": rules(given=[falling], **few)(pains),
+        "rules-lenders-card": rules(given=trends, **few)(data).scorecard(pdo=20),
+        "rules-log": amounts(link="log", **few)(numbers),
+        "rules-floor": amounts(link="identity", **few)(zeros),
+        "rules-event": amounts(exposure="age", **few)(data),
+        "odd-rules": estimators.RuleClassifier(given=own, **few).fit(odd, data.Y.astype(int)),
+        "odd-tree": estimators.TreeClassifier(**few).fit(odd, data.Y),
+        "odd-rates": estimators.RuleRegressor(exposure="years", **few).fit(
+            odd.drop(columns=events.name), events
+        ),
+    }
+
+
 def others():
     data, tuned = heart(), evdrules.TunedLearner
     tree, rules = evdrules.ImpurityTreeLearner, evdrules.CN2EVDLearner
@@ -45,6 +100,7 @@ def others():
     limits = {"monotone": {"age": "1"}, "ordered": ["thal"], "costs": {"1": 2}}
     numbers = data.transform(Domain(data.domain.attributes[1:], data.domain["age"]))
     found = {f"learner-{name}": learner for name, learner in learners().items()}
+    found |= since_format_3(data, numbers)
     return found | {
         "learner-preprocessed": rules([Discretize()], max_rules=3, target_class="1"),
         "learner-given": rules(given=own_rules, search=False),
@@ -89,17 +145,22 @@ def behaviour(stored):
     if hasattr(stored, "params"):
         plain = int | float | str | None
         return {name: value for name, value in stored.params.items() if isinstance(value, plain)}
+    frame = frame_of(data)
     if hasattr(stored, "get_params"):
-        return {"predictions": stored.predict(frame_of(data)).tolist()}
-    if stored.domain.has_continuous_class:
-        return {
-            "predictions": stored(frame_of(data)).tolist(),
-            "high": stored.interval(data)[:, 1].tolist(),
-        }
-    return {
-        "probabilities": stored(data, stored.Probs)[:, 1].tolist(),
-        "predictions": stored(data).tolist(),
-    }
+        frame = odd_frame(data) if "wait" in stored.feature_names_in_ else frame
+        found = {"predictions": stored.predict(frame)}
+        predict = getattr(stored, "predict_proba", stored.predict)
+    elif stored.domain.has_continuous_class:
+        found = {"predictions": stored(frame), "high": stored.interval(data)[:, 1]}
+        predict = getattr(stored, "rate" if stored._schema.exposure else "__call__")
+    else:
+        found = {"probabilities": stored(data, stored.Probs)[:, 1], "predictions": stored(data)}
+        predict = partial(stored, ret=stored.Probs)
+    if hasattr(stored, "to_json"):
+        found["on gaps"] = predict(spoiled(frame))
+    if getattr(stored, "rules", None) and hasattr(stored, "effects") and stored._fitted.census:
+        found["contributions"] = stored.contributions(frame).sum(axis=1)
+    return {name: np.ravel(values).tolist() for name, values in found.items()}
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import pytest
 from tests.stored.save_others import behaviour, heart
 from tests.stored.test_models import FOLDER
 
+pytestmark = pytest.mark.filterwarnings("ignore:Some of the data")
 SAVED = sorted(FOLDER.glob("format-*/others/*.pickle"))
 
 

@@ -141,15 +141,7 @@ def closing_lines(fitted: FittedTree, schema: Schema) -> list[str]:
     splits = np.flatnonzero(tree.column >= 0).tolist()
     if any(fitted.is_sound(node) is False for node in fitted.origins[splits]):
         lines.append(f"{UNSOUND_MARK} Not sound: it helps to predict, but could be chance.")
-    said = {_gap_branch(tree, node) >= 0 for node in splits}
-    unlisted = any(
-        sum(map(len, tree.categories(node))) < schema.n_values[tree.column[node]] for node in splits
-    )
-    if unlisted or False in said:
-        places = ['the branch that says "missing"'] * (True in said)
-        places += ["the branch with most rows (the first, if tied)"] * (False in said)
-        values = "Missing and unlisted values" if unlisted else "Missing values"
-        lines.append(f"{values} take {', or else '.join(places)}.")
+    lines += _gap_lines(fitted, splits, schema)
     if any(_reads_as_zero(tree, node) for node in splits):
         lines.append('Where a split reads "= 0" and "> 0", a negative number goes with 0.')
     for column, rising in (fitted.settings.monotone or {}).items():
@@ -161,6 +153,32 @@ def closing_lines(fitted: FittedTree, schema: Schema) -> list[str]:
             f"By constraint, a larger {name_text(schema.features[column])} never {effect}."
         )
     return lines + cost_lines(fitted.costs, schema)
+
+
+def _gap_lines(fitted: FittedTree, splits: list[int], schema: Schema) -> list[str]:
+    """Where rows go that no branch names."""
+    tree, unknown, lines = fitted.tree, fitted.predictor.gaps.unknown, []
+    if tree.stopping:
+        names = ", ".join(name_text(schema.features[at]) for at in sorted(tree.stopping))
+        where = "" if len(tree.stopping) == len(tree.columns) else f" in {names}"
+        lines.append(
+            f"A row with a gap or a new value{where} stops at that split, and gets its average."
+        )
+
+    def is_partial(node: int) -> bool:
+        column, listed = tree.column[node], sum(map(len, tree.categories(node)))
+        return listed + len(unknown.get(column, ())) < schema.n_values[column]
+
+    partial = [node for node in splits if is_partial(node)]
+    gapped = [node for node in splits if tree.column[node] not in tree.stopping]
+    said = {_gap_branch(tree, node) >= 0 for node in (*partial, *gapped)}
+    if partial or False in said:
+        places = ['the branch that says "missing"'] * (True in said)
+        places += ["the branch with most rows (the first, if tied)"] * (False in said)
+        values = " and ".join(["missing"] * bool(gapped) + ["unlisted"] * bool(partial))
+        values = f"Other {values}" if tree.stopping else values.capitalize()
+        lines.append(f"{values} values take {', or else '.join(places)}.")
+    return lines
 
 
 def leaf_text(fitted: FittedTree, node: int, schema: Schema) -> str:
@@ -260,6 +278,8 @@ def choice_text(fitted: FittedTree, node: int, schema: Schema) -> str:
 def _gap_branch(tree: Tree, node: int) -> int:
     """The branch that has to say "missing"; -1 if gaps merely follow most of the rows."""
     fallback = int(tree.fallback[node])
+    if tree.column[node] in tree.stopping:
+        return -1
     if tree.saw_gaps[node]:
         return fallback
     # Rows that were held out for pruning can have made another branch the heaviest.

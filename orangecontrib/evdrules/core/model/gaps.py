@@ -33,6 +33,12 @@ class Gaps:
                     unknown[column] = tuple(np.flatnonzero(rows == 0).tolist())
         return cls(frozenset(unexpected), averaged, unknown)
 
+    def knowing(self, categories: Iterable[tuple[int, int]]) -> "Gaps":
+        """In which these pairs of a column and a code are not `unknown`."""
+        known = set(categories)
+        left = {at: [v for v in own if (at, v) not in known] for at, own in self.unknown.items()}
+        return replace(self, unknown={at: tuple(own) for at, own in left.items() if own})
+
     def averages(self, column: int) -> bool:
         return self.averaged and column in self.unexpected
 

@@ -221,6 +221,7 @@ class Tree(Shape):
     #: The columns that are split at zero and had no negative number in training, such as counts.
     unsigned: frozenset[int] = frozenset()
     moments: np.ndarray | None = None  #: of a numeric target: nodes × (mean, variance)
+    stopping: frozenset[int] = frozenset()  #: the columns whose gaps its predictor sends nowhere
 
     @property
     def is_numeric(self) -> bool:
@@ -241,6 +242,9 @@ class Tree(Shape):
         """The same splits, with these probabilities, and ready for gaps that `training` lacks."""
         gaps = Gaps() if training is None else Gaps.of(training, self.columns)
         splits = {each.name: getattr(self, each.name) for each in fields(Splits)}
+        # A split by order lists even the categories that no row had.
+        owners, codes = self.column[self.keys >> KEY_SHIFT], self.keys & (1 << KEY_SHIFT) - 1
+        gaps = gaps.knowing(zip(owners.tolist(), codes.tolist(), strict=True))
         return TreePredictor(**splits, probabilities=probabilities, gaps=gaps)
 
     def recount(self, data: Dataset, progress: Progress = no_progress) -> "Tree":

@@ -42,8 +42,13 @@ def _ready_for_gaps(rule_set: RuleSet, schema: Schema, data: Dataset) -> RuleSet
     used = {each.column for rule in rule_set.rules for each in rule.conditions}
     features = replace(data.features, n_values=schema.n_values)
     gaps = Gaps.of(features, used, averaged=rule_set.intercepts is not None)
-    # An order places even a category that no row had.
-    unknown = {at: v for at, v in gaps.unknown.items() if not schema.features[at].ordered}
+    # A category that no row had can still be tested by its order, or if a given rule names it.
+    placed = [
+        (at, v) for at, own in gaps.unknown.items() if schema.features[at].ordered for v in own
+    ]
+    tests = (each for rule in rule_set.rules if rule.origin != "found" for each in rule.tests)
+    named = [(each.column, v) for each in tests if not each.missing for v in each.categories or ()]
+    gaps = gaps.knowing(placed + named)
 
     @cache
     def share(condition: Condition) -> float | None:
@@ -54,4 +59,4 @@ def _ready_for_gaps(rule_set: RuleSet, schema: Schema, data: Dataset) -> RuleSet
 
     rules = [replace(rule, shares=tuple(map(share, rule.tests))) for rule in rule_set.rules]
     shared = rule_set.with_rules(rules, rule_set.intercepts)
-    return replace(shared, predictor=replace(shared.predictor, gaps=replace(gaps, unknown=unknown)))
+    return replace(shared, predictor=replace(shared.predictor, gaps=gaps))

@@ -71,7 +71,9 @@ class FittedTree:
     @cached_property
     def tree(self) -> Tree:
         """The predictor's splits, with their training rows."""
-        return self.grown.pruned(self.stays)
+        gaps = self.predictor.gaps
+        stopping = frozenset(filter(gaps.averages, gaps.unexpected))
+        return replace(self.grown.pruned(self.stays), stopping=stopping)
 
     @cached_property
     def origins(self) -> np.ndarray:
