@@ -43,10 +43,12 @@ def test_the_tree_and_its_rules_agree(data, pruning, binarize):
     X = np.vstack(
         [data.X, np.where(rng.random(data.X.shape) < 0.5, data.X, rng.choice(odd, data.X.shape))]
     )
-    by_rules = coverage([rule.conditions for rule in model.rules], encode_features(X, data.domain))
-    assert np.all(by_rules.sum(axis=1) == 1) and np.array_equal(by_rules[: len(data)], covered)
-    probabilities = model.predict(X)
-    assert np.array_equal(probabilities, by_rules @ [rule.probabilities for rule in model.rules])
+    features, tree = encode_features(X, data.domain), model.fitted.predictor
+    by_rules = coverage([rule.conditions for rule in model.rules], features)
+    ends = ~tree.stops[tree.route(features)]  # the others have a gap that training had not
+    assert np.all(by_rules.sum(axis=1) == ends) and np.array_equal(by_rules[: len(data)], covered)
+    probabilities, stated = model.predict(X), [rule.probabilities for rule in model.rules]
+    assert np.array_equal(probabilities[ends], by_rules[ends] @ stated)
     assert probabilities.sum(axis=1) == pytest.approx(1)
     assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(X), probabilities)
 

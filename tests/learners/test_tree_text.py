@@ -51,7 +51,9 @@ def test_the_text_says_where_a_gap_goes(data, pruning, binarize):
     for node in np.flatnonzero(tree.column >= 0):
         children = np.flatnonzero(tree.parents() == node)
         says = [texts[child].endswith("missing") for child in children]
-        if any(says):
+        if model.fitted.predictor.stops[node]:
+            assert not any(says) and "stops at that split" in printed
+        elif any(says):
             assert says.index(True) == tree.fallback[node]
         else:
             assert "take" in printed and "the branch with most rows" in printed
