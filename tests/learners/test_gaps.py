@@ -71,6 +71,10 @@ def test_every_form_of_data_gets_the_average_and_one_warning(kind):
         np.testing.assert_array_equal(loaded, model(lost, model.Probs))
     assert len(caught) == 2
     assert model.check(data).empty
+    if kind is ImpurityTreeLearner:
+        with collect_notices():
+            segments = model.segments(lost, "b")
+        assert segments["rule"].tolist() == ["the rest"]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -92,7 +92,7 @@ class ReadableTree(Explainable):
 
     def _segmentation(self, target: int, features: Features, risks: np.ndarray) -> Segmentation:
         tree = self._fitted.predictor
-        places = np.zeros(tree.n_nodes, dtype=int)
+        places = np.full(tree.n_nodes, -1)
         places[tree.leaves] = np.arange(tree.n_leaves)
         return leaf_segments(self.rules, target, places[tree.route(features)])
 

@@ -65,15 +65,15 @@ def rule_segments(
 def leaf_segments(leaves: Sequence[Rule], target: int, reached: np.ndarray) -> Segmentation:
     """The leaves that predict the class or raise its probability. `reached` indexes `leaves`.
 
-    With a rare class, hardly any leaf predicts it.
+    With a rare class, hardly any leaf predicts it. A row that reaches none, -1, is among the rest.
     """
     totals = np.sum([leaf.counts for leaf in leaves], axis=0)
     risks = np.array([leaf.probabilities[target] for leaf in leaves])
     predicting = risks[[leaf.target == target for leaf in leaves]]
     floor = min(totals[target] / totals.sum() + _NOISE, predicting.min(initial=1))
-    wanted = (risks >= floor) & (np.bincount(reached, minlength=len(leaves)) > 0)
+    wanted = (risks >= floor) & (np.isin(np.arange(len(leaves)), reached))
     order = [at for at in np.argsort(-risks, kind="stable") if wanted[at] and leaves[at].conditions]
-    places = np.full(len(leaves), len(order))
+    places = np.full(len(leaves) + 1, len(order))
     places[order] = np.arange(len(order))
     return [Segment(leaves[at].conditions) for at in order], places[reached]
 
