@@ -26,7 +26,7 @@ FORBIDDEN = {
     "inputs": ("Orange", *QT, *FRONT_ENDS),
     "estimators": ("Orange", *QT, ".learners", ".experiments", ".widgets"),
     "learners": (*QT, ".estimators", ".experiments", ".widgets"),
-    "subgroups": ("Orange", *QT, ".experiments", ".widgets"),
+    "subgroups": (*QT, ".experiments", ".widgets"),
     "experiments": (*QT, ".widgets"),
 }
 

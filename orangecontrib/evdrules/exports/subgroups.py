@@ -1,6 +1,7 @@
 """Subgroups in words, as a frame and as a table, and the lines of their forest plot."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -58,15 +59,38 @@ def forest_lines(findings: Findings) -> list[Line]:
     if not math.isnan(overall := findings.overall):
         span, centre = (findings.overall_low, findings.overall_high), overall
         lines.append(Line("All rows", math.nan, overall, *span, "overall"))
-    for each in findings.subgroups:
-        span = each.corrected_low, each.corrected_high
-        lines.append(Line(_rule(each, findings), each.observed, each.corrected, *span, "sound"))
+    for number, each in enumerate(findings.subgroups, start=1):
+        label, span = (
+            f"{number}. {_rule(each, findings)}",
+            (each.corrected_low, each.corrected_high),
+        )
+        lines.append(Line(label, each.observed, each.corrected, *span, "sound"))
     if not findings.subgroups and (chance := findings.chance):
         label = f"Best-looking, not sound: {_rule(chance.best, findings)}"
         span = centre - chance.distance, centre + chance.distance
         lines.append(Line(label, chance.best.observed, math.nan, *span, "chance"))
     scale = Units(findings).scale
     return [Line(each.label, *(scale * at for at in each[1:5]), each.kind) for each in lines]  # type: ignore[call-arg,arg-type]
+
+
+def forest_range(lines: Sequence[Line]) -> tuple[float, float]:
+    """The ends of the axis, which always shows 0."""
+    figures = [0.0, *(at for line in lines for at in line[1:5] if not math.isnan(at))]
+    margin = 0.08 * (max(figures) - min(figures)) or 1
+    return min(figures) - margin, max(figures) + margin
+
+
+def forest_keys(lines: Sequence[Line]) -> list[tuple[str, str, str]]:
+    """The legend: for each kind of mark in use, a character like it and its meaning."""
+    keys = [
+        ("overall", "◆", "overall, with 95%"),
+        ("observed", "○", "observed"),
+        ("sound", "■", "corrected, with 95%"),
+        ("chance", "▬", "how far chance alone usually takes the best"),
+    ]
+    kinds = {line.kind for line in lines}
+    kinds |= {"observed"} if kinds - {"overall"} else set()
+    return [each for each in keys if each[0] in kinds]
 
 
 def axis_text(findings: Findings) -> str:

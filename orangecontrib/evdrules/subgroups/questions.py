@@ -47,7 +47,7 @@ def compare(
     by = sheet.name(by, "by")
     sheet, roles = sheet.with_roles(target, by=by, groups=groups, counts=counts)
     codes, names, has_order = values_of(roles.pop("by"))
-    first, second = _sides(by, names, has_order, arm, reference)
+    first, second = sides_of(by, names, has_order, arm, reference)
     if n_gaps := np.count_nonzero(codes < 0):
         warn(f"Rows without a value of '{by}' are left out: {n_gaps:,} of {len(codes):,}.")
     # The class is chosen among all the rows, so that every pair of arms gets the same one.
@@ -144,7 +144,9 @@ def shift(
     return Subgroups(replace(findings, left_out=left_out), len(later), dataset.features.rows)
 
 
-def _sides(by: str, names: list[str], has_order: bool, arm: Any, reference: Any) -> tuple[int, int]:
+def sides_of(
+    by: str, names: list[str], has_order: bool, arm: Any, reference: Any
+) -> tuple[int, int]:
     """The positions of the reference and of the arm among the `names` of the values."""
     if len(names) < 2:
         has = f"only one value, '{names[0]}'" if names else "no values"

@@ -1,0 +1,42 @@
+"""The widget "Model Audit"."""
+
+from Orange.base import Model
+from Orange.data import Table
+from Orange.widgets.widget import Input
+
+from ..subgroups import audit
+from .background import table_input
+from .subgroup_reader import SubgroupReader
+
+
+class OWModelAudit(SubgroupReader):
+    name = "Model Audit"
+    description = "Find the kinds of row on which a model is too high or too low, beyond chance."
+    icon = "icons/ModelAudit.svg"
+    priority = 28
+    keywords = "model audit, subgroups, errors, slices, residuals, bias, fairness, calibration"
+
+    class Inputs:
+        model = Input("Model", Model)
+        data = Input("Data", Table)
+
+    model: Model | None = None
+
+    @Inputs.model
+    def set_model(self, model: Model | None) -> None:
+        self.model = model
+
+    @Inputs.data
+    @table_input
+    def set_data(self, data: Table | None) -> None:
+        self.data = data
+
+    def search(self) -> None:
+        model, data = self.model, self.data
+        classes = getattr(model and model.domain.class_var, "values", ())
+        self.offer(classes)
+        self.form.box.setVisible(bool(classes))
+        if model is None or data is None:
+            self.show_nothing("Connect a Model, and Data that it was not trained on.")
+        else:
+            self.ask(lambda **given: (audit(model, data, **given), data), bool(classes))
