@@ -48,7 +48,7 @@ def with_class(frame):
 
 
 def as_table(frame):
-    table = table_from_frame(frame.astype({"arm": "category"}))
+    table = table_from_frame(frame.astype({"arm": "category"}).reset_index(drop=True))
     own = table.domain
     features = [each for each in own.attributes if each.name not in ("arm", "y")]
     return table.transform(Domain(features, own["y"], [own["arm"]]))

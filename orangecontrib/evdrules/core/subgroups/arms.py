@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
 from sklearn.linear_model import LogisticRegression
 
 from ..data.dataset import Dataset
@@ -17,15 +17,16 @@ from ..model.conditions import masks
 from ..tasks import Progress
 from ..trees import induction as trees
 from ..trees.options import TreeOptions
-from .crossfit import N_FOLDS, CrossFit, basis_of
+from .crossfit import N_FOLDS, Basis, CrossFit, basis_of
 from .errors import standard_error, units_of
 from .record import Adjustment, Conjunction
 
 FEWEST_ROWS, FEWEST_GROUPS = 10, 5
-#: Arms count as unlike if the features predict them by this many standard errors.
-_UNLIKE = 2.5
-#: A kind of row lacks an arm if it has none of so many rows that it should have.
-_MISSED_ROWS = 15
+#: Arms are unlike if some column differs at this level, and a model of them all then predicts
+#: the arm by this many standard errors.
+_SUSPECT, _UNLIKE = 0.2, 2.5
+#: A kind of row lacks an arm if it has none of so many rows that it should have, for each condition.
+_MISSED_ROWS = 20
 #: Or if its odds of that arm are this many times smaller than overall.
 _ODDS = 30
 
@@ -50,15 +51,15 @@ def score_arms(
         kinds = tuple(_one_armed(schema, data, arm))
         if kinds:
             kept = np.flatnonzero(~np.any(list(masks(kinds, data.features)), axis=0))
-            _check_overlap(schema, data, arm, kept, fit)
+            _check_overlap(schema, data, arm, kept)
             fit, chances = _chances(schema, data.take(kept), arm[kept], seed)
     progress(0.6)
     target, own = data.target.take(kept), arm[kept]
     usual = np.average(own, weights=target.weights)
     overlaps = np.abs(logit(chances) - logit(usual)) <= math.log(_ODDS)
-    _check_overlap(schema, data, arm, kept[overlaps], fit)
+    _check_overlap(schema, data, arm, kept[overlaps])
     scores = _scores(fit, target, own, chances)[overlaps]
-    unlike = _unlike(fit, own) if np.ptp(chances) else ()
+    unlike = _unlike(fit.basis, target, own) if np.ptp(chances) else ()
     set_aside = n_rows - _count(target.take(np.flatnonzero(overlaps)))
     return Scored(kept[overlaps], scores, Adjustment(unlike, set_aside, kinds))
 
@@ -85,11 +86,15 @@ def _chances(
     basis = basis_of(schema, data.features, [target.values, values])
     folds = stratified_folds(values, N_FOLDS, seed, target.groups)
     fit, usual = CrossFit(basis, target.weights, folds), np.average(values, weights=target.weights)
-    products = fit.predict(values, None, tree=False)[:, 0] * (values - usual)
+    same = np.full(len(arm), usual)
+    ties = _ties(basis, target, arm)
+    if not len(ties) or 2 * len(ties) * ndtr(-ties.max()) > _SUSPECT:
+        return fit, same
+    predicted = fit.predict(values)
+    products = predicted * (values - usual)
     if np.average(products, weights=target.weights) <= _UNLIKE * standard_error(target, products):
-        return fit, np.full(len(arm), usual)
-    parts = fit.predict(values, None, tree=True)
-    parts /= parts.std(axis=0) + 1e-12
+        return fit, same
+    parts = (predicted / predicted.std())[:, None]
     model = LogisticRegression().fit(parts, arm, target.weights / target.weights.mean())
     return fit, expit(model.decision_function(parts).clip(-30, 30))
 
@@ -116,17 +121,15 @@ def _one_armed(schema: Schema, data: Dataset, arm: np.ndarray) -> Iterator[Conju
             shorter = tuple(each for each in kind if each is not condition)
             kind = shorter if is_pure(shorter) else kind
         rows = np.flatnonzero((mask := covered(kind)) & ~taken)
-        if len(rows) and units_of(target.take(rows)) * shares[1 - arm[rows[0]]] >= _MISSED_ROWS:
+        missed = len(rows) and units_of(target.take(rows)) * shares[1 - arm[rows[0]]]
+        if missed >= _MISSED_ROWS * len(kind):
             taken |= mask
             yield kind
 
 
-def _check_overlap(
-    schema: Schema, data: Dataset, arm: np.ndarray, kept: np.ndarray, fit: CrossFit
-) -> None:
+def _check_overlap(schema: Schema, data: Dataset, arm: np.ndarray, kept: np.ndarray) -> None:
     if any(too_few(data.target, kept[arm[kept] == side]) for side in (False, True)):
-        basis = basis_of(schema, data.features, [arm.astype(np.float64)])
-        unlike = _unlike(replace(fit, basis=basis, weights=data.weights), arm)
+        unlike = _unlike(basis_of(schema, data.features, [arm * 1.0]), data.target, arm)
         names = ", ".join(f"'{schema.features[at].name}'" for at in unlike)
         raise ValueError(
             f"The two sides have too few rows of the same kind to be compared: they differ most in "
@@ -134,21 +137,27 @@ def _check_overlap(
         )
 
 
-def _unlike(fit: CrossFit, arm: np.ndarray) -> tuple[int, ...]:
+def _ties(basis: Basis, target: Numbers, arm: np.ndarray) -> np.ndarray:
+    """Per column: by how many standard errors the arms differ in it, if rows are independent."""
+    centred = arm - np.average(arm, weights=target.weights)
+    sums = np.abs((target.weights * centred).astype(np.float32) @ basis.matrix)
+    return sums / basis.matrix.std(axis=0) / math.sqrt(target.squares @ centred**2)
+
+
+def _unlike(basis: Basis, target: Numbers, arm: np.ndarray) -> tuple[int, ...]:
     """Up to three features that tell the arms apart, the most telling first."""
-    matrix, centred = fit.basis.matrix, arm - np.average(arm, weights=fit.weights)
-    ties = np.abs((fit.weights * centred).astype(np.float32) @ matrix) / matrix.std(axis=0)
+    ties = _ties(basis, target, arm)
     order = np.argsort(-ties, kind="stable")
-    telling = fit.basis.feature[order[ties[order] >= ties.max() / 2]]
+    telling = basis.feature[order[ties[order] >= ties.max(initial=0) / 2]]
     return tuple(dict.fromkeys(telling.tolist()))[:3]
 
 
 def _scores(fit: CrossFit, target: Numbers, arm: np.ndarray, chances: np.ndarray) -> np.ndarray:
     centred = target.values - target.mean
     values = centred / (scale := np.abs(centred).max() or 1.0)
-    additive, tree = fit.predict(values, arm, tree=True).T
-    # How far to trust each part. The square lets a share level off near 0 and 1.
-    design = np.column_stack([arm, np.ones(len(arm)), additive, additive**2, tree])
+    predicted = fit.predict(values, arm)
+    # How far to trust it. The square lets a share level off near 0 and 1.
+    design = np.column_stack([arm, np.ones(len(arm)), predicted, predicted**2])
     root = np.sqrt(target.weights)
     slopes, _, rank, _ = np.linalg.lstsq(design * root[:, None], values * root, rcond=1e-9)
     left = (values - design @ slopes) * math.sqrt(len(arm) / (len(arm) - rank))

@@ -5,20 +5,21 @@ would do, at many times the cost of the search itself.
 """
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
-from ..data.dataset import Features
+from ..data.dataset import LARGEST, Features
 from ..data.schema import Column, Schema
 
-N_FOLDS = 5
-_KNOTS = (0.2, 0.4, 0.6, 0.8)
-_TAIL = 0.005  # a wild value must not decide a slope
-_MOST_FEATURES, _MOST_CATEGORIES, _TREE_ROWS = 60, 100, 5_000
+N_FOLDS = 3
+#: Quantiles at which a line may bend. Beyond the outer ones it is flat, for wild values' sake.
+_EDGES = (0.005, 0.2, 0.4, 0.6, 0.8, 0.995)
+_MOST_FEATURES, _MOST_CATEGORIES, _TREE_ROWS, _RIDGE_ROWS = 60, 100, 5_000, 50_000
+_LEAVES, _LEAST_GAIN = 8, 10  # the gain is a χ², about what noise reaches
 
 
 class Basis(NamedTuple):
@@ -56,20 +57,16 @@ def _columns(feature: Column, values: np.ndarray) -> list[tuple[np.ndarray, bool
         codes = pd.factorize(values)[0]
         sizes = np.bincount(codes[~gaps])
         commonest = np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES]
-        made += [(codes == code, False) for code in commonest if sizes[code] >= N_FOLDS]
-    elif not gaps.all():
-        shares = [_TAIL, 1 - _TAIL, 0.5, *_KNOTS]
-        low, high, middle, *knots = np.quantile(values[~gaps], shares, method="nearest")
-        if low < high:
-            line = (np.where(gaps, middle, values).clip(low, high) / 2 - low / 2) / (
-                high / 2 - low / 2
-            )
-            knots = [(at / 2 - low / 2) / (high / 2 - low / 2) for at in sorted(set(knots))]
-            edges = [0.0, *(at for at in knots if 0 < at < 1), 1.0]
-            ramps = zip(edges, edges[1:], strict=False)
-            made.append((line, False))
-            if len(edges) > 2:
-                made += [((line.clip(a, b) - a) / (b - a), True) for a, b in ramps]
+        made += [(codes == code, False) for code in commonest if sizes[code] >= 5]
+    elif (known := np.abs(values) < LARGEST).any():
+        middle, *edges = np.quantile(values[known] / 2, [0.5, *_EDGES], method="nearest")
+        halves, edges = np.where(gaps, middle, values / 2), sorted(set(edges))  # cannot overflow
+        spans = [(edges[0], edges[-1]), *(pairwise(edges) if len(edges) > 2 else ())]
+        made += [
+            ((halves.clip(low, high) - low) / (high - low), at > 0)
+            for at, (low, high) in enumerate(spans)
+            if low < high
+        ]
     return [((c - c.mean()).astype(np.float32), bend) for c, bend in made if c.min() < c.max()]
 
 
@@ -79,59 +76,70 @@ def _tie(columns: list[tuple[np.ndarray, bool]], targets: list[np.ndarray]) -> f
     return max((len(a) * np.corrcoef(a, b)[0, 1] ** 2 for a, b in pairs), default=0.0)
 
 
-@dataclass
-class CrossFit:
-    """A smooth additive model for each fold, and a small tree for what that leaves."""
+class CrossFit(NamedTuple):
+    """In each fold, a small tree finds steps and conjunctions, which a ridge adds to the basis."""
 
     basis: Basis
     weights: np.ndarray
     folds: np.ndarray
 
-    def __post_init__(self) -> None:
-        self._rows = [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]
-        self._blocks = np.unique(2 * self.basis.feature + self.basis.is_bend, return_inverse=True)[
-            1
-        ]
+    def predict(self, values: np.ndarray, *beside: np.ndarray) -> np.ndarray:
+        """For each row, less a constant and the effects of `beside`."""
+        matrix, predicted = self.basis.matrix, np.zeros(len(values))
+        if not matrix.shape[1]:
+            return predicted
+        plain, weights = matrix[:, ~self.basis.is_bend], self.weights / self.weights.mean()
+        blocks = pd.factorize(2 * self.basis.feature + self.basis.is_bend)[0]
+        others = np.column_stack([np.ones(len(values)), *beside, values])
+        for fold in np.unique(self.folds):
+            rows, seen = np.flatnonzero(self.folds == fold), np.flatnonzero(self.folds != fold)
+            seen, few = seen[:_RIDGE_ROWS], seen[:_TREE_ROWS]
+            least = _LEAST_GAIN * values.var() / len(few)
+            tree = DecisionTreeRegressor(
+                max_leaf_nodes=_LEAVES, min_samples_leaf=20, min_impurity_decrease=least,
+                random_state=0,
+            ).fit(plain[few], values[few], weights[few], check_input=False)  # fmt: skip
+            steps = _steps(tree.tree_, plain)
+            part = np.column_stack([matrix[seen], steps[seen], others[seen]])
+            part *= np.sqrt(weights[seen, None])
+            own = np.append(blocks, blocks.max() + 1 + np.arange(steps.shape[1]))
+            slopes = _ridge(part.T @ part, own, len(seen))[: len(own)]
+            predicted[rows] = np.column_stack([matrix[rows], steps[rows]]) @ slopes
+        return predicted
 
-    def predict(self, values: np.ndarray, beside: np.ndarray | None, tree: bool) -> np.ndarray:
-        """Rows × (the additive part, the tree's), less a constant and the effect of `beside`."""
-        matrix, weights = self.basis.matrix, self.weights / self.weights.mean()
-        fixed = np.column_stack([np.ones(len(values)), *([] if beside is None else [beside])])
-        products = []
-        for rows in self._rows:
-            part = np.column_stack([matrix[rows], fixed[rows], values[rows]])
-            part *= np.sqrt(weights[rows, None])
-            products.append(part.T @ part)
-        parts, total, n_columns = np.zeros((len(values), 2)), sum(products), matrix.shape[1]
-        for rows, own in zip(self._rows, products, strict=True) if n_columns else ():
-            slopes = _ridge(total - own, self._blocks, len(values) - len(rows))
-            parts[rows, 0] = matrix[rows] @ slopes[:n_columns]
-            if tree:
-                seen = np.flatnonzero(self.folds != self.folds[rows[0]])[:_TREE_ROWS]
-                left = values[seen] - np.column_stack([matrix[seen], fixed[seen]]) @ slopes
-                plain = np.flatnonzero(~self.basis.is_bend)
-                model = DecisionTreeRegressor(max_depth=3, min_samples_leaf=30, random_state=0)
-                model.fit(matrix[np.ix_(seen, plain)], left, weights[seen])
-                parts[rows, 1] = model.predict(matrix[np.ix_(rows, plain)])
-        return parts
+
+def _steps(tree: Any, matrix: np.ndarray) -> np.ndarray:
+    """Centred columns: each split's test alone, and together with those above it."""
+    reached, columns = {0: np.ones(len(matrix), dtype=bool)}, []
+    for node in np.flatnonzero(tree.children_left >= 0):
+        passes = matrix[:, tree.feature[node]] <= tree.threshold[node]
+        reached[tree.children_left[node]] = reached[node] & passes
+        reached[tree.children_right[node]] = reached[node] & ~passes
+        columns += [passes, reached[node] & passes][: 1 + (node > 0)]
+    steps = np.array(columns, dtype=np.float32).reshape(-1, len(matrix)).T
+    return steps - steps.mean(axis=0)
 
 
 def _ridge(products: np.ndarray, blocks: np.ndarray, n_rows: int) -> np.ndarray:
     """Least squares from the columns' `products`, the target's last.
 
-    Each block of columns gets the penalty that its evidence asks for (MacKay, 1992), so noise
-    costs little and a strong feature is hardly shrunk. Columns after the blocks are free.
+    Each block of columns gets the penalty that its evidence asks for (MacKay, 1992), and one
+    with none is dropped. So noise costs little, and a strong feature is hardly shrunk. Columns
+    after the blocks are free.
     """
-    gram, along, squares = products[:-1, :-1], products[:-1, -1], products[-1, -1]
-    n_columns, sizes = len(blocks), np.bincount(blocks)
-    penalties, diagonal = np.full(len(sizes), 5.0), np.full(len(gram), 1e-9)
+    n_free, n_blocks = len(products) - 1 - len(blocks), blocks.max() + 1
+    penalties, is_live = np.full(n_blocks, 5.0), np.ones(n_blocks, dtype=bool)
     for _ in range(4):
-        diagonal[:n_columns] = penalties[blocks]
-        inverse = np.linalg.inv(gram + np.diag(diagonal))
+        live = np.flatnonzero(np.append(is_live[blocks], [True] * n_free))
+        gram, along, own = products[np.ix_(live, live)], products[live, -1], blocks[live[:-n_free]]
+        inverse = np.linalg.inv(gram + np.diag(np.append(penalties[own], [1e-9] * n_free)))
         slopes = inverse @ along
-        used = sizes - penalties * np.bincount(blocks, inverse.diagonal()[:n_columns])
-        left = max(squares - 2 * slopes @ along + slopes @ gram @ slopes, 0)
+        used = np.bincount(own, 1 - penalties[own] * inverse.diagonal()[:-n_free], n_blocks)
+        left = max(products[-1, -1] - 2 * slopes @ along + slopes @ gram @ slopes, 0)
         noise = left / max(n_rows - used.sum(), 1)
-        strengths = np.bincount(blocks, slopes[:n_columns] ** 2)
+        strengths = np.bincount(own, slopes[:-n_free] ** 2, n_blocks)
+        # What the block's slopes would come to if it were noise.
+        by_chance = noise * np.bincount(own, (inverse @ gram * inverse).sum(1)[:-n_free], n_blocks)
+        is_live &= strengths > by_chance
         penalties = (noise * used / (strengths + 1e-30)).clip(1e-3, 1e9)
-    return slopes
+    return np.bincount(live, slopes, len(products) - 1)

@@ -13,8 +13,8 @@ _ISO_DATE = re.compile(r"\s*\d{4}-\d\d(-\d\d([ T].*)?)?\s*")
 
 def restates_arm(column: Column, first: np.ndarray, second: np.ndarray) -> bool:
     """Whether the arms share no value of it, and it is no measurement: a date, a batch, a dose."""
-    ours, theirs = (pd.unique(each) for each in (first, second))
-    if pd.Index(ours).isin(theirs).any():
+    ours, theirs = (np.unique(np.where(np.isnan(each), np.inf, each)) for each in (first, second))
+    if np.isin(ours, theirs, assume_unique=True).any():
         return False
     if column.is_categorical or min(len(ours), len(theirs)) == 1:
         return True
@@ -26,9 +26,9 @@ def marks_period(column: Column, first: np.ndarray, second: np.ndarray) -> bool:
     if column.is_time or (column.values and all(map(_ISO_DATE.fullmatch, column.values))):
         return True
     if _counts(first) and _counts(second) and not column.is_categorical:
-        is_dense = all(np.ptp(each) < 2 * len(each) for each in (first, second))
+        is_dense = all(each.max() < each.min() + 2 * len(each) for each in (first, second))
         return is_dense or _are_apart(first, second)
-    return not (np.ptp(first) != 0 or np.ptp(second) != 0 or first[0] == second[0])
+    return bool(np.all(first == first[0]) and np.all(second == second[0]) and first[0] != second[0])
 
 
 def _are_apart(first: np.ndarray, second: np.ndarray) -> bool:
