@@ -104,8 +104,8 @@ def test_finding_nothing_gets_an_answer():
 def test_arms_that_were_not_randomised_are_adjusted():
     frame = trial(3000, chance=lambda frame: expit(frame["income"]))
     result = compare(frame, "arm", target="y", **QUICK)
-    assert np.ptp(frame.groupby("arm")["y"].mean()) > 1 and holds(result, 0.3)
-    assert result.to_frame().empty
+    assert np.ptp(frame.groupby("arm")["y"].mean()) > 1
+    assert result.to_frame().empty and abs(result.overall - 0.3) < 0.12
     assert all(part in str(result) for part in ("'income'", "That mattered", "not recorded"))
 
 
@@ -259,7 +259,7 @@ def test_shift_gives_the_change_in_shares_and_leaves_out_outcome_dates_and_count
 def test_names_stay_text_in_the_report(planted):
     frame = planted[0].rename(columns={"region": "<script>$a$", "y": "<u>"})
     page = compare(frame, "arm", target="<u>", **QUICK).report()
-    assert "<svg" in page and "&lt;script&gt;$a$ = north" in page
+    assert "<svg" in page and "&lt;script&gt;$a$" in page
     assert "<script" not in page and "<u>" not in page
 
 

@@ -255,8 +255,12 @@ def subgroups_text(findings: Findings) -> str:
 
 
 def subgroups_html(findings: Findings) -> str:
-    summary = " ".join(opening(findings))
-    return table_html(summary, *table(findings), "\n".join([legend(findings), *notes(findings)]))
+    return table_html(" ".join(opening(findings)), *table(findings), ending(findings))
+
+
+def ending(findings: Findings) -> str:
+    """What is said after the table."""
+    return "\n".join([legend(findings), *notes(findings)])
 
 
 def legend(findings: Findings) -> str:

@@ -9,6 +9,7 @@ from ..core.data.matching import match_frame, report
 from ..core.model.conditions import coverage
 from ..core.subgroups.record import Findings
 from ..exports import subgroups as wording
+from ..exports.subgroups_report import subgroups_report
 from .sheet import Sheet
 
 
@@ -65,8 +66,6 @@ class Subgroups:
 
     def report(self) -> str:
         """A self-contained HTML page, with a forest plot."""
-        from ..exports.subgroups_report import subgroups_report
-
         return subgroups_report(self.findings)
 
     __str__ = __repr__ = to_text
