@@ -12,6 +12,8 @@ def test_the_canvas_finds_every_widget():
         "Rule Inspector",
         "Rule Editor",
         "Scorecard",
+        "Compare Groups",
+        "Model Audit",
         "EVD Calibration",
         "Optimism Lab",
         "Impurity Tree",
