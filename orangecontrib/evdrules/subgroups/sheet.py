@@ -68,6 +68,7 @@ class Sheet:
 
     def with_roles(self, target: Any, **others: Any) -> tuple["Sheet", dict[str, Any]]:
         """Without the columns that arguments name; and the values of each of `others`."""
+        others = {role: None if each is False else each for role, each in others.items()}
         names = {k: self.name(v, k) for k, v in others.items() if v is not None and not np.ndim(v)}
         if (target := self.target if target is None else target) is not None:
             names["target"] = target = self.name(target, "target")

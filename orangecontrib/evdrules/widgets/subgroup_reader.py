@@ -17,7 +17,7 @@ from ..learners.tables import frame_table
 from ..subgroups import Subgroups
 from .background import BackgroundWidget, Reporter
 from .controls.form import Form, NameCombo, plain_label, plain_tip
-from .controls.rows import UnitsBox
+from .controls.rows import RowsBox
 from .plots.forest import ForestPlot
 from .views.text_table import TextModel, TextTable
 
@@ -53,7 +53,7 @@ class SubgroupReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg
         self.add_question(self.form)
         self.class_combo = NameCombo(self, "target_class", "(the rarest)", self.search)
         self.form.add("Share of:", self.class_combo, "Figures are shares of this class.")
-        self.units = UnitsBox(self.controlArea, self, self.search)
+        self.units = RowsBox(Form(self.controlArea, self, "Rows", self.search), can_guess=False)
         form = Form(self.controlArea, self, "Subgroups", self.search)
         tip = "The most conditions in a subgroup's rule; an interval counts as two."
         form.spin("max_rule_length", "Most conditions:", 1, 6, tip)
@@ -100,7 +100,7 @@ class SubgroupReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg
 
     def ask(self, question: Callable[..., tuple[Subgroups, Table]], has_classes: bool) -> None:
         """`question` takes the shared arguments, and also returns the rows that it was asked of."""
-        arguments = {name: getattr(self, name) or None for name in ("groups", "counts")}
+        arguments = self.units.arguments()
         arguments |= {"alpha": self.alpha, "max_rule_length": self.max_rule_length}
         arguments |= {"target_class": self.target_class or None} if has_classes else {}
 
