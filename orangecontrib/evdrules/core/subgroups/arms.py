@@ -25,7 +25,7 @@ FEWEST_ROWS, FEWEST_GROUPS = 10, 5
 #: Arms are unlike if some column differs at this level, and a model of them all then predicts
 #: the arm by this many standard errors.
 _SUSPECT, _UNLIKE = 0.2, 2.5
-#: A kind of row lacks an arm if it has none of so many rows that it should have, for each condition.
+#: A kind of row lacks an arm if it has none where it should have so many, for each condition.
 _MISSED_ROWS = 20
 #: Or if its odds of that arm are this many times smaller than overall.
 _ODDS = 30
