@@ -85,7 +85,10 @@ def test_estimators_and_their_arguments():
     rules = estimators.RuleClassifier(**FEW).fit(X, data.Y)
     kept = estimators.RuleClassifier(given=rules.rules, search=False).fit(X, data.Y)
     pruned = estimators.TreeClassifier(pruning="reduced-error", pruning_data=(X, data.Y))
-    for model in rules, kept, pruned.fit(X, data.Y):
+    texts = ["IF x > 0 AND ward = west THEN 1", "IF x > 9 AND town = secret town THEN 1"]
+    card = estimators.RuleClassifier(given=texts, search=False).fit(X, data.Y).scorecard()
+    assert card.given == texts[:1]
+    for model in rules, kept, card, pruned.fit(X, data.Y):
         saved = pickle.dumps(model)
         assert b"secret" not in saved and "secret" not in model.to_json()
         np.testing.assert_array_equal(pickle.loads(saved).predict(X), model.predict(X))

@@ -1,6 +1,7 @@
 """The rule learner and the tree as scikit-learn classifiers."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from ..core.costs import CostOptions, with_costs
 from ..core.data.dataset import Dataset
@@ -15,7 +16,7 @@ from ..core.trees.options import TreeOptions
 from ..core.trees.record import FittedTree
 from ..exports.readable_rules import ReadableRules
 from ..exports.readable_tree import ReadableTree
-from ..inputs.given import resolve
+from ..inputs.given import resolve, testing_only
 from .base import Classifier
 
 _SHARED = f"{CostOptions.__doc__}{RowOptions.__doc__}".lstrip()
@@ -36,6 +37,12 @@ class RuleClassifier(RowOptions, CostOptions, RuleOptions, Classifier, ReadableR
         self._check_arguments()
         given = resolve(self.given, schema, data.weights.sum())
         return with_costs(rules.induce(schema, data, self, given=given), self.costs, schema.target)
+
+    def _with_fitted(self, fitted: RuleSet) -> Self:
+        twin = super()._with_fitted(fitted)
+        if self.given is not None:  # a card may have dropped their features
+            twin.given = testing_only(self.given, self._schema, fitted.predictor.columns)
+        return twin
 
 
 @dataclass(repr=False, eq=False)

@@ -1,6 +1,7 @@
 """What a rule set offers its reader, beyond what a tree does."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from ..core.decisions.segments import Segmentation, rule_segments, trend_steps
 from ..core.model.census import Census
 from ..core.model.conditions import Rule
 from ..core.rules.record import RuleSet
-from ..inputs.given import edited
+from ..inputs.given import edited, testing_only
 from .bands import band_names, part_name
 from .effects import effects_page, starts, stated
 from .frames import explanation_frame
@@ -94,6 +95,9 @@ class ReadableRules(Explainable):
         named = {name: value for name, value in named.items() if value is not None}
         scaling = scorecard.Lending(**named) if named else max_points  # type: ignore[arg-type]
         card = scorecard.to_scorecard(self._fitted, schema.n_values, target, scaling)
+        if given := card.arguments.get("given"):
+            kept = testing_only(given, schema, card.predictor.columns)
+            card = replace(card, arguments={**card.arguments, "given": kept})
         return self._with_fitted(card)
 
     @property

@@ -1,7 +1,7 @@
 """The argument `given`: the user's texts and a model's rules, in the terms of another table."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -40,6 +40,18 @@ def resolve(
     if is_open and len(links) == 1:
         return [replace(each, link=min(links)) for each in resolved]
     return resolved
+
+
+def testing_only(given: Iterable[Any], schema: Schema, columns: Collection[int]) -> list[Any]:
+    """Those of `given` that test no other columns, and so hold no values of any."""
+
+    def is_kept(rule: Any) -> bool:
+        try:
+            return all(each.column in columns for each in _resolve(rule, schema).conditions)
+        except ValueError:  # a saved model no longer knows an untested feature's values
+            return False
+
+    return list(filter(is_kept, given))
 
 
 def edited(rule: Rule, text: str, schema: Schema) -> Rule:

@@ -59,16 +59,18 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
     if predictor.combine == "sum":
         floor = predictor.floor if math.isfinite(predictor.floor) else None
         stated |= {"link": predictor.link, "floor": floor}
-    return stated | {"gaps": write_gaps(predictor.gaps)}, {
+    record = {
         "arguments": rule_set.arguments,
         "class_counts": rule_set.class_counts,
         "p_value": rule_set.p_value,
         "rules": rules,
         "uncovered": rule_set.uncovered,
         "null": null and asdict(null),
-    } | _write_scale(rule_set) | write_census(rule_set.census, tests) | (
-        {"mean": rule_set.mean, "spread": write_spread(rule_set.spread)} if rule_set.spread else {}
-    )
+    }
+    record |= _write_scale(rule_set) | write_census(rule_set.census, tests)
+    if rule_set.spread is not None:
+        record |= {"mean": rule_set.mean, "spread": write_spread(rule_set.spread)}
+    return stated | {"gaps": write_gaps(predictor.gaps)}, record
 
 
 def read_rule_set(schema: Schema, stored: Cursor, record: Cursor, version: int) -> RuleSet:
