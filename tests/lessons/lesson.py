@@ -1,13 +1,16 @@
-"""Follows a lesson, and holds its notes to what its widgets show.
+"""Follows a lesson, and holds its notes and its worksheet to what its widgets show.
 
-A test does what the notes tell a student to do. It quotes each passage that has a number in it to
-`sees` or `says`, and the lesson fails if a number is left over. See test_lesson_7.py.
+A test does what the notes tell a student to do. It gives each passage that has a number in it to
+`sees`, `says` or `answers`, in the order of reading, with # for a number and @ for a word that may
+change. The lesson fails if one of those is out of date, or a number in the notes is left over.
+`python -m tests.lessons` writes them instead. See test_lesson_7.py.
 """
 
 import re
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from xml.sax.saxutils import escape
 
 from AnyQt.QtCore import Qt
 from AnyQt.QtGui import QTextDocumentFragment
@@ -32,45 +35,82 @@ from tests.workflows import TUTORIALS, Workflow, run_workflow
 WORKSHEETS = Path(__file__).parents[2] / "doc" / "lessons"
 PARTS = "Task", "Click", "See", "Question"
 _NUMBER = re.compile(r"(?<![\w.,])\d+(?:[.,]\d+)*")  # not the 2 of CN2
-_COUNTING = re.compile(r"^\W*\d+\. |\b(?:[Ll]esson|[Ss]tep) \d+", re.MULTILINE)
+_COUNTING = re.compile(r"^\W*\d+(?=\. )|\b(?:[Ll]esson|[Ss]tep) \d+", re.MULTILINE)
+IS_WRITING = False
 
 
 def _plain(text):
     return " ".join(text.replace("*", "").split())
 
 
-def _whole(passage):
-    """A pattern by which "2 rules" is not found in "12 rules", nor "0.5" in "0.54"."""
-    return re.compile(rf"(?<!\d)(?<!\d[.,]){re.escape(_plain(passage))}(?![.,]?\d)")
+def _pattern(template):
+    """It passes over line breaks and emphasis, and "2 rules" is not found in "12 rules"."""
+    special = {"#": r"([-−]?\d+(?:[.,]\d+)*)", "@": r"(\w+)", " ": r"\s+"}
+    body = r"\**".join(special.get(each, re.escape(each)) for each in template)
+    return re.compile(rf"(?<!\d)(?<!\d[.,]){body}(?![.,]?\d)")
+
+
+class Text:
+    """A text whose passages are claimed one by one, and brought up to date."""
+
+    def __init__(self, text):
+        self.old, self._claimed, self._values = text, [], {}
+
+    def claim(self, pattern, values=()):
+        """The first place that fits the pattern and is still free takes these values."""
+        free = (each for each in pattern.finditer(self.old) if self._is_free(*each.span()))
+        assert (found := next(free, None)), f"Nothing more fits {pattern.pattern}:\n{self.old}"
+        self._claimed.append(found.span())
+        self._values |= zip(found.regs[1:], map(str, values), strict=True)
+
+    def unclaimed(self):
+        """The numbers that are left, with the words around them."""
+        counting = {each.end() for each in _COUNTING.finditer(self.old)}
+        left = (n for n in _NUMBER.finditer(self.old) if self._is_free(*n.span()))
+        return [
+            self.old[max(n.start() - 25, 0) : n.end() + 25] for n in left if n.end() not in counting
+        ]
+
+    @property
+    def new(self):
+        text = self.old
+        for (start, end), value in sorted(self._values.items(), reverse=True):
+            text = text[:start] + value + text[end:]
+        return text
+
+    def _is_free(self, start, end):
+        return all(end <= low or high <= start for low, high in self._claimed)
 
 
 class Lesson(Workflow):
-    def __init__(self, scheme, worksheet):
+    def __init__(self, scheme, answers):
         super().__init__(scheme)
-        notes = "\n".join(note.text for note in scheme.annotations)
-        self.notes, self.worksheet = _plain(notes), _plain(worksheet)
-        self._unchecked = {each.start(): each[0] for each in _NUMBER.finditer(self.notes)}
-        for line in map(_plain, notes.splitlines()):
-            for each in _COUNTING.finditer(line):
-                start = self.notes.index(line)
-                self._check(start + each.start(), start + each.end())
+        (note,) = scheme.annotations
+        self.notes, self.worksheet = Text(note.text), Text(answers)
 
-    def says(self, passage):
-        """The notes have this passage, which the test has worded from what a widget holds."""
-        found = list(_whole(passage).finditer(self.notes))
-        assert found, f"The notes do not say {passage!r}:\n{self.notes}"
-        for each in found:
-            self._check(*each.span())
-
-    def sees(self, title, passage):
-        """The notes have this passage, and the widget shows it in the same words."""
+    def read(self, title, template):
+        """What stands for each # and @ where the widget first shows this passage."""
         shown = self.shown(title)
-        assert _whole(passage).search(shown), f"{title} does not show {passage!r}:\n{shown}"
-        self.says(passage)
+        assert (found := _pattern(template).search(shown)), f"{title} lacks {template!r}:\n{shown}"
+        return found.groups()
 
-    def answers(self, passage):
-        """As `says`, of the worksheet and its answers."""
-        assert _whole(passage).search(self.worksheet), f"The worksheet does not say {passage!r}"
+    def says(self, template, *values):
+        """The notes have this passage, with these values."""
+        self.notes.claim(_pattern(template), values)
+
+    def sees(self, title, template):
+        """The notes have this passage, as the widget shows it. Returns its values."""
+        self.says(template, *(values := self.read(title, template)))
+        return values
+
+    def answers(self, template, *values):
+        """As `says`, of the worksheet's answers."""
+        self.worksheet.claim(_pattern(template), values)
+
+    def row(self, label, *cells):
+        """A table among the answers has this row."""
+        pattern = re.compile(rf"(?<=  )\| {re.escape(str(label))} \| (.*) \|$", re.MULTILINE)
+        self.worksheet.claim(pattern, [" | ".join(map(str, cells))])
 
     def shown(self, title):
         """All the text that a student can read in a widget, without turning to another tab."""
@@ -90,15 +130,13 @@ class Lesson(Workflow):
         actions[0]()
         self.settle()
 
-    def unchecked(self):
-        return [self.notes[max(at - 25, 0) : at + 25] for at in self._unchecked]
+    def unfold(self, title):
+        """Open a learner's advanced settings."""
+        self.widget(title).advanced.toggle.setChecked(True)
 
     def _in_view(self, title, kind):
         widget = self.widget(title)
         return [each for each in widget.findChildren(kind) if each.isVisibleTo(widget)]
-
-    def _check(self, start, end):
-        self._unchecked = {at: n for at, n in self._unchecked.items() if not start <= at < end}
 
 
 def table_of(view):
@@ -144,17 +182,29 @@ def _texts(part):
     return [text for row in table_of(part) for text in row.values()]
 
 
+def update(path, old, new):
+    """Put the new text in the old one's place, or when not writing, insist that it is there."""
+    if IS_WRITING:
+        before, found, after = path.read_text(encoding="utf-8").rpartition(old)
+        assert found
+        path.write_text(before + new + after, encoding="utf-8", newline="\n")
+    else:
+        assert old == new, f"{path.name} is out of date. Run python -m tests.lessons"
+
+
 @contextmanager
 def run_lesson(number):
     (path,) = TUTORIALS.glob(f"lesson-{number}-*.ows")
-    worksheet = (WORKSHEETS / f"lesson-{number}.md").read_text(encoding="utf-8")
-    assert "\n## Answers\n" in worksheet
+    page = WORKSHEETS / f"lesson-{number}.md"
+    _, answers = page.read_text(encoding="utf-8").split("\n## Answers\n")
     with run_workflow(path) as workflow:
-        lesson = Lesson(workflow.scheme, worksheet)
+        lesson = Lesson(workflow.scheme, answers)
         assert not lesson.errors()
-        assert all(part in lesson.notes for part in PARTS), f"The notes need all of {PARTS}"
+        assert all(part in lesson.notes.old for part in PARTS), f"The notes need all of {PARTS}"
         faults = crowding(lesson) + hiding(lesson)
         assert not faults, "\n".join(faults)
         yield lesson
         assert not lesson.errors()
-        assert not lesson.unchecked(), f"No test checks the numbers in {lesson.unchecked()}"
+        assert not (left := lesson.notes.unclaimed()), f"No test checks the numbers in {left}"
+        update(path, escape(lesson.notes.old), escape(lesson.notes.new))
+        update(page, answers, lesson.worksheet.new)

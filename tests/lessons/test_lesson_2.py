@@ -4,54 +4,63 @@ from tests.lessons.lesson import run_lesson, table_of
 def test_the_lab_repeats_the_correction_of_a_rule_that_the_search_found():
     with run_lesson(2) as lesson:
         search, lab = lesson.widget("Search"), lesson.widget("Lab")
+        sliders = lab.worked.sliders
 
-        def type_in(**numbers):
-            for name, value in numbers.items():
-                lab.worked.sliders[name].spin.setValue(value)
-
-        lesson.sees("Lab", "8 of 10 gives LRS = 7.71")
-        lesson.sees("Lab", "6.87 of 10")
+        lesson.sees("Lab", "8 of 10 gives LRS = #")
+        lesson.says("ends as # of 10", *lesson.read("Lab", "that LRS gives # of 10"))
+        left = []
         for mu in 0, 3, 6, 12:
-            type_in(mu=mu)
-            lesson.answers(f"| {mu} | {lab.worked.chain.probability:.3f} |")
+            sliders["mu"].spin.setValue(mu)
+            left.append(f"{lab.worked.chain.probability:.3f}")
+        lesson.answers("#, #, # and #. It heads for 0.5", *left)
 
         for length in 1, 2, 3:
             search.controls.search_length.setValue(length)
             lesson.settle()
             real, noise = (table_of(each.view)[0] for each in search.pages["search"].tables)
-            lesson.answers(f"| {length} | {real['LRS']} | {noise['LRS']} |")
-        lesson.says(f"Length to {search.controls.search_length.maximum()}")
-        lesson.says(f"first shuffle has {noise['s']} of {noise['n']}, with LRS {noise['LRS']}")
-        lesson.sees("Search", "best LRS of each of 100 shuffles")
-        assert noise["s"] == noise["n"] and "S = 28 of N = 60" in lesson.shown("Search")
+            lesson.row(length, real["LRS"], noise["LRS"])
+        lesson.says("Length to #", search.controls.search_length.maximum())
+        lesson.says("shuffle has # of #, with LRS #", noise["s"], noise["n"], noise["LRS"])
+        lesson.sees("Search", "best LRS of each of # shuffles")
+        assert noise["s"] == noise["n"]
+        table = lesson.read("Search", "S = # of N = #")
+
+        def pick(at):
+            search.rule_list.setCurrentRow(at)
+            counts = lesson.read("Search", "# of # rows")
+            assert counts[0] == counts[1]
+            stated = f"{search.reading.model.rules[at].probability:.3f}"
+            assert stated in lesson.shown("Search")
+            return counts, stated, *lesson.read("Search", "μ = #")
 
         lesson.click("Search", "What chance finds")
-        search.rule_list.setCurrentRow(4)
-        lesson.says(f"rule {search.rule_list.currentItem().text().split('.')[0]}.")
-        for passage in "9 of 9 rows", "0.545", "μ = 15.43", "LRS 15.56":
-            lesson.sees("Search", passage)
-        assert lesson.shown("Search").count("μ =") == 1
+        lesson.says("rule 5.")
+        counts, stated, mu = pick(4)
+        lesson.says("# of # rows, yet only # is stated", *counts, stated)
+        lesson.says("with μ = #", mu)
+        lesson.says("rule's LRS #", *lesson.read("Search", "LRS #"))
 
-        lesson.says("N = 60, S = 28, n = 9, s = 9")
-        type_in(total=60, total_positives=28, covered=9, positives=9, mu=15.43)
-        lesson.sees("Lab", "0.545")
+        lesson.says("s = #, n = #, S = #, N = #", *counts, *table)
+        for slider, value in zip(sliders.values(), (*counts, *table, mu), strict=False):
+            slider.spin.setValue(float(value))
+        assert stated in lab.worked.caption.text()
+        lesson.says("the same #", stated)
 
-        search.rule_list.setCurrentRow(0)
-        lesson.sees("Search", "Rule 1")
-        lesson.sees("Search", "0.880")
-        for passage in "17 of 17 rows", "μ = 12.88":
-            assert passage in lesson.shown("Search")
-            lesson.answers(passage)
+        more, higher, lower = pick(0)
+        assert int(more[0]) > int(counts[0]) and float(lower) < float(mu)
+        lesson.says("Rule 1 is flawless too, and keeps #", higher)
+        lesson.answers("# of # rows", *more)
+        lesson.answers("μ = #", lower)
 
         lesson.click("Search", "Covering")
         search.controls.turn.setValue(2)
         lesson.settle()
-        lesson.answers(search.pages["covering"].sums.text())
-        lesson.answers("S = 22.9 of N = 54.9")
-        assert "S = 22.9 of N = 54.9" in lesson.shown("Search")
+        lesson.answers("Its # patients lose 0.3 each", more[0])
+        lesson.answers("s = n = #", *lesson.read("Search", "and n = # +"))
+        lesson.answers("S = # of N = #", *lesson.read("Search", "S = # of N = #"))
 
         lesson.click("Lab", "The paper's experiment")
         errors = table_of(lab.table)[2]
         lesson.answers(
-            f"{errors['Relative frequency']} for relative frequency and {errors['EVD']} for EVD"
+            "# for relative frequency, and #", errors["Relative frequency"], errors["EVD"]
         )

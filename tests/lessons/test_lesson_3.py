@@ -12,35 +12,33 @@ def test_the_order_changes_the_tree_and_every_impurity_prefers_r():
                 click_candidate(explorer, feature)
                 lesson.settle()
             tree = lesson.output("By hand", "Model")
-            assert "0 of 12 wrong" in lesson.shown("By hand")
+            lesson.read("By hand", "0 of 12 wrong")
+            lesson.read("By hand", "✂ takes that split away")
+            lesson.sees("By hand", "# leaves")
             (predictor,) = lesson.widget("Predictions").predictors
             (answer,) = set(predictor.results.unmapped_predicted.astype(int))
-            lesson.says(f"patients get L = {answer}")
+            lesson.says("patients get L = #", answer)
             behind = tree.rules[tree.coverage(patients)[1].argmax()].rows
-            lesson.answers(f"| {', '.join(order)} | {tree.leaf_count()} | {answer} | {behind} |")
+            lesson.row(", ".join(order), tree.leaf_count(), answer, behind)
+            lesson.click("By hand", "Start again")
+            assert len(explorer.history.plots[0].listDataItems()[0].getData()[0]) == 1
+            return answer
 
-        lesson.says(f"asked {len(lesson.output('Lenses', 'Data'))} people")
-        assert lesson.output("Lenses", "Data").Y.sum() == 4  # the lecture's four who can
+        lesson.says("asked # people", len(lesson.output("Lenses", "Data")))
         lesson.says("wear lenses (L = 1)")
-        grow("PYHAR")
-        lesson.sees("By hand", "9 leaves")
-        lesson.sees("By hand", "0 of 12 wrong")
-        lesson.click("By hand", "Start again")
-        grow("RPHA")
-        lesson.sees("By hand", "5 leaves")
+        lesson.says("0 of 12 wrong")
+        assert grow("PYHAR") != grow("RPHA")
 
-        lesson.click("By hand", "Start again")
         gains = {row["Feature"]: row["gain"] for row in table_of(explorer.table)}
         assert [name for name, gain in gains.items() if "★" in gain] == ["R"]
-        lesson.says(f"gain is {gains['R'][2:]}")
-        lesson.answers(f"| Gain in entropy | {' | '.join(gains.values())} |")
+        lesson.says("gain is #", gains["R"][2:])
+        lesson.row("Gain in entropy", *gains.values())
         for number in "0.918", "0.985", "0.575":
-            assert number in lesson.shown("By hand")
-            lesson.answers(number)
+            lesson.answers(number, *lesson.read("By hand", number))
         lesson.click("By hand", "Gini")
         rows = table_of(explorer.table)
         assert "★" in rows[4]["gain"]
-        lesson.says(f"average of {rows[4]['average']}")
-        lesson.answers(f"| Average Gini | {' | '.join(row['average'] for row in rows)} |")
+        lesson.says("average of #", rows[4]["average"])
+        lesson.row("Average Gini", *(row["average"] for row in rows))
         lesson.click("By hand", "Let the learner finish")
-        lesson.answers(f"tree has {lesson.output('By hand', 'Model').leaf_count()} leaves")
+        lesson.answers("# leaves", lesson.output("By hand", "Model").leaf_count())

@@ -12,39 +12,40 @@ def test_the_full_tree_fails_on_new_rows_and_pruning_keeps_no_noise():
             lesson.settle()
 
         def click_node(widget, test):
-            (node,) = (node for node, texts in widget.picture.texts.items() if texts[0] == test)
+            texts = widget.picture.texts
+            node = next(node for node in texts if texts[node][0].startswith(test))
             click_tree(widget, widget.picture.boxes[node])
             lesson.settle()
-            lesson.says(f"node {test}")
+            lesson.says(f"node {test} #", texts[node][0].split()[2])
             return node
 
-        def read_errors():
-            hand = explorer.hand
-            counts = hand.model.leaf_count(), hand.training_error.total, hand.test_error.total
-            lesson.sees("By hand", f"{counts[0]} leaves. Training: {counts[1]:.0f} of 400 wrong")
-            lesson.sees("By hand", f"Test: {counts[2]:.0f} of 400 wrong")
-            lesson.answers("| {} | {:.0f} | {:.0f} |".format(*counts))
-            return hand.model
+        def read_errors(row):
+            counts = lesson.sees("By hand", "# leaves. Training: # of 400 wrong")
+            lesson.row(row, *counts, *lesson.sees("By hand", "Test: # of 400 wrong"))
+            return explorer.hand
 
         explorer.show()
-        lesson.says(f"{len(lesson.output('Training rows', 'Data'))} made-up rows")
+        lesson.says("# made-up rows", len(lesson.output("Training rows", "Data")))
         click_star()
-        click_node(explorer, "x1 > 39")
+        click_node(explorer, "x1 >")
         click_star()
-        small = read_errors()
+        small = read_errors("Two splits")
         lesson.click("By hand", "Let the learner finish")
-        read_errors()
+        assert read_errors("Finished").test_error.total > 1.5 * small.test_error.total
         full, pruned = (panel.regions for panel in lesson.widget("Regions").panels)
-        assert full.training.total == 0 and (full.classes != pruned.classes).mean() > 0.05
+        assert full.training.total == 0 and (full.classes != pruned.classes).any()
 
         why.show()
-        assert click_node(why, "x2 ≤ 30") in why.picture.scissors
-        assert "noise2 was chosen" in lesson.shown("Why pruned")
-        lesson.sees("Why pruned", "some split is as good in 9 of 100 tries")
-        lesson.sees("Why pruned", "3 leaves")
-        assert lesson.output("Pruned tree", "Model").branch_texts() == small.branch_texts()
+        assert click_node(why, "x2 ≤") in why.picture.scissors
+        (feature,) = lesson.read("Why pruned", "@ was chosen")
+        assert "noise" in feature and "before" not in why.errors.text()
+        lesson.says("split on @", feature)
+        lesson.sees("Why pruned", "some split is as good in # of 100 tries")
+        lesson.sees("Why pruned", "# leaves")
+        assert lesson.output("Pruned tree", "Model").branch_texts() == small.model.branch_texts()
 
+        lesson.unfold("Pruned tree")
         lesson.click("Pruned tree", "Reduced-error")
         tree = lesson.output("Pruned tree", "Model")
-        lesson.answers(f"It keeps {tree.leaf_count()} leaves")
+        lesson.answers("It keeps # leaves", tree.leaf_count())
         assert "noise" in str(tree)

@@ -10,30 +10,29 @@ def test_no_learner_beats_a_coin_and_each_wins_where_its_assumptions_fit():
 
         def accuracies(table):
             lesson.click("Choose", table)
-            shown = scores()
-            lesson.answers(f"| {table} | {' | '.join(shown.values())} |")
-            return shown
+            lesson.row(table, *scores().values())
+            return scores()
 
         coin = accuracies("coin")
         data = lesson.output("Choose", "Matching Data")
-        lesson.says(f"same {len(data)} rows")
-        lesson.says(f"{sum(data.Y == 1)} yes and {sum(data.Y == 0)} no")
-        lesson.says(f"CA runs from {min(coin.values())} to {max(coin.values())}")
+        lesson.says("same # rows", len(data))
+        lesson.says("# yes and # no", sum(data.Y == 1), sum(data.Y == 0))
+        lesson.says("CA runs from # to #", min(coin.values()), max(coin.values()))
         assert float(max(coin.values())) < 0.55
 
         lesson.click("Scores", "Test on train data")
         seen = scores()
-        lesson.answers(f"kNN improves most, to {seen['kNN']}")
-        assert max(seen, key=seen.get) == "kNN" and seen["Tree"] == seen["Rules"] == coin["Tree"]
+        lesson.answers("kNN improves most, to #", seen["kNN"])
+        assert max(seen, key=seen.get) == "kNN" and seen["Tree"] == seen["Rules"] == "0.500"
         lesson.click("Scores", "Cross validation")
 
         slope = accuracies("slope")
         assert max(slope, key=slope.get) == "Linear SVM" and min(slope, key=slope.get) == "Tree"
-        lesson.says(f"Linear SVM win, with {slope['Linear SVM']}")
-        lesson.says(f"Tree must build a staircase, and gets {slope['Tree']}")
+        lesson.says("Linear SVM win, with #", slope["Linear SVM"])
+        lesson.says("Tree must build a staircase, and gets #", slope["Tree"])
 
         chequers = accuracies("chequers")
         assert set(sorted(chequers, key=chequers.get)[2:]) == {"Tree", "Rules"}
-        lesson.says(f"Tree get {chequers['Tree']} and Rules {chequers['Rules']}")
-        lesson.says(f"Linear SVM gets {chequers['Linear SVM']}")
-        lesson.answers(f"{lesson.output('Choose', 'Matching Data').Y.sum():.0f} of the 300")
+        lesson.says("Tree get # and Rules #", chequers["Tree"], chequers["Rules"])
+        lesson.says("Linear SVM gets #", chequers["Linear SVM"])
+        lesson.answers("# of the 300", int(lesson.output("Choose", "Matching Data").Y.sum()))

@@ -61,6 +61,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         no_rules = Msg("{}")
 
     settings_version = 1
+    exposure = Setting("", schema_only=True)
     sound_only = Setting(False)
     target_class = Setting("", schema_only=True)  # a value's name; empty for all classes
     limit_rules = Setting(False)
@@ -93,7 +94,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         form.spin("max_rules", form.check_box("limit_rules", "Rules, at most:"), 1, 10_000, tip)
         tip = "Leave out the supporting rules, which help to predict and could be chance."
         form.add(None, form.check_box("sound_only", "Sound rules only"), tip)
-        self.rows_box = RowsBox(rows)
+        self.rows_box = RowsBox(rows, "exposure")
 
         form = self.advanced.form("Rules")
         tip = "An interval counts as two conditions."
@@ -199,7 +200,10 @@ class OWCN2EVD(BackgroundLearnerWidget):
         }
 
     def _is_numeric(self) -> bool:
-        return self.data is not None and self.data.domain.has_continuous_class
+        """With an exposure, a class counts as a number."""
+        return bool(self.exposure) or (
+            self.data is not None and self.data.domain.has_continuous_class
+        )
 
     def _tests_soundness(self) -> bool:
         alpha = self.alpha if self.use_alpha else None
