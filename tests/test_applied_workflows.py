@@ -1,48 +1,35 @@
 """The example workflows for churn and for rents do what their notes and doc/churn.md say."""
 
 import numpy as np
-from sklearn.metrics import r2_score, recall_score
+from Orange.widgets.tests.utils import simulate
+from sklearn.metrics import r2_score
 
 from tests.lessons.canvas import crowding
 from tests.workflows import run_workflow
 
 
-def test_from_churn_rules_to_a_call_list():
+def test_five_questions_about_churn():
     with run_workflow("churn.ows") as workflow:
         assert not workflow.errors() and not crowding(workflow)
-        editor, model = workflow.widget("Rule Editor"), workflow.output("Rule Editor", "Model")
-        assert not editor.Warning.active and not workflow.widget("Rule Inspector").Warning.active
-        found = workflow.output("CN2 EVD", "Model").to_frame()["rule"]
-        assert {text.split()[0] for text in found} == {
-            "contract",
-            "support",
-            "bill",
-            "months",
-            "age",
-        }
-        frame = model.to_frame().set_index("rule")
-        assert frame["origin"]["bill ≥ 85"] == "edited" and "age" not in " ".join(frame.index)
-        assert frame.loc["rival offer = yes", ["origin", "sound"]].tolist() == ["given", True]
-        test = workflow.output("Data Sampler", "Remaining Data")
-        steps = (editor.step.session.editor.apply(editor.edits[:count]) for count in range(4))
-        start, without_age, moved, added = (each.scores(test)["AUC"] for each in steps)
-        assert without_age < start and moved < added
+        assert not any(workflow.widget(n).Warning.active for n in ("Rule Editor", "What matters"))
+        model = workflow.output("Rule Editor", "Model")
+        ranked = [name for name, _ in workflow.widget("What matters").ranking.lines]
+        assert ranked[0] == "contract" and {"months", "rival offer"} < set(ranked)
+        assert not {"region", "paperless"} & set(ranked)
+        months = model.effects().query("feature == 'months'")
+        assert months["effect"].iloc[0] > 0 > months["effect"].iloc[-1]
 
-        assert set(workflow.output("Scorecard", "Model").to_frame()["rule"]) == set(frame.index)
+        why = workflow.widget("Why this customer")
+        risk = why._steps[-1].after
+        simulate.combobox_activate_item(why.waterfall.editors["contract"], "two-year")
+        assert why._steps[-1].after < risk / 2 and "With your changes" in why.result.text()
+
+        assert workflow.output("Scorecard", "Model").points_class == "yes"
         current = workflow.output("Current customers", "Data")
         calls = workflow.output("Rule Inspector", "Call List")
         np.testing.assert_allclose(calls.get_column("risk"), np.sort(model(current, 1)[:, 1])[::-1])
         assert calls.get_column("reason 1")[0] and "customer" in calls.domain
-
-        def caught():
-            results = workflow.widget("Confusion Matrix").results
-            return recall_score(results.actual, results.predicted[0])
-
-        with_costs = caught()
-        workflow.widget("CN2 EVD").cost_kind = "equal"
-        workflow.widget("CN2 EVD").apply()
-        workflow.settle()
-        assert caught() < 0.15 and with_costs > 0.4
+        assert np.isclose(calls.get_column("risk")[0], risk)
 
 
 def test_rules_for_rents():

@@ -65,7 +65,8 @@ class Explainable(Storable):
             warn(f"{NO_CENSUS} Refit it to get the stability index.")
         else:
             indices = self._stability(self._counted(features, known))
-        shifts = self._shifts(features, target, known.repeats, indices)
+        rows = np.ones(features.n_rows) if known.repeats is None else known.repeats
+        shifts = self._shifts(features, target, rows / rows.sum(), indices)
         lines = [(self._schema.features[at].name, indices[at], shifts[at]) for at in indices]
         frame = pd.DataFrame(lines, columns=["feature", "psi", "prediction_shift"])
         frame = frame.astype({"psi": float, "prediction_shift": float})
@@ -185,7 +186,7 @@ class Explainable(Storable):
         raise NotImplementedError
 
     def _shifts(
-        self, features: Features, target: int, repeats: Any, indices: Mapping[int, float]
+        self, features: Features, target: int, shares: np.ndarray, indices: Mapping[int, float]
     ) -> dict[int, float]:
         """By column: `prediction_shift`."""
         raise NotImplementedError

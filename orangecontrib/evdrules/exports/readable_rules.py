@@ -215,11 +215,11 @@ class ReadableRules(Explainable):
         return stability(self._fitted.census, new, scores)
 
     def _shifts(
-        self, features: Features, target: int, repeats: Any, indices: Mapping[int, float]
+        self, features: Features, target: int, shares: np.ndarray, indices: Mapping[int, float]
     ) -> dict[int, float]:
         if not self._adds_up:
             return dict.fromkeys(indices, np.nan)
-        return prediction_shifts(self._scores(target), target, features, repeats, indices)
+        return prediction_shifts(self._scores(target), target, features, shares, indices)
 
     def to_frame(self) -> pd.DataFrame:
         frame = super().to_frame()

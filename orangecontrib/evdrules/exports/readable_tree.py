@@ -83,11 +83,11 @@ class ReadableTree(Explainable):
         return plain._replace(opening=opening, ranking=ranking, profiles=profiles, sheets=sheets)
 
     def _shifts(
-        self, features: Features, target: int, repeats: Any, indices: Mapping[int, float]
+        self, features: Features, target: int, shares: np.ndarray, indices: Mapping[int, float]
     ) -> dict[int, float]:
         tree, now = self._fitted.tree, self._contributions(features, target)[1]
         before = path_contributions(self._fitted.predictor, tree.leaves, target)
-        shifts = np.average(now, 0, repeats) - np.average(before, 0, tree.rows[tree.leaves])
+        shifts = shares @ now - tree.rows[tree.leaves] @ before / tree.rows[0]
         return dict(zip(self._used_columns(), shifts.tolist(), strict=True))
 
     def _segmentation(self, target: int, features: Features, risks: np.ndarray) -> Segmentation:

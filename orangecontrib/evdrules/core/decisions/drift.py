@@ -35,17 +35,17 @@ def prediction_shifts(
     scores: Sequence[Effects],
     target: int,
     features: Features,
-    repeats: np.ndarray | None,
+    shares: np.ndarray,
     indices: Mapping[int, float],
 ) -> dict[int, float]:
     """By column: the mean prediction, less what it would be had that mean effect not moved.
 
-    A conjunction's move goes to its features in proportion to their stability `indices`.
+    `shares` are the rows' own. A conjunction's move is parted by its features' `indices`.
     """
     predictor = scores[0].predictor
     moves = {column: np.zeros((len(predictor.start), 1)) for column in indices}
     for effects in scores:
-        means = np.average(effects.contributions(features), axis=0, weights=repeats)
+        means = shares @ effects.contributions(features)
         for part, mean in zip(effects.parts, means, strict=True):
             # Effects are centred by weight, and rows drift by number.
             usual = np.nan_to_num(part.levels @ part.counts.rows / part.counts.rows.sum())
@@ -55,7 +55,7 @@ def prediction_shifts(
 
     def mean_prediction(own: np.ndarray) -> float:
         stated = predictor.amount(own) if predictor.combine == "sum" else softmax(own, axis=0)
-        return float(np.average(stated[target], weights=repeats))
+        return float(shares @ stated[target])
 
     now = mean_prediction(own := predictor.scores(features))
     return {column: now - mean_prediction(own - move) for column, move in moves.items()}
