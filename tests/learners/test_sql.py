@@ -25,6 +25,7 @@ from orangecontrib.evdrules.exports.readable import Storable
 from orangecontrib.evdrules.exports.sql.dialects import DIALECTS
 from orangecontrib.evdrules.exports.sql.names import probability_names
 from orangecontrib.evdrules.learners.rules import CN2EVDModel
+from tests import exported
 from tests.awkward import BARREN, LEARNABLE
 from tests.databases import RUN, open_database
 from tests.tables import make_table, mixed_table
@@ -111,20 +112,107 @@ def fitted(learner, seed):
     return LEARNERS[learner](data), data
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
-def test_gaps_unseen_values_and_thresholds(database, learner):
-    for seed in range(3):
-        (model, data), rng = fitted(learner, seed), np.random.default_rng(0)
-        bounds = [c for rule in model.rules for c in rule.conditions if c.categories is None]
-        columns = {}
-        for column, variable in enumerate(data.domain.attributes):
-            if variable.is_discrete:
-                pool = [*variable.values, "never seen", None]
-            else:
-                own = [at for c in bounds if c.column == column for at in (c.low, c.high)]
-                pool = [*filter(np.isfinite, own), *data.X[:20, column], None]
-            columns[variable.name] = [pool[at] for at in rng.integers(0, len(pool), 120)]
-        check(database, model, make_table(columns, "0" * 120, None, data.domain.class_var.values))
+def scored(database, model, X, kinds, **options):
+    """The query's own columns, for a frame that is stored in columns of these types."""
+    rows = X.astype(object).where(X.notna(), None).to_numpy().tolist()
+    database.store("t", dict(zip(X, kinds, strict=True)), rows)
+    names, rows = database.fetch(model.to_sql("t", **{"dialect": database.dialect} | options))
+    return pd.DataFrame(rows, columns=names).set_index("key").sort_index().drop(columns=list(X))
+
+
+def check_edges(database, name, **options):
+    model = exported.model(name)
+    X, top = exported.edge_rows(model), 3 * (name != "first rule")
+    if database.dialect == "mysql":  # it has no infinity
+        X = X.replace([np.inf, -np.inf], [1e300, -1e300])
+    types = [DOUBLE, DOUBLE, "TEXT", "BOOLEAN", DOUBLE]
+    result = scored(database, model, X, types, reasons=top, **options)
+    figures, predictions = exported.stated(model, X)
+    if hasattr(model, "classes_"):
+        assert list(result.pop("prediction")) == list(map(str, predictions))
+    if name.endswith("card"):
+        assert list(result.pop("points")) == list(model.totals(X))
+    reasons = model.reasons(X, target_class=options.get("target_class"))
+    for column in [f"reason {rank + 1}" for rank in range(top)]:
+        assert list(result.pop(column)) == list(reasons[column])
+    np.testing.assert_allclose(result, figures, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", exported.MODELS)
+def test_gaps_new_categories_thresholds_and_reasons(database, name):
+    check_edges(database, name)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_reasons_for_one_class(database):
+    for name, label in ("lender's card", "bad"), ("three classes", 1), ("tree", 0):
+        check_edges(database, name, target_class=label)
+
+
+def test_a_reviewer_finds_the_printed_figures_and_names():
+    model = exported.model("two classes")
+    query, effects = model.to_sql("t", dialect="duckdb"), model.effects()
+    numbers = np.array(re.findall(r"\d[\d.]*e-?\d+", query), dtype=float)
+    flat = effects.query("effect_start == effect_end")["effect"]
+    for figure in np.exp([model.baseline(), *flat]):
+        assert np.isclose(numbers, figure, rtol=1e-12).any()
+    assert re.search(r"member_x4 IN \('True'\)", query) and not re.search(r"IN \(\d", query)
+
+
+def test_a_scored_table_does_not_pass_for_the_result(database):
+    model, X = steps_model("x", [0]), pd.DataFrame({"x": [1.0], "prediction": ["old"]})
+    assert list(scored(database, model, X, [DOUBLE, "TEXT"], prefix="new ")) == [
+        f"new {name}" for name in ("prediction", "P(a)", "P(b)")
+    ]
+    with pytest.raises(Exception, match="(?i)ambiguous"):
+        scored(database, model, X, [DOUBLE, "TEXT"])
+    with pytest.raises(ValueError, match="adds 'prediction'.* prefix"):
+        steps_model("prediction", [0]).to_sql("t")
+
+
+@pytest.mark.parametrize(
+    ("cell", "kind", "times"),
+    [
+        (1616803200000, "BIGINT", "iso"),
+        (1616803200000, "BIGINT", "epoch"),
+        ("2021-03-27", "DATE", "epoch"),
+    ],
+)
+def test_a_time_in_an_unstated_form_fails_visibly(database, cell, kind, times):
+    with pytest.raises(Exception, match="State in types how x is stored"):
+        scored(
+            database, times_case(1, 0, 86400)[0], pd.DataFrame({"x": [cell]}), [kind], times=times
+        )
+
+
+def test_durations(database):
+    X = pd.DataFrame({"x": pd.to_timedelta(np.arange(60) % 10 * 36, "h")})
+    model = TreeClassifier(pruning=None).fit(X, np.arange(60) % 10 // 2)
+    for unit, size in ("hours", "1h"), ("nanoseconds", "1ns"), ("days", "1D"):
+        result = scored(database, model, X / pd.Timedelta(size), [DOUBLE], types={"x": unit})
+        assert list(result["prediction"]) == list(map(str, model.predict(X)))
+    if database.dialect in ("sqlite", "mysql"):
+        with pytest.raises(ValueError, match="'x' is a duration.* State its unit"):
+            model.to_sql("t", dialect=database.dialect)
+        return
+    texts = (X / pd.Timedelta("1h")).astype(int).astype(str) + " hours"
+    for dialect in database.dialect, None:
+        assert scored(database, model, texts, ["INTERVAL"], dialect=dialect).equals(result)
+
+
+def test_snowflake_and_qualified_names():
+    data = make_table({"age": [0, 1], "Mixed case": [0, 1], TimeVariable("at"): [0, 1]}, "ab")
+    model = by_hand(data, [[Condition(at, low=0)] for at in range(3)])
+    query = model.to_sql("rows", schema="db.dbo", dialect="snowflake")
+    assert all(
+        text in query for text in ('t."AGE"', 't."Mixed case"', "db.dbo.rows", '"PREDICTION"')
+    )
+    assert 'CAST(t."AGE" AS DOUBLE)' not in query and "'YYYY-MM-DD'" in query
+    assert 't."age"' in model.to_sql("rows", dialect="snowflake", exact_names=True)
+    assert "[db].[dbo].[rows]" in model.to_sql("rows", schema="db.dbo", dialect="tsql")
+    assert "[a.b].[rows]" in model.to_sql("rows", schema=["a.b"], dialect="tsql")
 
 
 @pytest.mark.parametrize(
@@ -188,7 +276,10 @@ def test_spellings_match_as_in_the_model(database, values):
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres", "duckdb"], indirect=True)
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_without_a_dialect_the_query_is_portable(database, monkeypatch):
+    if database.dialect != "duckdb":  # which takes seconds to plan the reasons
+        check_edges(database, "lender's card", dialect=None)
     named = Storable.to_sql
     monkeypatch.setattr(Storable, "to_sql", lambda self, table, dialect: named(self, table))
     for learner in LEARNERS:
@@ -236,7 +327,7 @@ def test_single_precision(database):
     model, kind = steps_model("x", values), "FLOAT4"
     check_cells(database, model, kind, values)
     check_cells(database, model, kind, values, types={"x": "single"})
-    widened = pd.DataFrame({"x": np.float32(values)})
+    widened = pd.DataFrame({"x": np.float32(values).astype(float)})
     check_cells(database, model, kind, values, widened, types={"x": "double"})
     long = [1234567.0, 1234568.0]
     check_cells(database, steps_model("x", long), kind, long, types={"x": "single"})
@@ -275,7 +366,8 @@ def test_times(database, has_date, has_time, step, form, kind):
     check_cells(database, model, "TEXT", [*texts, "?"], data)
     seconds = [*data.X[:-1, 0].tolist(), None]
     check_cells(database, model, DOUBLE, seconds, data, times="epoch")
-    check_cells(database, model, DOUBLE, seconds, data, types={"x": "epoch"})
+    micros = [each and round(each * 1e6) for each in seconds]
+    check_cells(database, model, "BIGINT", micros, data, types={"x": "epoch_us"})
 
 
 def set_zone(database):
@@ -397,6 +489,8 @@ def test_derived_features_are_not_passed_over():
         ({"table": ""}, "table must be"),
         ({"table": "a\0"}, "null character"),
         ({"schema": 1}, "schema must be"),
+        ({"schema": "a.b.c"}, "schema must be"),
+        ({"reasons": -1}, "reasons must be"),
         ({"dialect": "oracle"}, "dialect must be one of 'sqlite'"),
         ({"times": "unix"}, "times must be"),
         ({"types": ["x"]}, "types must map"),

@@ -26,6 +26,7 @@ from .frames import assessment_frame, leave_out_frame, rules_frame
 from .html import rules_html
 from .markdown import rules_markdown
 from .nulls import NullCell, null_frame
+from .pmml import models as pmml
 from .rule_set_text import rule_lines
 
 MAX_REASONS = 100
@@ -297,34 +298,37 @@ class Storable(Readable):
         self,
         table: str,
         *,
-        schema: str | None = None,
+        schema: str | Sequence[str] | None = None,
         times: str = "iso",
         dialect: str | None = None,
         types: Mapping[str, str] | None = None,
+        reasons: int = 0,
+        target_class: Any = None,
+        prefix: str = "",
+        exact_names: bool = False,
     ) -> str:
         """One SELECT that adds `prediction`, and `P(value)` for each class, to a table's columns.
 
-        `dialect` is "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery" or "snowflake".
-        Without one, the query suits SQLite and, unless it has times or many classes, PostgreSQL.
-        `times` says how the table holds times: "iso" for timestamps or their text, and "epoch"
-        for seconds since 1970. `types` maps a feature's name to its column's type, where the
-        query cannot find that out: "single", "double", "bit", "iso", "epoch" or "timestamptz".
+        A card adds `points`, and `reasons` adds so many of those that the method of that name
+        gives for `target_class`. `prefix` goes before each added name. `dialect` is "sqlite",
+        "duckdb", "postgres", "mysql", "tsql", "bigquery" or "snowflake". `times` and `types` say
+        how columns are stored, where the query cannot find that out. doc/sql.md has the rest.
         """
-        from .sql.query import query  # SQLGlot is slow to import
+        from .sql.query import Request, query  # SQLGlot is slow to import
 
         self._check_exportable("SQL")
-        return query(
-            self._fitted.predictor,
-            self._schema,
-            costs=self._fitted.costs,
-            used=self._used_columns(),
-            supporting=[rule.sound is not None and not rule.sound for rule in self.rules],
-            table=table,
-            table_schema=schema,
-            dialect=dialect,
-            times=times,
-            types=types,
-        )
+        argued = None if target_class is None else self._class_code(target_class)
+        asked = Request(table, schema, dialect, times, types, reasons, argued, prefix, exact_names)
+        return query(self._fitted, self._schema, self.rules, self._printed_scores(), asked)
+
+    def to_pmml(self) -> str:
+        """The model as a PMML 4.4 document: a RegressionModel, a Scorecard or a TreeModel."""
+        self._check_exportable("PMML")
+        return pmml.document(self._fitted, self._schema, self._printed_scores())
+
+    def _printed_scores(self) -> Sequence[Any]:
+        """The `Effects` that `print` shows; none unless it has rules that add up."""
+        return ()
 
 
 class Intervals(Storable):

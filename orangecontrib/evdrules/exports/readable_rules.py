@@ -149,6 +149,11 @@ class ReadableRules(Explainable):
             self._fitted, self._schema, (target,) if n_classes < 3 else range(n_classes)
         )
 
+    def _printed_scores(self) -> Sequence[Effects]:
+        if self._fitted.scale:
+            return [self._card_effects()]
+        return self._scores(self._target_code(None)) if self._adds_up else ()
+
     def _card_effects(self) -> Effects:
         return self._effects(scorecard.scale_of(self._fitted).target)
 

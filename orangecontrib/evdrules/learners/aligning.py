@@ -42,7 +42,10 @@ def align(
     if isinstance(data := as_pandas(data), pd.DataFrame):
         wanted = {at for at, each in enumerate(features) if each in needed}
         matrix, problems = match_frame(list(map(described, features)), data, wanted)
-        return Table.from_numpy(Domain(features), matrix), problems
+        table = Table.from_domain(Domain(features), len(matrix))
+        with table.unlocked_reference():
+            table.X = matrix  # `from_numpy` would take infinity for a gap
+        return table, problems
     if data.domain is domain:
         return data, []
     sources = _sources(data.domain, features)

@@ -21,7 +21,11 @@ def surprises(
     for at in fitted.predictor.columns:
         if at in gaps.unexpected or at in gaps.unknown:
             column = schema.features[at]
-            unread = sum(each.rows for each in told if each.feature == column.name)
+            unread = sum(
+                each.rows
+                for each in told
+                if each.feature == column.name and not isinstance(each, Doubt)
+            )
             problems += _gap_problems(column, at, features.raw_column(at), gaps, unread)
     for at, cells in fitted.census.cells.items() if fitted.census else ():
         column = schema.features[at]

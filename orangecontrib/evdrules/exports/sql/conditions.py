@@ -3,12 +3,17 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from sqlglot import exp
 
+from ...core.data.schema import Schema
 from ...core.model.conditions import Condition
-from .syntax import Sql, case, chain, double, integer, number
+from ..wording import threshold_text
+from .dialects import Dialect
+from .features import spelled
+from .syntax import Sql, chain, double, fill, integer, noted, number
 
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
@@ -17,39 +22,55 @@ _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 class Tests:
     """Each test is true for the rows that pass, and false or NULL for the others."""
 
+    schema: Schema
+    dialect: Dialect
     features: Mapping[int, Sql]
     singles: Collection[int]  #: the columns whose values were rounded to single precision
 
     def all_of(self, conditions: Sequence[Condition]) -> Sql:
         return chain(exp.And, list(map(self.test, conditions))) if conditions else _constant(True)
 
+    def is_gap(self, column: int) -> Sql:
+        return exp.Is(this=self.features[column].copy(), expression=exp.Null())
+
     def test(self, condition: Condition) -> Sql:
-        value = self.features[condition.column]
-        is_gap = exp.Is(this=value.copy(), expression=exp.Null())
+        value, is_gap = self.features[column := condition.column], self.is_gap(condition.column)
         if condition.categories is None:
             bounds = [
-                operator(this=value.copy(), expression=self._bound(at, condition.column))
+                operator(this=value.copy(), expression=self._bound(at, column))
                 for operator, at in _comparisons(condition)
             ]
             known = chain(exp.And, bounds) if bounds else exp.Not(this=is_gap.copy())
         elif condition.categories:
-            codes = list(map(integer, sorted(condition.categories)))
-            known = exp.In(this=value.copy(), expressions=codes)
+            values = self.schema.features[column].values
+            names = [spelled(values[code], self.dialect) for code in sorted(condition.categories)]
+            if column in self._confusable:
+                value, *names = (fill(self.dialect.exact, n, self.dialect) for n in (value, *names))
+                value = exp.Paren(this=value)
+            known = exp.In(this=value.copy(), expressions=names)
         else:
             return is_gap if condition.missing else _constant(False)
         return exp.Paren(this=exp.Or(this=is_gap, expression=known)) if condition.missing else known
 
-    def along(self, span: Condition, gap: float) -> Sql:
-        """How far into a trend's range the value is."""
-        value, low, high = self.features[span.column], span.low, span.high
-        ends = [
-            (exp.Is(this=value.copy(), expression=exp.Null()), number(gap - low)),
-            (exp.LT(this=value.copy(), expression=number(low)), number(0)),
-            (exp.GT(this=value.copy(), expression=number(high)), number(high - low)),
-        ]
-        return case(ends, exp.Add(this=double(value.copy()), expression=number(0.0 - low)))
+    def beyond(self, column: int, low: float) -> Sql:
+        """How far the value is above `low`."""
+        operator = exp.Sub if low >= 0 else exp.Add
+        value = double(self.features[column].copy())
+        return exp.Paren(this=operator(this=value, expression=number(abs(low))))
+
+    @cached_property
+    def _confusable(self) -> set[int]:
+        """The columns with categories that some collation might take for each other."""
+        values = {at: self.schema.features[at].values for at in self.features}
+        return {
+            at
+            for at, own in values.items()
+            if len({v.lower().strip() for v in own if v.isascii() and v.isprintable()}) < len(own)
+        }
 
     def _bound(self, value: float, column: int) -> Sql:
+        if (feature := self.schema.features[column]).is_time:
+            return noted(number(value), threshold_text(value, feature))
         if column in self.singles and abs(value) <= _LARGEST_SINGLE:
             value = float(np.float32(value))
         return number(value)

@@ -10,7 +10,20 @@ _NUMERAL = "'^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$'"
 _ZONED = "'.*:[0-9.]+ ?(Z|[+-][0-9:]+)'"
 # SQLite's own reading of a time would round it to milliseconds.
 _POINT = "INSTR(:x || '.', '.')"
+_EPOCH = "EXTRACT(EPOCH FROM :x)"
 _MYSQL_TEXT = "CONVERT(:x USING utf8mb4)"
+# A cast to text would follow the session's output formats.
+_DAY, _CLOCK = "YYYY-MM-DD", "HH24:MI:SS.FF6"
+_SNOWFLAKE_TIMES = ", ".join(
+    f"_TO_VARCHAR(_AS_{kind}(_TO_VARIANT(:x)), '{form}')"
+    for kind, form in {
+        "DATE": _DAY,
+        "TIME": _CLOCK,
+        "TIMESTAMP_NTZ": f"{_DAY} {_CLOCK}",
+        "TIMESTAMP_LTZ": f"{_DAY} {_CLOCK}TZH:TZM",
+        "TIMESTAMP_TZ": f"{_DAY} {_CLOCK}TZH:TZM",
+    }.items()
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +41,15 @@ class Dialect:
     time_text: str | None = None  #: a time as ISO text, where `text` would not give that
     instant: str | None = None  #: seconds since 1970, where `text` would hide the cell's zone
     code: str | None = None  #: as `number`, for a category's cell, if that needs another way
+    interval: str | None = None  #: the seconds in a cell of the type for durations, if there is one
+    failure: str = "CAST(:x AS INT)"  #: stops the query with an error that shows this text
+    log: str = "LN"
     greatest: str | None = "GREATEST"
     longest_name: int | None = None  #: in bytes
     forbidden: str | None = None  #: a pattern for the characters that no name may hold
     probability: str = "P({})"
     names_ignore_case: bool = True
+    folds_upper: bool = False  #: whether a name without quotes is held in upper case
 
 
 _ALL = (
@@ -48,6 +65,7 @@ _ALL = (
         microseconds=f"STRFTIME('%s', SUBSTRING(:x, 1, {_POINT} - 1) "
         f"|| LTRIM(SUBSTRING(:x, {_POINT} + 1), '0123456789')) * 1e6 "
         f"+ ROUND(CAST(SUBSTRING(:x, {_POINT}) AS REAL) * 1e6)",
+        failure="_JSON_EXTRACT('{}', :x)",
         greatest="MAX",
     ),
     Dialect(
@@ -60,6 +78,8 @@ _ALL = (
         "THEN TRY_CAST(CAST(:x AS TEXT) AS DOUBLE) END",
         microseconds=f"CASE WHEN REGEXP_MATCHES(:x, {_ZONED}) "
         "THEN EPOCH_US(TRY_CAST(:x AS TIMESTAMPTZ)) ELSE EPOCH_US(TRY_CAST(:x AS TIMESTAMP)) END",
+        interval=_EPOCH,
+        failure="ERROR(:x)",
     ),
     Dialect(
         name="postgres",
@@ -73,6 +93,7 @@ _ALL = (
         "THEN EXTRACT(EPOCH FROM CAST(:x AS TIMESTAMPTZ)) "
         "ELSE EXTRACT(EPOCH FROM CAST(:x AS TIMESTAMP)) END)",
         time_text="""TRIM(BOTH '"' FROM CAST(TO_JSON(:x) AS TEXT))""",  # whatever the DateStyle
+        interval=_EPOCH,
         longest_name=63,
         names_ignore_case=False,
     ),
@@ -90,6 +111,7 @@ _ALL = (
         "COALESCE(REGEXP_SUBSTR(SUBSTRING(:x, 11), '[+-][0-9:]+$'), ''), "
         "':', ''), 5, '0') AS SIGNED))",
         instant="UNIX_TIMESTAMP(:x)",
+        failure="EXP(1000 + LENGTH(:x))",  # a cast would only warn
         longest_name=64,
         forbidden="[\U00010000-\U0010ffff]",
     ),
@@ -103,6 +125,7 @@ _ALL = (
         microseconds="DATEDIFF_BIG(MICROSECOND, '1970-01-01', "
         "SWITCHOFFSET(TRY_CAST(:x AS DATETIMEOFFSET), '+00:00'))",
         time_text="CONVERT(NVARCHAR(50), :x, 126)",
+        log="LOG",
         longest_name=128,
     ),
     Dialect(
@@ -114,6 +137,7 @@ _ALL = (
         number=f"CASE WHEN REGEXP_CONTAINS(TRIM(CAST(:x AS STRING)), {_NUMERAL}) "
         "THEN SAFE_CAST(CAST(:x AS STRING) AS FLOAT64) END",
         microseconds="UNIX_MICROS(SAFE_CAST(:x AS TIMESTAMP))",
+        failure="ERROR(:x)",
         longest_name=300,
         forbidden="[^A-Za-z0-9_]",
         probability="P_{}",
@@ -125,12 +149,13 @@ _ALL = (
         text="CAST(:x AS VARCHAR)",
         exact="HEX_ENCODE(:x)",
         number=f"CASE WHEN REGEXP_LIKE(TRIM(CAST(:x AS VARCHAR)), {_NUMERAL}) "
-        "THEN CAST(:x AS DOUBLE) END",
+        "THEN CAST(_TO_VARIANT(:x) AS DOUBLE) END",  # a boolean has no cast of its own
         microseconds=f"CASE WHEN REGEXP_LIKE(:x, {_ZONED}) "
         "THEN DATE_PART(EPOCH_MICROSECOND, TRY_TO_TIMESTAMP_TZ(:x)) "
         "ELSE DATE_PART(EPOCH_MICROSECOND, TRY_TO_TIMESTAMP_NTZ(:x)) END",
-        instant="DATE_PART(EPOCH_MICROSECOND, :x) / 1e6",
+        time_text=f"COALESCE({_SNOWFLAKE_TIMES}, CAST(:x AS VARCHAR))",
         longest_name=255,
+        folds_upper=True,
         names_ignore_case=False,
     ),
 )
@@ -151,6 +176,7 @@ PORTABLE = Dialect(
     number=f"CASE WHEN {_IS_NUMERAL} THEN CAST(:x AS DOUBLE PRECISION) END",
     code=f"CASE WHEN {_IS_NUMERAL} THEN CAST(CAST(:x AS TEXT) AS DOUBLE PRECISION) END",
     microseconds="NULL",
+    interval=_EPOCH,
     greatest=None,
     names_ignore_case=False,
 )

@@ -3,9 +3,34 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from ...core.data.schema import Column
+from ...core.data.schema import Column, Schema
 from .dialects import Dialect
+
+
+def own_name(feature: str, at: int) -> str:
+    """For a feature, once it is read. It needs no quotes."""
+    word = re.sub("[^a-z0-9]+", "_", feature.lower()).strip("_0123456789")[:30]
+    return f"{word or 'feature'}_x{at + 1}"
+
+
+def added_names(
+    own: Sequence[str], classes: Sequence[str], prefix: str, dialect: Dialect
+) -> list[str]:
+    """The first of `own`, then the classes' probabilities, and then the rest."""
+    own = [prefix + name for name in own]
+    own = [re.sub(dialect.forbidden, "_", name) for name in own] if dialect.forbidden else own
+    start = own[0].removesuffix("prediction").replace("{", "{{").replace("}", "}}")
+    prefixed = replace(dialect, probability=start + dialect.probability)
+    return [own[0], *probability_names(classes, prefixed), *own[1:]]
+
+
+def check_new(added: Sequence[str], schema: Schema, dialect: Dialect) -> None:
+    """Refuse to add a column that the table is known to have."""
+    taken = {_key(feature.name, dialect) for feature in schema.features}
+    for name in (name for name in added if _key(name, dialect) in taken):
+        raise ValueError(f"The query adds '{name}', which is a feature too. Give it a prefix.")
 
 
 def probability_names(values: Sequence[str], dialect: Dialect) -> list[str]:

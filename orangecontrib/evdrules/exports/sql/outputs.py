@@ -6,32 +6,50 @@ import numpy as np
 from sqlglot import exp
 
 from ...core.costs import decide, stakes
+from .dialects import Dialect
 from .steps import Steps
 from .syntax import Sql, call, case, chain, double, grouped, integer, number
 
 
+def bound_odds(odds: Sequence[Sql], steps: Steps) -> list[Sql]:
+    return steps.bind({f"odds_{at + 1}": each for at, each in enumerate(odds)})
+
+
+def merits(odds: Sequence[Sql], costs: np.ndarray | None, is_rounded: bool = False) -> list[Sql]:
+    """The class with the greatest is predicted. Rounding must not take a tie from the first."""
+    factors = np.ones(len(odds)) if costs is None else stakes(costs)
+    factors = factors * (1 - 1e-12 * is_rounded * np.arange(len(odds)))
+    return [
+        each.copy() if factor == 1 else exp.Mul(this=each.copy(), expression=number(factor))
+        for each, factor in zip(odds, factors.tolist(), strict=True)
+    ]
+
+
 def from_odds(
-    odds: Sequence[Sql], costs: np.ndarray | None, labels: Sequence[Sql], steps: Steps
+    odds: Sequence[Sql], merits: Sequence[Sql], labels: Sequence[Sql], steps: Steps
 ) -> list[Sql]:
-    odds = steps.bind({f"odds_{at + 1}": each for at, each in enumerate(odds)})
     (total,) = steps.bind({"total": chain(exp.Add, [each.copy() for each in odds])})
     shares = [exp.Div(this=each.copy(), expression=total.copy(), typed=True) for each in odds]
-    merits = odds
-    if costs is not None:
-        pairs = zip(odds, stakes(costs).tolist(), strict=True)
-        merits = [exp.Mul(this=each.copy(), expression=number(stake)) for each, stake in pairs]
-    return [_best(merits, labels, steps.dialect.greatest), *shares]
+    return [best(merits, labels, steps.dialect), *shares]
+
+
+def amount(total: Sql, floor: float, exposure: Sql = None) -> Sql:
+    """A numeric prediction. It is NULL where the exposure is missing or negative."""
+    result = total.copy()
+    if floor > -np.inf:
+        result = case(
+            [(exp.LT(this=total.copy(), expression=number(floor)), number(floor))], result
+        )
+    if exposure is None:
+        return result
+    is_valid = exp.GTE(this=exposure.copy(), expression=number(0))
+    return case([(is_valid, exp.Mul(this=result, expression=exposure.copy()))])
 
 
 def from_leaf(
-    leaf: Sql,
-    probabilities: np.ndarray,
-    costs: np.ndarray | None,
-    labels: Sequence[Sql],
-    steps: Steps,
+    leaf: Sql, probabilities: np.ndarray, costs: np.ndarray | None, labels: Sequence[Sql]
 ) -> list[Sql]:
     """`probabilities` is leaves × classes. A numeric target has one, and no `labels`."""
-    (leaf,) = steps.bind({"leaf": leaf})
 
     def by_leaf(values: np.ndarray) -> tuple[list[tuple[Sql, float]], float]:
         """The commonest value needs no test, which spares most of them with many classes."""
@@ -50,16 +68,21 @@ def from_leaf(
     return columns
 
 
-def _best(merits: Sequence[Sql], labels: Sequence[Sql], greatest: str | None) -> Sql:
+def best(merits: Sequence[Sql], labels: Sequence[Sql], dialect: Dialect) -> Sql:
     """The first of the labels with the greatest merit."""
-    if greatest is None:
-        wins = (
-            chain(
-                exp.And, [exp.GTE(this=own.copy(), expression=m.copy()) for m in merits[at + 1 :]]
-            )
-            for at, own in enumerate(merits[:-1])
-        )
-        return case(zip(wins, labels, strict=False), labels[-1])
-    top = grouped(lambda group: call(greatest, *group), [each.copy() for each in merits])
-    branches = [(merit.copy(), label) for merit, label in zip(merits, labels, strict=True)]
-    return case(branches[:-1], labels[-1], top)
+    branches = [(merit.copy(), label.copy()) for merit, label in zip(merits, labels, strict=True)]
+    if len(branches) == 2:
+        (first, label), (second, other) = branches
+        return case([(exp.GTE(this=first, expression=second), label)], other)
+    return case(branches[:-1], branches[-1][1], greatest(merits, dialect))
+
+
+def greatest(values: Sequence[Sql], dialect: Dialect) -> Sql:
+    def by_union(group: Sequence[Sql]) -> Sql:
+        rows = [exp.select(exp.alias_(each, "v", copy=False), copy=False) for each in group]
+        listed = exp.union(*rows, distinct=False, copy=False).subquery("listed", copy=False)
+        return exp.select("MAX(v)").from_(listed, copy=False).subquery(copy=False)
+
+    name = dialect.greatest
+    join = by_union if name is None else lambda group: call(name, *group)
+    return grouped(join, [each.copy() for each in values])

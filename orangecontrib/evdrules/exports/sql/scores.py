@@ -1,65 +1,47 @@
-"""What a predictor makes of its tests: each class's odds, or the leaf that a row reaches."""
+"""Models in which nothing adds up: each class's first rule, or the node at which a row ends."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
-from sqlglot import exp
 
-from ...core.model.rules import RulePredictor
+from ...core.model.conditions import Rule
 from ...core.model.tree import TreePredictor
+from ...core.rules.record import RuleSet
+from ..stretches import tied
 from .conditions import Tests
-from .syntax import Sql, case, chain, double, integer, number
+from .syntax import Sql, case, double, integer, noted, number
 
 
-def class_odds(predictor: RulePredictor, tests: Tests, supporting: Sequence[bool]) -> list[Sql]:
-    """Per class: a number in proportion to its probability. It needs no EXP."""
-    by_weights = predictor.combine == "weights"
-    start, values = predictor.start.tolist(), [term.value for term in predictor.terms]
-    if by_weights:
-        start, values = np.exp(predictor.start - max(start)).tolist(), list(map(math.exp, values))
-    else:
-        tied = _tied([*start, *values])
-        start, values = [tied[each] for each in start], [tied[each] for each in values]
+def line_note(rule: Rule, at: int, noun: str = "rule") -> str:
+    is_supporting = rule.sound is not None and not rule.sound
+    return f"{'trend' if rule.is_trend else noun} {at + 1}{', supporting' * is_supporting}"
+
+
+def first_odds(model: RuleSet, tests: Tests) -> list[Sql]:
+    """Per class: the probability of its first rule that fires, or else its prior."""
+    terms, start = model.predictor.terms, model.predictor.start.tolist()
+    equal = tied([*start, *(term.value for term in terms)])
     branches: list[list[tuple[Sql, Sql]]] = [[] for _ in start]
-    for at, (term, value) in enumerate(zip(predictor.terms, values, strict=True)):
-        marked = _marked(number(value), "rule", at, supporting)
-        branches[term.target].append((tests.all_of(term.conditions), marked))
-    pairs = zip(map(number, start), branches, strict=True)
-    if not by_weights:
-        return [double(case(own, prior)) for prior, own in pairs]
-    return [
-        chain(exp.Mul, [double(base), *(case([rule], number(1)) for rule in own)])
-        for base, own in pairs
-    ]
+    for at, (term, rule) in enumerate(zip(terms, model.rules, strict=True)):
+        stated = noted(number(equal[term.value]), line_note(rule, at))
+        branches[term.target].append((tests.all_of(term.conditions), stated))
+    return [double(case(own, number(equal[p]))) for p, own in zip(start, branches, strict=True)]
 
 
-def total(predictor: RulePredictor, tests: Tests, supporting: Sequence[bool]) -> Sql:
-    """A numeric target's prediction."""
-    terms = [double(number(predictor.start[0]))]
-    for at, term in enumerate(predictor.terms):
-        weight = _marked(
-            number(term.value), "rule" if term.gap is None else "trend", at, supporting
-        )
-        if term.gap is None:
-            terms.append(case([(tests.all_of(term.conditions), weight)], number(0)))
-        else:
-            terms.append(exp.Mul(this=weight, expression=tests.along(term.conditions[0], term.gap)))
-    return chain(exp.Add, terms)
-
-
-def leaf_number(
-    tree: TreePredictor, n_values: np.ndarray, tests: Tests, supporting: Sequence[bool]
-) -> Sql:
-    """The leaf that a row reaches, from 1 at the left.
+def end_number(tree: TreePredictor, ends: np.ndarray, leaves: Sequence[Rule], tests: Tests) -> Sql:
+    """A row's place among `ends`, from 1: the leaves, and then the nodes that answer for a gap.
 
     Databases nest few CASEs, so a node's most nested branch goes on in the node's own CASE. The
     nesting then grows with the logarithm of the leaves, however deep the tree is.
     """
+    numbers, n_values = (
+        {node: at + 1 for at, node in enumerate(ends.tolist())},
+        tests.schema.n_values,
+    )
     # Per node: its CASE's branches from last to first, its ELSE, and how deeply it nests.
     parts: dict[int, tuple[list[tuple[Sql, Sql]], Sql, int]] = {
-        leaf: ([], _marked(integer(at + 1), "leaf", at, supporting), 0)
-        for at, leaf in enumerate(tree.leaves.tolist())
+        int(ends[at]): ([], noted(integer(at + 1), line_note(leaf, at, "leaf")), 0)
+        for at, leaf in enumerate(leaves)
     }
     first_child = tree.first_children()
     for node in np.flatnonzero(tree.column >= 0)[::-1].tolist():
@@ -71,18 +53,7 @@ def leaf_number(
             if at != last:
                 branches.append((tests.test(conditions[at]), case(own[::-1], own_otherwise)))
                 depth = max(depth, own_depth + 1)
+        if tree.stops[node]:
+            branches.append((tests.is_gap(int(tree.column[node])), integer(numbers[node])))
         parts[node] = branches, otherwise, depth
     return case(parts[0][0][::-1], parts[0][1])
-
-
-def _marked(value: Sql, noun: str, at: int, supporting: Sequence[bool]) -> Sql:
-    value.add_comments([f"{noun} {at + 1}{', supporting' * supporting[at]}"])
-    return value
-
-
-def _tied(probabilities: Sequence[float]) -> dict[float, float]:
-    """Those that differ only by rounding become equal, as they are when the model predicts."""
-    tied, top = {}, math.inf
-    for each in sorted(probabilities, reverse=True):
-        top = tied[each] = top if each > top * (1 - 1e-12) else each
-    return tied

@@ -45,6 +45,12 @@ def number(value: float) -> Sql:
     return exp.Literal(this=text if "e" in text else f"{text}e0", is_string=False)
 
 
+def noted(value: Sql, *notes: str) -> Sql:
+    """With comments, which never hold users' text."""
+    value.add_comments(list(notes))
+    return value
+
+
 def double(value: Sql) -> Sql:
     return exp.Cast(this=value, to=exp.DataType.build("DOUBLE"))
 
