@@ -104,7 +104,17 @@ def rule_editor(camera):
 
 @shot
 def scorecard(camera):
-    camera.open("owscorecard", **judged(Table("heart_disease")))
+    camera.open("owscorecard", {"scale": "lender"}, **judged(tutorial("churn"))).rows.selectRow(2)
+
+
+@shot
+def effects(camera):
+    camera.open("oweffects", {"feature": "months"}, **judged(tutorial("churn")))
+
+
+@shot
+def effects_row(camera):
+    camera.open("oweffects", {"tab": "row"}, **judged(tutorial("churn")))
 
 
 @shot

@@ -151,8 +151,8 @@ class Readable:
     def _scores(self, target: int) -> Sequence[Any]:
         """The `Effects` on that class's score or, with more than two classes, on each one's."""
         raise ValueError(
-            "Effects by band need rules that add up, as CN2 EVD learns them. In a tree, a "
-            "feature's effect depends on the other features; its contributions() give each row's."
+            "Effects by band need rules that add up, as CN2 EVD learns them. A tree has "
+            "contributions() for each row instead, and the rules of Orange's CN2 have neither."
         )
 
     def _text(self, by_feature: bool) -> str:
