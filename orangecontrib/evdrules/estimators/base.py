@@ -65,7 +65,11 @@ class Estimator(Explainable, BaseEstimator):
         schema = ordered_schema(Schema(features, target, exposure), options.ordered)
         data = _dataset(schema, table, y, weights, **of_rows)
         texts = (f.name for f in features if f.is_categorical and not f.values)
-        check_table(schema, data, {name: table.column(name) for name in texts}, weights)
+        unused = {name: table.column(name) for name in texts}
+        if isinstance(index := getattr(X, "index", None), pd.DatetimeIndex | pd.PeriodIndex):
+            unused.setdefault("index" if index.name is None else str(index.name), pd.Series(index))
+        roles = roles_of(self) | ({} if groups is None else {"groups": groups})
+        data = check_table(schema, data, unused, weights, roles)
         options._name_columns(whole.names, names is not None)
         self._take(schema, options._induce(schema, data), labels)
         self._name_columns(whole.names, names is not None)

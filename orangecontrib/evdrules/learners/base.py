@@ -174,9 +174,10 @@ class BaseLearner(Learner):
     supports_weights = True
     _IS_NUMERIC: ClassVar[bool | None] = False  #: of the target that it takes; None for either
     _INSTEAD = ""  #: the learner for the other kind
-    groups: str | None = None
+    groups: Any = None
     counts: str | None = None
     exposure: str | None = None
+    series: Any = None
 
     def __post_init__(self) -> None:
         """For learners made `with_arguments`."""
@@ -248,9 +249,7 @@ class BaseLearner(Learner):
 
     def _encode(self, data: Table) -> Dataset:
         """The usable rows, with warnings of whatever in them undermines a model."""
-        dataset = encode(data, **roles_of(self))
-        check(data, dataset, roles_of(self))
-        return dataset
+        return check(data, encode(data, **roles_of(self)), roles_of(self))
 
     # Orange's AdaBoost hands its base learner to scikit-learn, which looks for these three.
 

@@ -155,11 +155,12 @@ def encode(data: Table, **roles: Any) -> Dataset:
     return schema_of(data.domain).dataset(data.X, class_codes(data), weights_of(data), **columns)
 
 
-def check(data: Table, dataset: Dataset, roles: Mapping[str, Any]) -> None:
-    """Warn of what undermines a model of `data`, whose metas are not used, except for `roles`."""
+def check(data: Table, dataset: Dataset, roles: Mapping[str, Any]) -> Dataset:
+    """`check_table`, for a table whose metas are not used, except for `roles`."""
     metas = () if sp.issparse(data.metas) else data.domain.metas
-    unused = {each.name: series_of(data, each) for each in metas if each.name not in roles.values()}
-    check_table(schema_of(data.domain), dataset, unused, weights_of(data))
+    aside = named(roles).values()
+    unused = {each.name: series_of(data, each) for each in metas if each.name not in aside}
+    return check_table(schema_of(data.domain), dataset, unused, weights_of(data), roles)
 
 
 def weights_of(data: Table) -> np.ndarray | None:

@@ -43,7 +43,7 @@ _USUAL = {
 # They change how a learner works or reports, or are no choice of model.
 _NOT_TUNED = {
     "n_jobs", "random_state", "verbose", "cache_size", "probability", "target_class",
-    "groups", "counts", "costs", "feature_order", "pruning_data", "warm_start",
+    "groups", "counts", "series", "costs", "feature_order", "pruning_data", "warm_start",
     "given", "search", "monotone", "ordered",
 }  # fmt: skip
 

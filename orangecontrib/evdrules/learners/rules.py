@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -121,6 +121,7 @@ class CN2EVDLearner(RuleOptions, _RuleLearner, ClassLearner):
 
     `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark
     rows that are not independent, and `counts` one that says how many cases each row stands for.
+    `series` names their order in time. Ids and dates are sought unless those two are False.
     `costs`, such as {"yes": 5} or "balanced", say what it costs to miss each class.
     """
 
@@ -130,8 +131,9 @@ class CN2EVDLearner(RuleOptions, _RuleLearner, ClassLearner):
 
     preprocessors: Any = None
     _: KW_ONLY
-    groups: str | None = None
+    groups: str | Literal[False] | None = None
     counts: str | None = None
+    series: str | Literal[False] | None = None
     costs: Costs = None
 
     def _check_arguments(self) -> None:
@@ -149,7 +151,7 @@ class CN2EVDLearner(RuleOptions, _RuleLearner, ClassLearner):
 class CN2EVDRegressionLearner(RuleRegressionOptions, _RuleLearner, NumberLearner):
     """Learns a few rules and trends for a numeric target, corrected for the search.
 
-    `preprocessors`, `groups` and `counts` are as in `CN2EVDLearner`. `exposure` names
+    `preprocessors`, `groups`, `counts` and `series` are as in `CN2EVDLearner`. `exposure` names
     the column over which the target is a count or an amount. A class of two values then counts
     its second.
     """
@@ -160,9 +162,10 @@ class CN2EVDRegressionLearner(RuleRegressionOptions, _RuleLearner, NumberLearner
 
     preprocessors: Any = None
     _: KW_ONLY
-    groups: str | None = None
+    groups: str | Literal[False] | None = None
     counts: str | None = None
     exposure: str | None = None
+    series: str | Literal[False] | None = None
 
     def _fit(self, data: Table, progress: Progress) -> CN2EVDRegressionModel:
         return CN2EVDRegressionModel(data.domain, self._induce(data, progress), self.alpha)

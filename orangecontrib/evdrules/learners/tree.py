@@ -1,7 +1,7 @@
 """The lecture's decision tree, with a choice of impurity and pruning, as an Orange learner."""
 
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, Literal
 
 from Orange.base import Learner
 from Orange.data import Domain, Table
@@ -59,6 +59,7 @@ class ImpurityTreeLearner(TreeOptions, BaseTreeLearner, ClassLearner):
 
     `preprocessors` are Orange's. None is needed. `groups` names a column whose equal values mark
     rows that are not independent, and `counts` one that says how many cases each row stands for.
+    `series` names their order in time. Ids and dates are sought unless those two are False.
     `costs`, such as {"yes": 5} or "balanced", say what it costs to miss each class.
     """
 
@@ -67,8 +68,9 @@ class ImpurityTreeLearner(TreeOptions, BaseTreeLearner, ClassLearner):
 
     preprocessors: Any = None
     _: KW_ONLY
-    groups: str | None = None
+    groups: str | Literal[False] | None = None
     counts: str | None = None
+    series: str | Literal[False] | None = None
     costs: Costs = None
 
     def _check_arguments(self) -> None:
@@ -85,7 +87,7 @@ class ImpurityTreeLearner(TreeOptions, BaseTreeLearner, ClassLearner):
 class ImpurityTreeRegressionLearner(TreeRegressionOptions, BaseTreeLearner, NumberLearner):
     """Learns a tree for a numeric target; by default a small one, with corrected means.
 
-    `preprocessors`, `groups` and `counts` are as in `ImpurityTreeLearner`.
+    `preprocessors`, `groups`, `counts` and `series` are as in `ImpurityTreeLearner`.
     """
 
     __returns__ = ImpurityTreeRegressionModel
@@ -93,8 +95,9 @@ class ImpurityTreeRegressionLearner(TreeRegressionOptions, BaseTreeLearner, Numb
 
     preprocessors: Any = None
     _: KW_ONLY
-    groups: str | None = None
+    groups: str | Literal[False] | None = None
     counts: str | None = None
+    series: str | Literal[False] | None = None
 
     def _check_arguments(self) -> None:
         self._check_pruning_data()

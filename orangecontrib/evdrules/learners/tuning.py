@@ -195,8 +195,8 @@ class TunedLearner(ClassLearner):
         self.random_state = random_state
         self.n_jobs = n_jobs
         own = learner if isinstance(learner, BaseLearner) else BaseLearner
-        self.groups, self.counts = groups or own.groups, counts or own.counts
-        self.exposure = own.exposure
+        self.groups, self.counts = own.groups if groups is None else groups, counts or own.counts
+        self.exposure, self.series = own.exposure, own.series
         self._check_arguments()
         self.name = f"Tuned {learner.name}"
 

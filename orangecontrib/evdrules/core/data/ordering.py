@@ -32,12 +32,16 @@ def in_fixed_order(schema: Schema, data: Dataset) -> Dataset:
     if target.groups is not None:  # those of one row are alike, and may have had no label
         others.append((target.groups + 1) * (np.bincount(target.groups)[target.groups] > 1))
     hashes = row_hashes(schema, data.features, range(len(schema.features)))
+    if (exposure := getattr(target, "exposure", None)) is not None:
+        others.append(exposure)
     for place, values in enumerate(others, start=1):
         _add(hashes, rows, values.astype(np.float64).view(np.uint64), -place)
-    data = data.take(np.argsort(hashes))
-    if target.groups is None:
-        return data
-    return replace(data, target=replace(data.target, groups=pd.factorize(data.target.groups)[0]))
+    # What was only suspected settles ties and no more, so that it changes no shuffle.
+    ties = [each for each in (target.suspected, target.times) if each is not None]
+    data = data.take(np.lexsort((*ties, hashes)) if ties else np.argsort(hashes))
+    labels = {name: getattr(data.target, name) for name in ("groups", "suspected")}
+    numbered = {name: pd.factorize(each)[0] for name, each in labels.items() if each is not None}
+    return replace(data, target=replace(data.target, **numbered))
 
 
 def row_hashes(schema: Schema, features: Features, columns: Iterable[int]) -> np.ndarray:

@@ -29,6 +29,7 @@ class Target:
     #: Groups that the table suggests though the user named none. They only withhold "sound".
     suspected: np.ndarray | None
     times: np.ndarray | None  #: each row's place in a series, from 0; they too only withhold it
+    series: str  #: the column that `times` come from
 
     @property
     def outcomes(self) -> np.ndarray:
@@ -103,6 +104,7 @@ class Classes(Target):
     groups: np.ndarray | None = None
     suspected: np.ndarray | None = None
     times: np.ndarray | None = None
+    series: str = ""
 
     @property
     def outcomes(self) -> np.ndarray:
@@ -141,6 +143,7 @@ class Numbers(Target):
     suspected: np.ndarray | None = None
     times: np.ndarray | None = None
     exposure: np.ndarray | None = None  #: positive; each value is then a total over it
+    series: str = ""
 
     @property
     def outcomes(self) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.targets import Classes, Target
+from ..notices import warn
 
 # Rows that are close in time are alike if that shows by so many standard errors.
 _ALIKE = 2.5
@@ -49,6 +50,23 @@ def doubt(contrast: np.ndarray, residuals: np.ndarray, target: Target) -> float:
     return factor
 
 
+def likeness_in_time(target: Target, times: np.ndarray) -> float:
+    """In standard errors: how much outcomes agree at one time or at close ones. A gap is -1."""
+    outcome, times = _outcome(target)[times >= 0], times[times >= 0]
+    outcome = outcome - outcome.mean()
+    return round(max(_likeness(outcome, times), _serial_likeness(outcome, times)), 6)
+
+
+def warn_of_series(target: Target) -> None:
+    """Call this if `doubt` has cost a line its soundness. Suspected groups have had their say."""
+    if target.times is not None and target.suspected is None:
+        warn(
+            f"Rows that are close in '{target.series}' are alike, and series often seem related "
+            "by chance. A rule or split is sound only if it holds for what is new at each time, "
+            "and some do not. If the rows are independent, set series=False."
+        )
+
+
 def _serial_effect(contrast: np.ndarray, residuals: np.ndarray, target: Target) -> float:
     """From a retest on what is new at each time: both sides, less their own recent level."""
     assert target.times is not None
@@ -60,12 +78,11 @@ def _serial_effect(contrast: np.ndarray, residuals: np.ndarray, target: Target) 
     steady /= np.abs(steady).max(axis=0) + _TINY
     both -= steady @ np.linalg.lstsq(root[:, None] * steady, root[:, None] * both, rcond=None)[0]
     left, outcome = weights * both[:, 0], both[:, 1]
-    sums, order = np.bincount(times, left), np.arange(times.max() + 1)
-    if not along or not (_are_alike(sums, order // 2) or _are_alike(sums, _stretches(order))):
-        is_shared = _are_alike(left, times)
+    if not along or _serial_likeness(left, times) < _ALIKE:
+        is_shared = _likeness(left, times) > _ALIKE
         return design_effect(contrast, residuals, times, target.repeats) if is_shared else 1.0
     # The outcome sets the pace, since other lines may have fitted a random walk by chance.
-    paces = 1 / 3 ** np.arange(math.log(len(order), 3))
+    paces = 1 / 3 ** np.arange(math.log(times.max() + 1, 3))
     pace = min(paces, key=lambda each: weights @ _news(outcome, weights, times, each) ** 2)
     new = _news(contrast, weights, times, pace)
     surprises = weights * _news(errors, weights, times, pace)
@@ -74,12 +91,18 @@ def _serial_effect(contrast: np.ndarray, residuals: np.ndarray, target: Target) 
     return max(float(1 / max(retested * _variance(contrast * residuals, target.repeats), 1e-12)), 1)
 
 
-def _are_alike(values: np.ndarray, spans: np.ndarray) -> bool:
-    """Whether centred values agree within their spans, by the score test of a correlation."""
+def _serial_likeness(values: np.ndarray, times: np.ndarray) -> float:
+    """The `_likeness` of neighbouring times, or that within stretches of them."""
+    sums, order = np.bincount(times, values), np.arange(times.max() + 1)
+    return max(_likeness(sums, order // 2), _likeness(sums, _stretches(order)))
+
+
+def _likeness(values: np.ndarray, spans: np.ndarray) -> float:
+    """In standard errors: how much centred values agree within their spans."""
     values = values / (np.abs(values).max() + _TINY)
     first, second, fourth = (np.bincount(spans, values**power) for power in (1, 2, 4))
     error = math.sqrt(2 * abs(np.sum(second**2 - fourth)) + 1e-9)
-    return bool(np.sum(first**2 - second) > _ALIKE * error)
+    return float(np.sum(first**2 - second) / error)
 
 
 def _stretches(times: np.ndarray) -> np.ndarray:
