@@ -48,14 +48,14 @@ def test_a_real_effect_is_found_with_an_interval_for_its_groups(kind):
         )
 
 
-def test_a_group_takes_the_classes_of_another_in_its_part():
-    groups = np.repeat(np.arange(6), [1, 2, 3, 2, 2, 4])
-    shuffler = Shuffler(Classes(groups, np.ones(14), 6, groups=groups), parts=(groups > 2) * 1)
+def test_a_group_takes_the_classes_of_another():
+    groups = np.repeat(np.arange(3), [1, 2, 4])
+    shuffler = Shuffler(Classes(groups, np.ones(7), 3, groups=groups))
     seen = set()
     for seed in range(200):
         donors = pd.Series(shuffler(np.random.default_rng(seed)).classes).groupby(groups).unique()
         seen.add(tuple(np.concatenate(list(donors))))
-    assert len(seen) == 36 and all(sorted(each[:3]) == [0, 1, 2] for each in seen)
+    assert len(seen) == 6 and all(sorted(each) == [0, 1, 2] for each in seen)
 
 
 def test_folds_keep_groups_whole():

@@ -15,6 +15,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 
 from ..core.costs import decide
 from ..core.data.folds import spread_rows
+from ..core.data.roles import ROLES
 from ..core.notices import collect_notices
 from ..core.tasks import Progress, no_progress, part
 from ..core.waiting import wait_for
@@ -156,7 +157,7 @@ def slidable(learner: Learner) -> dict[str, str]:
 
 
 def _narrowed(plane: Plane, learner: Learner) -> Table:
-    return plane.narrowed(plane.data, [getattr(learner, n, None) for n in ("groups", "counts")])
+    return plane.narrowed(plane.data, [getattr(learner, n, None) for n in ROLES])
 
 
 def _check_class(model: Model, plane: Plane) -> None:

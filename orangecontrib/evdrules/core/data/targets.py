@@ -189,6 +189,14 @@ class Numbers(Target):
         ranks = rankdata(self.values)
         return replace(self, values=ndtri((ranks - 0.5) / len(ranks))).standardised()
 
+    def absurd(self) -> np.ndarray:
+        """Which values are wild even on a logarithmic scale: errors, rather than a long tail."""
+        away = self.values - np.median(self.values)
+        if not away.any():
+            return np.zeros(len(away), dtype=bool)
+        logs = replace(self, values=np.arcsinh(away / np.median(np.abs(away[away != 0]))))
+        return logs.tamed().values != logs.values
+
     def tamed(self) -> Self:
         """With the few wild values drawn in, lest they swamp the squared error of all the rest."""
         low, high = math.inf, -math.inf

@@ -40,11 +40,17 @@ def design_effect(
     return max(float(sums @ sums / _variance(scores, repeats)), 1.0)
 
 
+def is_doubted(target: Target) -> bool:
+    """Whether `doubt` has anything to allow for."""
+    return target.suspected is not None or target.times is not None
+
+
 def doubt(contrast: np.ndarray, residuals: np.ndarray, target: Target) -> float:
     """The factor for the target's `suspected` groups and its `times`; 1 if it has neither."""
     factor = 1.0
     if target.suspected is not None:
-        factor = design_effect(contrast, residuals, target.suspected, target.repeats)
+        own = contrast, residuals, target.suspected, target.repeats
+        factor = max(design_effect(*own), _usual_effect(*own))
     if target.times is not None and len(rows := np.flatnonzero(target.times >= 0)):
         factor = max(factor, _serial_effect(contrast[rows], residuals[rows], target.take(rows)))
     return factor
@@ -58,13 +64,27 @@ def likeness_in_time(target: Target, times: np.ndarray) -> float:
 
 
 def warn_of_series(target: Target) -> None:
-    """Call this if `doubt` has cost a line its soundness. Suspected groups have had their say."""
-    if target.times is not None and target.suspected is None:
+    """Call this if `doubt` has cost a line its soundness."""
+    if target.times is not None:
         warn(
             f"Rows that are close in '{target.series}' are alike, and series often seem related "
             "by chance. A rule or split is sound only if it holds for what is new at each time, "
             "and some do not. If the rows are independent, set series=False."
         )
+
+
+def _usual_effect(
+    contrast: np.ndarray, residuals: np.ndarray, groups: np.ndarray, repeats: Any
+) -> float:
+    """Moulton's factor, from the groups of the whole table.
+
+    The sandwich sees only a line's own groups. If just the rare class was copied, a line that
+    happens to miss that class would seem to rest on independent rows.
+    """
+    whole = np.sum(np.bincount(groups, residuals) ** 2) / _variance(residuals, repeats)
+    sums, squares, sizes = (np.bincount(groups, contrast**power) for power in (1, 2, 0))
+    shared = np.sum(sums**2 - squares) / (squares @ (sizes - 1) + _TINY)
+    return float(1 + (whole - 1) * max(shared, 0))
 
 
 def _serial_effect(contrast: np.ndarray, residuals: np.ndarray, target: Target) -> float:
@@ -78,6 +98,8 @@ def _serial_effect(contrast: np.ndarray, residuals: np.ndarray, target: Target) 
     steady /= np.abs(steady).max(axis=0) + _TINY
     both -= steady @ np.linalg.lstsq(root[:, None] * steady, root[:, None] * both, rcond=None)[0]
     left, outcome = weights * both[:, 0], both[:, 1]
+    if left @ left <= 1e-12 * (residuals @ residuals):  # only rounding is left
+        return 1.0
     if not along or _serial_likeness(left, times) < _ALIKE:
         is_shared = _likeness(left, times) > _ALIKE
         return design_effect(contrast, residuals, times, target.repeats) if is_shared else 1.0
@@ -88,7 +110,9 @@ def _serial_effect(contrast: np.ndarray, residuals: np.ndarray, target: Target) 
     surprises = weights * _news(errors, weights, times, pace)
     shared = max(design_effect(new, surprises, each) for each in (times, _stretches(times)))
     retested = max(np.sum(new * surprises) / along, 0) ** 2 / _variance(new * surprises) / shared
-    return max(float(1 / max(retested * _variance(contrast * residuals, target.repeats), 1e-12)), 1)
+    # A statistic may take its variance from the model with the line, or from that without.
+    taken = min(_variance(contrast * each, target.repeats) for each in (left, residuals))
+    return max(float(1 / max(retested * taken, 1e-12)), 1)
 
 
 def _serial_likeness(values: np.ndarray, times: np.ndarray) -> float:

@@ -16,7 +16,7 @@ class Shuffler:
     """Shuffles of a target, in which the features and the outcomes have nothing in common."""
 
     def __init__(self, target: Any, rows: np.ndarray | None = None, parts: Any = None) -> None:
-        """Of `rows` alone, if given. Each stays in its part, and `parts` must be sorted."""
+        """Of `rows` alone, if given. Without groups, each may be held to one of sorted `parts`."""
         if target.groups is None and target.repeats is not None:
             # A copy that stands for many moves as one, so it must weigh as one.
             target = replace(target, weights=target.weights / target.repeats, repeats=None)
@@ -55,16 +55,12 @@ class Shuffler:
 
     def _donors(self, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Per row: whose outcome it takes. A group takes another's, mixed, and in turn if short."""
-        parts = np.zeros(len(groups), dtype=np.int64) if self._parts is None else self._parts
-        keys = parts * np.int64(groups.max() + 1) + groups
-        _, first, unit, sizes = np.unique(keys, True, True, True)
-        part = parts[first]
-        by_size = np.lexsort((rng.random(len(sizes)), sizes, part))
-        rank = np.arange(len(sizes)) - np.searchsorted(part, part)
-        last = np.maximum(np.bincount(part)[part] // _ALIKE_GROUPS - 1, 0)
-        block = np.minimum(rank // _ALIKE_GROUPS, last)
+        _, unit, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        by_size = np.lexsort((rng.random(len(sizes)), sizes))
+        last = max(len(sizes) // _ALIKE_GROUPS - 1, 0)
+        block = np.minimum(np.arange(len(sizes)) // _ALIKE_GROUPS, last)
         donor = np.empty(len(sizes), dtype=np.int64)
-        donor[by_size] = by_size[np.lexsort((rng.random(len(sizes)), block, part))]
+        donor[by_size] = by_size[np.lexsort((rng.random(len(sizes)), block))]
 
         starts, rows = np.cumsum(sizes) - sizes, np.argsort(unit, kind="stable")
         mixed, own = np.argsort(unit + rng.random(len(unit))), unit[rows]

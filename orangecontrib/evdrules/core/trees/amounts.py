@@ -32,8 +32,8 @@ def tamed_by_leaf(tree: Tree, data: Dataset) -> Dataset:
             values[rows] = own.tamed().values
     if (wild := values != target.values).any():
         warn(
-            f"Values of the target that lie far beyond all the others: {wild.sum():,}. The fit "
-            f"holds them within {values.min():.4g} and {values.max():.4g}."
+            f"Values of the target that lie far beyond all the others: {wild.sum():,}. The splits "
+            f"are chosen as if they lay within {values.min():.4g} and {values.max():.4g}."
         )
     return replace(data, target=replace(target, values=values))
 
@@ -54,6 +54,21 @@ def shrink(tree: Tree, tests: dict[int, SplitTest], sizes: np.ndarray) -> np.nda
         drawn = optimism[level] * (means[parents[level]] - means[level])
         means[level] += drawn.clip(-leeway[level], leeway[level])
     return means[:, None]
+
+
+def adding_up(tree: Tree, means: np.ndarray, data: Dataset, actual: Numbers) -> np.ndarray:
+    """`means`, moved together so that the training rows' predictions add up to their total.
+
+    Drawing a long tail in would lose part of it. Only values that look like errors stay as `data`
+    has them.
+    """
+    values = np.where(actual.absurd(), data.target.values, actual.values)
+    predicted, total = actual.weights @ means[tree.route(data.features), 0], actual.weights @ values
+    if abs(total - predicted) <= 1e-9 * (actual.weights @ np.abs(values)):
+        return means
+    if predicted and (values.min() >= 0 or values.max() <= 0):  # so that no sign changes
+        return means * (total / predicted)
+    return means + (total - predicted) / actual.weights.sum()
 
 
 def intervals(

@@ -13,7 +13,8 @@ from ..stats.correction import log_gumbel_tail
 from ..tasks import Progress, no_progress, part
 from . import scan
 from .columns import sort_keys
-from .evidence import tamed
+from .contrasts import contrast_of, group_effect
+from .evidence import as_tested
 from .growth import grow
 from .impurity import NAMES, NUMERIC_NAMES, impurity_of
 from .ledger import Ledger
@@ -104,7 +105,7 @@ def explore(
     rows = np.flatnonzero(grown.pruned(above).route(features, part(progress, 0, 0.1)) == node)
     positions = rows if features.rows is None else features.rows[rows]
     rows = rows[~_held_out(fitted, data)[rows]]
-    data = tamed(data) if fitted.settings.corrected else data
+    data = as_tested(data) if fitted.settings.corrected else data
     searched = replace(data, features=fitted.settings.as_searched(features))
     ledger = Ledger(data.target, rows)
     counts = ledger.tally.counts[0]
@@ -171,7 +172,7 @@ class _Feature:
         keys, first, value, sizes = np.unique(keys, True, True, True)
         self.column, self.settings, self.is_time = column, settings, features.is_time[column]
         self.categorical, self.has_gap = features.is_categorical(column), bool(keys[-1] == np.inf)
-        self.examples = rows[first]
+        self.examples, self.value_of_row = rows[first], value
         self.values = cells(features, self.examples, np.full(len(keys), column))
         self.table, self.sizes = ledger.sums(value, len(keys)), sizes
         # A family is an order of the values and where to cut it, or a table of branches.
@@ -217,6 +218,10 @@ class _Feature:
         for best in is_best.values():
             listed.update(np.flatnonzero(best)[:limit])
         penalty, result = self._penalty(), {}
+        if ledger.target.groups is not None:  # one split stands for all, as each takes a pass
+            branches = self._branches(self.numbers[match if match >= 0 else lrs.argmax()])
+            target = ledger.target.take(ledger.rows)
+            lrs = lrs / group_effect(target, *contrast_of(target, branches[self.value_of_row]))
         for index in sorted(listed - {-1}):
             threshold, groups, gap_branch, order = self._describe(self.numbers[index])
             # Sorting by several classes can find one grouping twice.

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from ..data.targets import Classes, Target
 from ..jit import helper
 from ..model.tallies import Tally
+from ..stats.dependence import design_effect
 from .impurity import information
 
 _SURE = 1 - 1e-12  # no split is taken to explain more than this share of the variance
@@ -49,6 +51,43 @@ def evenness(
     split = np.bincount(owners, rest * heavy / np.maximum(weights, 1e-300), n_nodes)
     node = np.bincount(owners, heavy, n_nodes) / totals * np.bincount(owners, rest, n_nodes)
     return np.minimum(node / np.maximum(split, 1e-300), 1)
+
+
+def contrast_of(
+    target: Target, branches: np.ndarray, strata: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """A split of all `target`'s rows as `stats.dependence` takes it: a contrast, and residuals.
+
+    With `strata`, it is the split within each. Of classes, the one that it parts best is taken.
+    """
+    strata = np.zeros_like(branches) if strata is None else strata
+    weights, cells = target.weights, strata * (branches.max() + 1) + branches
+
+    def along(values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        before, after = (
+            (np.bincount(each, weights * values) / np.bincount(each, weights).clip(1e-300))[each]
+            for each in (strata, cells)
+        )
+        explained = weights @ (after - before) ** 2 / (weights @ (values - before) ** 2 + 1e-300)
+        return round(explained, 9), after - before, weights * (values - before)
+
+    if not isinstance(target, Classes):
+        return along(target.outcomes)[1:]
+    kinds = (along(target.classes == k) for k in np.flatnonzero(target.totals))
+    return max(kinds, key=lambda each: each[0])[1:]
+
+
+def group_effect(target: Target, contrast: np.ndarray, residuals: np.ndarray) -> float:
+    """What to divide an LRS by, if its `target` has groups and was `discounted` for them.
+
+    The discount is the same for every split. It is too small for a feature that a group's rows
+    share, and too large for one that varies among them.
+    """
+    if target.groups is None or target.repeats is None:
+        return 1.0
+    cases, squares = np.maximum(target.repeats, 1), (contrast * residuals) ** 2 + 1e-300
+    discount = np.sum(squares / cases) / np.sum(squares / target.repeats)
+    return design_effect(contrast, residuals, target.groups, cases) * float(discount)
 
 
 def split_lrs(

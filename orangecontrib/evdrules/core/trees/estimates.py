@@ -39,14 +39,24 @@ def optimism_of(tree: Tree, tests: dict[int, SplitTest]) -> np.ndarray:
     return optimism[tree.parents()]
 
 
-def intervals(tree: Tree, probabilities: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Nodes × (low, high): 95% for the true probability of each node's likeliest class."""
-    stated = probabilities.max(axis=1)
-    observed = tree.frequencies[np.arange(tree.n_nodes), probabilities.argmax(axis=1)]
+def intervals(
+    tree: Tree, probabilities: np.ndarray, sizes: np.ndarray, favour: np.ndarray
+) -> np.ndarray:
+    """Nodes × (low, high): 95% for the true probability of each node's likeliest class.
+
+    The `probabilities` weigh each class by its `favour`, and the tree's counts do not.
+    """
+    likeliest = np.arange(tree.n_nodes), probabilities.argmax(axis=1)
+    even = probabilities / favour / (probabilities @ (1 / favour))[:, None]
+    stated, observed = even[likeliest], tree.frequencies[likeliest]
     # Nothing was searched to find the root.
     errors = np.where(np.arange(tree.n_nodes) > 0, STATED_ERRORS, 1.96)
     ends = [*_wilson(stated, sizes, errors), *_wilson(observed, sizes, _OBSERVED_ERRORS)]
-    ends += [stated, observed]  # which rounding could leave out at 0 and 1
+    even += 1e-12 * (tree.frequencies[0] + 1e-12)  # a pure node's others are the table's
+    even[likeliest] = 0
+    odds = favour[likeliest[1]] * (even.sum(axis=1) + 1e-300) / (even @ favour + 1e-300)
+    ends = [odds * each / (1 + (odds - 1) * each) for each in (*ends, observed)]
+    ends.append(probabilities[likeliest])  # which rounding could leave out at 0 and 1
     return np.column_stack([np.min(ends, axis=0), np.max(ends, axis=0)]).clip(0, 1)
 
 

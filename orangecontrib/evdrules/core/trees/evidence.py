@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..data.targets import Numbers
+from ..data.targets import Classes, Numbers, Target
 from ..model.tree import Tree
+from ..stats.dependence import design_effect, warn_of_series
 from . import amounts, estimates, significance
 from .contrasts import impurity_sums
 from .monotone import made_monotone, telling_splits
@@ -23,6 +24,7 @@ LEAF_PRICE = 0.006
 MAX_LEAF_PRICE = 8.0
 #: For a numeric target, a leaf costs this share of the squared error that the tree explains.
 NUMERIC_LEAF_PRICE = 0.001
+_FAVOURED = 1.5
 
 
 class Evidence(NamedTuple):
@@ -39,9 +41,25 @@ class Evidence(NamedTuple):
     intervals: np.ndarray  #: nodes of the pruned tree × (low, high); NaN in a format-1 model
 
 
-def tamed(data: Dataset) -> Dataset:
-    """What EVD pruning grows a tree on."""
-    return replace(data, target=data.target.tamed()) if isinstance(data.target, Numbers) else data
+def as_tested(data: Dataset) -> Dataset:
+    """What EVD pruning grows a tree on: no wild values, and no weights that favour a class."""
+    target = data.target
+    if isinstance(target, Numbers):
+        return replace(data, target=target.tamed())
+    favour = _favour(target)
+    if np.all(favour == 1):
+        return data
+    return replace(data, target=replace(target, weights=target.weights / favour[target.classes]))
+
+
+def _favour(target: Classes) -> np.ndarray:
+    """Per class: its rows' mean weight; or ones, if those are much alike.
+
+    Such weights move every probability, and add no evidence.
+    """
+    rows = np.bincount(target.classes, target.repeats, target.n_classes)
+    means = np.divide(target.totals, rows, out=np.ones(len(rows)), where=rows > 0)
+    return means if means.max() > _FAVOURED * means.min() else np.ones(len(rows))
 
 
 def conclude(
@@ -49,14 +67,18 @@ def conclude(
     tests: dict[int, SplitTest],
     passed: np.ndarray,
     data: Dataset,
+    counted: Target,
     alpha: float | None,
     split_alpha: float,
     sound_only: bool,
     monotone: Mapping[int, int] | None,
 ) -> tuple[np.ndarray, np.ndarray, Evidence]:
-    """Which of the splits that `passed` their levels stay, the probabilities, and the record."""
+    """Which of the splits that `passed` their levels stay, the probabilities, and the record.
+
+    `counted` is the target before any discount for groups.
+    """
     p_values = np.exp(significance.tree_log_p(grown, tests))
-    given, data = data, tamed(data)
+    given, data = data, as_tested(data)
     stays = _connected(grown, passed & (alpha is None or p_values.min() <= alpha))
     stays, price = _worth_their_leaves(grown, tests, stays)
     conditional_p = None
@@ -64,6 +86,11 @@ def conclude(
         conditional_p, remains = np.full(grown.n_nodes, np.nan), grown.reachable(stays)
         own = remaining_tests(tests, remains)
         conditional_p[remains] = conditional_p_values(grown.pruned(stays), own, data)
+        if data.target.times is not None:
+            timeless = replace(data, target=replace(data.target, times=None))
+            before = conditional_p_values(grown.pruned(stays), own, timeless)
+            if np.any((before <= alpha) & (conditional_p[remains] > alpha)):
+                warn_of_series(data.target)
         stays = conditional_p <= alpha if sound_only else stays
     tree = grown.pruned(stays)
     if tree.is_numeric:
@@ -71,6 +98,9 @@ def conclude(
         tree = tree.recount(data)
     sizes, shrink = _effective_rows(tree, data), (amounts if tree.is_numeric else estimates).shrink
     probabilities = shrink(tree, remaining_tests(tests, grown.reachable(stays)), sizes)
+    favour = np.ones(1) if tree.is_numeric else _favour(given.target)
+    if np.any(favour != 1):
+        probabilities = probabilities * favour / (probabilities @ favour)[:, None]
     if monotone:
         probabilities = made_monotone(tree, probabilities, monotone, data.features.n_values)
         telling, stays = telling_splits(tree, probabilities), stays.copy()
@@ -79,11 +109,12 @@ def conclude(
         probabilities[~telling] = probabilities[tree.first_leaves()[~telling]]
         remains = tree.reachable(telling)
         tree, probabilities, sizes = tree.pruned(telling), probabilities[remains], sizes[remains]
-    if tree.is_numeric:
+    if isinstance(counted, Numbers):
+        probabilities = amounts.adding_up(tree, probabilities, data, counted)
         own = remaining_tests(tests, grown.reachable(stays))
         intervals = amounts.intervals(tree, probabilities, own, sizes, data)
     else:
-        intervals = estimates.intervals(tree, probabilities, sizes)
+        intervals = estimates.intervals(tree, probabilities, sizes, favour)
     levels = significance.split_levels(grown, split_alpha)
     return stays, probabilities, Evidence(p_values, levels, price, conditional_p, intervals)
 
@@ -114,5 +145,15 @@ def _effective_rows(tree: Tree, data: Dataset) -> np.ndarray:
     """Per node: (Σw)² / Σw², the number of equal rows that would tell as much."""
     if np.all(data.weights == 1):
         return tree.rows.astype(np.float64)
-    squares = np.bincount(tree.route(data.features), data.target.squares, tree.n_nodes)
-    return np.maximum(tree.counts.sum(axis=1) ** 2 / np.maximum(tree.sum_up(squares), 1e-300), 1)
+    target, reached = data.target, tree.route(data.features)
+    squares = np.bincount(reached, target.squares, tree.n_nodes)
+    sizes = tree.counts.sum(axis=1) ** 2 / np.maximum(tree.sum_up(squares), 1e-300)
+    if target.groups is not None:  # strong splits can hide how much a group's rows share
+        for node, rows in enumerate(tree.members(reached)):
+            own = target.take(rows)
+            values = (
+                own.classes == own.totals.argmax() if isinstance(own, Classes) else own.outcomes
+            )
+            left = own.weights * (values - np.average(values, weights=own.weights))
+            sizes[node] /= design_effect(np.ones(len(rows)), left, target.groups[rows], own.repeats)
+    return np.maximum(sizes, 1)

@@ -16,7 +16,7 @@ from ..model.paths import tree_census
 from ..model.tree import Tree
 from ..tasks import Progress, no_progress, part
 from . import amounts, pruning, significance
-from .evidence import conclude, tamed
+from .evidence import as_tested, conclude
 from .growth import grow
 from .monotone import made_monotone
 from .options import GrowthOptions, TreeOptions, TreeRegressionOptions
@@ -53,7 +53,7 @@ def induce(
         share = 0.85 if options.method == "cost-complexity" else 0.35
         progress, last = part(progress, 0, share), part(progress, share, 1)
     if options.method == "evd":
-        settings, searched = replace(settings, corrected=True), tamed(data)
+        settings, searched = replace(settings, corrected=True), as_tested(data)
         grown = grow(searched, settings, n_jobs, part(progress, 0, 0.6))
         tree, step = grown.tree, part(progress, 0.6, 1)
         tests = significance.judge_splits(
@@ -89,12 +89,12 @@ def induce(
 
     stays = tree.column >= 0 if verdict is None else verdict.stays
     p_value, evidence = math.nan, None
-    is_counted = data.target.repeats is None and not schema.is_numeric
+    is_counted = data.target.repeats is None and np.all(data.weights == 1) and not schema.is_numeric
     shown, spread, monotone = tree if is_counted else tree.recount(counted), None, settings.monotone
     if options.method == "evd":
         levels = options.alpha, options.split_alpha
         stays, stated, evidence = conclude(
-            tree, tests, stays, data, *levels, options.sound_only, monotone
+            tree, tests, stays, data, counted.target, *levels, options.sound_only, monotone
         )
         p_value, kept = float(evidence.p_values.min()), tree.pruned(stays)
         if schema.is_numeric:

@@ -27,13 +27,9 @@ def density(features: Features) -> float:
 def sample_rows(
     rows: np.ndarray, target: Target, size: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """About `size` of the rows, in which rare classes stay represented and groups whole."""
+    """About `size` of the rows, in which rare classes stay represented."""
     if len(rows) <= size:
         return rows
-    if target.groups is not None and target.repeats is not None:
-        chance = size / min(target.repeats[rows].sum(), len(rows))
-        drawn = rng.random(target.groups.max() + 1)[target.groups[rows]]
-        return rows[drawn <= max(chance, drawn.min())]
     if not isinstance(target, Classes):
         return rows[rng.random(len(rows)) < size / len(rows)]
     labels = target.classes[rows]
@@ -54,7 +50,9 @@ class Sample:
         self.group = np.repeat(np.arange(len(groups), dtype=np.int32), list(map(len, groups)))
         self.search = Search(self.data, settings, by_lrs=True)
         self._blocks = sort_columns(features, settings.ranks)
-        self._whole, self._rows = data.target, rows
+        # Groups are allowed for in each split's LRS. Shuffling whole ones would have to pair those
+        # of one size, and so keep in the null any effect on how long a group lasts.
+        self._whole, self._rows = replace(data.target, groups=None), rows
 
     def shuffled_scores(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Shuffles × groups: the best split's score, with the target shuffled in each group."""

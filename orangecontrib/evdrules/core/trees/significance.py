@@ -13,6 +13,7 @@ from ..data.dataset import Dataset
 from ..model.tree import Tree
 from ..stats.correction import fit_gumbel, log_gumbel_tail
 from ..tasks import Progress, no_progress, part, run_tasks
+from .contrasts import contrast_of, group_effect
 from .growth import Grown
 from .pruning import Verdict, cheapest_subtree
 from .sampling import Sample, density, sample_rows
@@ -78,12 +79,24 @@ def judge_splits(
     progress: Progress = no_progress,
 ) -> dict[int, SplitTest]:
     """Test the root, and every split that has a chance to survive pruning."""
-    tree = grown.tree
+    tree, lrs = grown.tree, grown.lrs.copy()
     freedom = tree.tally.freedom
-    margin = grown.lrs - grown.penalty - chance_level(freedom, data.features.n_columns)
-    hopeful = _prune(tree, -np.logaddexp(0, margin / 2 + _DOUBT), split_alpha).stays
-    hopeful[0] = tree.column[0] >= 0
-    nodes = np.flatnonzero(hopeful & tree.reachable(hopeful))
+
+    def hopeful_by(lrs: np.ndarray) -> np.ndarray:
+        margin = lrs - grown.penalty - chance_level(freedom, data.features.n_columns)
+        hopeful = _prune(tree, -np.logaddexp(0, margin / 2 + _DOUBT), split_alpha).stays
+        hopeful[0] = tree.column[0] >= 0
+        return hopeful & tree.reachable(hopeful)
+
+    if data.target.groups is not None:
+        members = tree.members(tree.route(data.features))
+        # At best, a split is worth what it would be among independent rows.
+        for node in np.flatnonzero(hopeful_by(lrs / min(data.target.repeats.min(), 1))):
+            own, rows = data.target.take(members[node]), members[node]
+            branches = tree.branches(data.features, rows, np.full(len(rows), node))
+            lrs[node] /= group_effect(own, *contrast_of(own, branches))
+            progress(0.0)
+    nodes = np.flatnonzero(hopeful := hopeful_by(lrs))
     upper = tree.pruned(hopeful)
     members = upper.members(upper.route(data.features, part(progress, 0, 0.1)))
     sources, source_of = np.unique(_null_sources(upper)[upper.column >= 0], return_inverse=True)
@@ -93,7 +106,7 @@ def judge_splits(
     looked = (grown.partners[tree.parents()[nodes]] >= 0) & (nodes > 0)
     maxima[looked] += math.log(max(data.features.n_columns, 1))
     return {
-        node: judge(float(grown.lrs[node]), float(grown.penalty[node]), each, freedom[node])
+        node: judge(float(lrs[node]), float(grown.penalty[node]), each, freedom[node])
         for node, each in zip(nodes.tolist(), maxima, strict=True)
     }
 

@@ -12,7 +12,9 @@ from scipy.special import chdtrc
 from ..data.dataset import Dataset
 from ..model.tallies import Tally
 from ..model.tree import Tree
-from .contrasts import evenness, split_lrs
+from ..stats.correction import log_gumbel_tail
+from ..stats.dependence import doubt, is_doubted
+from .contrasts import contrast_of, evenness, group_effect, split_lrs
 from .significance import SplitTest
 
 #: The share of a split's level that goes to testing it given its children's splits.
@@ -29,7 +31,13 @@ def conditional_p_values(tree: Tree, tests: dict[int, SplitTest], data: Dataset)
     for node in np.flatnonzero(tree.column >= 0).tolist():
         above = result[parents[node]] if node else 0.0
         share = tree.rows[node] / tree.rows[0]
-        own = tests[node].p_value / (1 - PAIR_SHARE) / share
+        test, lrs = tests[node], tests[node].lrs
+        if is_doubted(data.target) and above < 1:
+            members = members or tree.members(tree.route(data.features))
+            target, rows = data.target.take(members[node]), members[node]
+            branches = tree.branches(data.features, rows, np.full(len(rows), node))
+            lrs /= doubt(*contrast_of(target, branches), target)
+        own = math.exp(log_gumbel_tail((lrs - test.mu) / test.beta)) / (1 - PAIR_SHARE) / share
         children = range(first_children[node], first_children[node] + tree.n_children[node])
         for child in children if above < 1 and own > max(above, _BEYOND_DOUBT) else ():
             if tree.column[child] >= 0 and tests[child].p_value < _WEAK_CHILD:
@@ -59,6 +67,9 @@ def _p_given_child(
     lrs = split_lrs(before, after, filled // width, discount)
     if (heavy := data.target.heaviness) is not None:
         lrs *= evenness(after.weights, np.bincount(cell, heavy[rows]), filled // width, len(strata))
+    target = data.target.take(rows)
+    contrast = contrast_of(target, own, given)
+    lrs /= group_effect(target, *contrast) * doubt(*contrast, target)
     freedom = tree.tally.take([node, child]).freedom
     log_p = _log_chi2_tail(lrs.sum(), (len(filled) - len(strata)) * freedom[0])
     # Bonferroni over pairs. A search is worth as many tests as put its null's mode at a tail of 1.
