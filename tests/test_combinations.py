@@ -125,7 +125,11 @@ def as_table(X, y, weights):
         v.cat.codes.replace(-1, np.nan) if v.dtype == "category" else v for _, v in frame.items()
     ]
     matrix = np.column_stack(cells).astype(float)
-    return Table.from_numpy(Domain(features, target), matrix[:, :-1], matrix[:, -1], W=weights)
+    blank = np.zeros(X.shape)
+    table = Table.from_numpy(Domain(features, target), blank, matrix[:, -1], W=weights)
+    with table.unlocked():
+        table.X[:] = matrix[:, :-1]  # `from_numpy` would take infinity for a gap
+    return table
 
 
 def predicted(model, X):
@@ -185,9 +189,7 @@ def check_limits(model, arguments, X):
 def check_exports(model, X, load):
     stated = predicted(model, X)
     assert str(model) and model.to_html() and len(model.to_frame()) == len(model.rules)
-    assert (
-        " nan" not in str(model) + model.to_text(by="rule") if hasattr(model, "explain") else True
-    )
+    assert " nan" not in str(model) + model.to_text(by="rule")
     for copy in load(model.to_json()), pickle.loads(pickle.dumps(model)):
         np.testing.assert_array_equal(predicted(copy, X), stated)
         assert str(copy) == str(model)
