@@ -1,4 +1,4 @@
-"""How long an edit takes in Rule Editor. Fills doc/widgets/rule-editor.md."""
+"""How long an edit takes in Rule Editor. Fills benchmarks/results/editing.md."""
 
 import time
 from pathlib import Path

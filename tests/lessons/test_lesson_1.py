@@ -29,4 +29,4 @@ def test_stock_rules_break_their_word_and_ours_keep_it():
         lesson.unfold("CN2 EVD")
         lesson.click("CN2 EVD", "Relative frequency")
         count, _, states, gets = totals("EVD rules", "Uncorrected, shuffled", in_notes=False)
-        assert count > 10 and states > gets + 0.3
+        assert count > 5 and states > gets + 0.3

@@ -131,7 +131,7 @@ class TestOWRuleInspector(BackgroundTest):
         self.send(model=self.model)
         self.type_into(self.widget.sql_edit, "patients")
         query = self.model.to_sql("patients", dialect="sqlite")
-        texts = str(self.model) + "\n", self.model.to_markdown(), query
+        texts = str(self.model) + "\n", self.model.to_markdown(by="rule"), query
         copy, save = (self.widget.buttons[name].menu().actions() for name in ("Copy", "Save"))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "rules.csv")
@@ -249,7 +249,7 @@ class TestOWRuleInspector(BackgroundTest):
         frame, assessed = model.to_frame(), model.assess(test)
         rules = np.flatnonzero(frame["kind"] == "rule")
         for title, values in (
-            ("Adds", frame["weight"]),
+            ("Effect", frame["weight"]),
             ("Mean", frame["corrected"]),
             ("Actual\nin data", assessed["actual"]),
         ):
@@ -275,4 +275,4 @@ class TestOWRuleInspector(BackgroundTest):
         )
         self.widget.controls.show_theory.click()
         self.widget.grab()
-        assert "Adds" not in self.report() and "Observed mean" in self.report()
+        assert "Effect" not in self.report() and "Observed mean" in self.report()

@@ -9,6 +9,8 @@ from .wording import count_text, p_value_text, sound_text
 
 def chain_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
     """Each link's name and value. A leaf's statistics are those of the split above it."""
+    if rule.is_trend:
+        return [("Trend", "It applies to all rows, and so has no figure of its own to correct.")]
     if rule.is_numeric:
         return _mean_steps(rule, is_leaf)
     positives, covered = rule.judged_counts[rule.target], math.fsum(rule.judged_counts)
@@ -31,8 +33,6 @@ def chain_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
 
 
 def _mean_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
-    if rule.is_trend:
-        return [("Trend", "It applies to all rows, and so has no mean of its own to correct.")]
     seen = f"{mean_text(rule.mean, rule)} in {count_text(rule.covered)} rows"
     steps, stated = [("Observed mean", seen)], mean_text(rule.probability, rule)
     if (chain := rule.correction) is None:

@@ -119,6 +119,8 @@ def decision_regions(
 
 def regions_on(plane: Plane, source: Learner | Model, progress: Progress = no_progress) -> Regions:
     """`decision_regions`, on a plane that several classifiers can share."""
+    if getattr(source, "exposure", None) or getattr(source, "_roles", {}).get("exposure"):
+        raise ValueError("Decision regions need classes, and with an exposure, rules state rates.")
     if isinstance(source, Model):
         _check_class(source, plane)
         model, data = source, plane.data
@@ -257,7 +259,8 @@ def _parts(model: Model, rows: Table) -> list[tuple[str, np.ndarray]]:
         readable = as_readable(model)
     except TypeError:
         return _stock_leaf(model, rows)
-    covered = readable.coverage(rows)
+    # A trend holds everywhere, and so has no box.
+    covered = readable.coverage(rows) & ~np.array([r.is_trend for r in readable.rules], dtype=bool)
     return [
         (rule_text(readable.rules[at], readable._schema), covered[:, at])
         for at in np.flatnonzero(covered[0])[:_MAX_BOXES]

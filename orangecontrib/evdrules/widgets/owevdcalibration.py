@@ -17,7 +17,7 @@ from Orange.widgets.widget import Input, Output
 from ..core.arguments import MAX_PERMUTATIONS
 from ..core.rules.options import MAX_RULE_LENGTH
 from ..exports.nulls import NullCell
-from ..exports.wording import estimate_text
+from ..exports.wording import estimate_text, rule_text
 from ..learners.tables import frame_table
 from ..learners.watching import Watchable
 from .background import table_input
@@ -347,11 +347,12 @@ class OWEVDCalibration(RuleReader):
     def _lay_out_test(self, board: Board, reading: Reading, selected: list[int]) -> None:
         target = reading.model.domain.class_var.name
         target += f" = {self.target_combo.currentText()}" * (not reading.is_numeric)
-        draw_combined(board, reading.findings.groups, target)
+        draw_combined(board, reading.findings.groups, target, reading.noun)
         if reading.assessed is not None and reading.assessed["actual"].notna().any():
             # Drawing anew deletes the plot, so its mouse event must be over by then.
             later = lambda *area: QTimer.singleShot(0, partial(self.pick, *area))  # noqa: E731
-            draw_reliability(board, reading.model.rules, reading.assessed, selected, later)
+            rules = reading.model.rules
+            draw_reliability(board, rules, reading.assessed, selected, later, reading.noun)
             board.share(columns=[1, 1])
 
 
@@ -367,7 +368,7 @@ def _n_shuffles(model: Any) -> int:
 def _rule_text(reading: Reading, at: int) -> str:
     text, rule = reading.frame["rule"][at], reading.model.rules[at]
     if rule.is_trend:
-        return text
+        return rule_text(rule, reading.model._schema)
     if rule.is_numeric:
-        return f"{text} → mean {estimate_text(rule.probability, rule)}"
+        return f"{text} → {reading.noun} {estimate_text(rule.probability, rule)}"
     return f"{text} → {reading.frame['class'][at]}"

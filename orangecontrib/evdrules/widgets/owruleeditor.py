@@ -248,7 +248,7 @@ class OWRuleEditor(BackgroundWidget):
         favourite = (
             0 if schema.is_numeric else schema.target.values.index(edited.model.rarest_class)
         )
-        self.form.offer(schema, favourite)
+        self.form.offer(schema, favourite, step.session.editor.link)
         is_kept = any(rule.origin != "given" for rule in edited.model.rules)
         advice = [FLATTERS] * is_kept + ["Judge the edits on Test Data."] * (not self.test_data)
         self.advice.setText(" ".join(advice))

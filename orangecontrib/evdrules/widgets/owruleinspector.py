@@ -33,7 +33,7 @@ from .rule_exports import FORMS, WHOLE_FORMS, exported, tab_separated
 from .rule_reader import Reading, RuleReader
 from .views.rule_details import RuleDetails, caption_text
 from .views.rule_table import RuleModel, RuleTable
-from .views.rule_table_columns import ACTUAL
+from .views.rule_table_columns import ACTUAL, EFFECT
 from .views.segment_view import Segments, SegmentView
 
 LEVELS = {1.0: "Any p-value", 0.05: "p ≤ 0.05", 0.01: "p ≤ 0.01", 0.001: "p ≤ 0.001"}
@@ -67,7 +67,7 @@ class OWRuleInspector(RuleReader):
 
     NEEDS_TARGET = False  # a call list is for rows whose class is yet to be seen
 
-    settings_version = 2
+    settings_version = 3
     class_filter = Setting("", schema_only=True)  # a value's name; empty for all classes
     text_filter = Setting("", schema_only=True)
     max_p_value = Setting(1.0, schema_only=True)
@@ -105,6 +105,8 @@ class OWRuleInspector(RuleReader):
             settings.setdefault("show_theory", True)
             if settings["sort_title"] == "Data\nshare":
                 settings["sort_title"] = ACTUAL
+        if settings.get("sort_title") == "Adds":
+            settings["sort_title"] = EFFECT
 
     def _rules_tab(self) -> Any:
         page = gui.vBox(None, margin=4)

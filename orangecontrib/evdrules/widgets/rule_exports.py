@@ -33,7 +33,7 @@ def exported(
     if form == "Table":
         return tab_separated(model.to_table(), selected)
     part = Excerpt(model, selected) if selected else model
-    return part.to_markdown() if form == "Markdown" else f"{part.to_text()}\n"
+    return part.to_markdown(by="rule") if form == "Markdown" else part.to_text(by="rule") + "\n"
 
 
 def tab_separated(table: Table, selected: Sequence[int]) -> str:

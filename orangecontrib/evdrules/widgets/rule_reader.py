@@ -37,6 +37,13 @@ class Reading:
         return bool(self.model.domain.has_continuous_class)
 
     @property
+    def noun(self) -> str:
+        """What a rule states."""
+        if self.model._schema.exposure is not None:
+            return "rate"
+        return "mean" if self.is_numeric else "probability"
+
+    @property
     def has_classes(self) -> bool:
         return self.assessed is not None and bool(self.assessed["covered"].any())
 

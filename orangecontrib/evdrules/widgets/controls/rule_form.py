@@ -173,8 +173,9 @@ class RuleForm(QWidget):
         layout.addWidget(self.scroll, 1)
         layout.addLayout(self.bar)
 
-    def offer(self, schema: Schema, favourite: int) -> None:
+    def offer(self, schema: Schema, favourite: int, link: str | None = None) -> None:
         """`favourite` is the target that a new rule starts with. What was typed stays."""
+        self._link = link
         if schema != self._schema:
             self._schema = schema
             self.targets.clear()
@@ -215,7 +216,7 @@ class RuleForm(QWidget):
         assert self._schema is not None
         if self.rows:
             premise = " AND ".join(row.text() for row in self.rows)
-            conclusion = conclusion_text(self.targets.currentIndex(), self._schema)
+            conclusion = conclusion_text(self.targets.currentIndex(), self._schema, self._link)
             self.edit.setText(f"IF {premise} THEN {conclusion}")
         self._changed()
 

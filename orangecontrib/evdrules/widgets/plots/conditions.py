@@ -1,18 +1,20 @@
-"""What each condition of a rule contributes, shown by the rows that fail it."""
+"""One line of a model: a rule beside the rows that fail its conditions, or a trend's curve."""
 
 import numpy as np
 import pandas as pd
 import pyqtgraph as pg
 
+from ...core.data.schema import Schema
 from ...exports.amounts import amount_text
+from ...exports.profiles import Profile, effect_ticks
+from ...exports.report import Section
 from ...exports.wording import percent_text, plural
 from .board import GREY, TEAL, Board, faded
 
 
-def draw_conditions(board: Board, frame: pd.DataFrame, target: str, source: str) -> None:
+def draw_conditions(board: Board, frame: pd.DataFrame, label: str, source: str) -> None:
     """`frame` comes from `leave_out`, on the rows that `source` names."""
     is_share = "positives" in frame
-    label = f"{'share' if is_share else 'mean'} of {target}"
     others = ", and meet the others" * (len(frame) > 2)
     plot = board.add_plot(f"Rows that fail a condition{others}: {source}", label, "", 0, 0)
     rows, actual = (
@@ -39,6 +41,19 @@ def draw_conditions(board: Board, frame: pd.DataFrame, target: str, source: str)
     elif shares.any():
         span = 1.05 * min(shares.min(), 0), 1.05 * max(shares.max(), 0)
     plot.setRange(xRange=span, yRange=(min(places[-1], -2) - 0.5, 0.5), padding=0)
+
+
+def draw_trend(board: Board, profile: Profile, section: Section, schema: Schema) -> None:
+    """Its feature's whole effect, in which any other lines on that feature have a part."""
+    title = f"The effect of {profile.name} on {section.subject}, against an average row"
+    plot = board.add_plot(title, "", section.wording.title, 0, 0)
+    spans, ticks = profile.layout(schema)
+    x, y = profile.curve(spans)
+    plot.addLine(y=0, pen=board.dotted())
+    plot.plot(x, y, pen=pg.mkPen(TEAL, width=3))
+    plot.getAxis("bottom").setTicks([ticks])
+    plot.getAxis("left").setTicks([effect_ticks(section.wording, np.min(y), np.max(y))])
+    plot.setRange(xRange=(np.min(x), np.max(x)), yRange=(np.min(y), np.max(y)), padding=0.08)
 
 
 def _counts_text(actual: float, rows: float, is_share: bool) -> str:

@@ -24,10 +24,10 @@ from ...core.data.targets import UP
 from ...core.model.conditions import Rule
 from ...exports.amounts import added_text
 from ...exports.rule_columns import evidence_note
-from ...exports.wording import conditions_text, estimate_text, percent_text, trend_text
+from ...exports.wording import conditions_text, estimate_text, trend_text
 from ...learners.editing import Edit, Edited, Line
 from ..controls.form import plain_tip
-from .rule_table_columns import ORIGINS, UNSUPPORTED, evidence_text
+from .rule_table_columns import CLASS, EFFECT, EFFECTS, ORIGINS, UNSUPPORTED, evidence_text
 
 Scores = Mapping[str, Mapping[str, float]]  #: by the rows scored, then by title
 _OFF, _BETTER, _WORSE = QColor(125, 125, 125), "#1B9E77", "#D95F02"
@@ -62,8 +62,10 @@ class LineList(QTreeWidget):
         self.cells: list[list[str]] = []
 
     def fill(self, edited: Edited, schema: Schema, selected: int | None) -> None:
-        own = ["Adds", "Rows", "Mean"] if schema.is_numeric else ["Then", "Rows", "Probability"]
-        self.titles = ["Rule", *own, *["Weight"] * (not schema.is_numeric), "Origin", "Evidence"]
+        own = [CLASS, EFFECT, "Rows", "Probability"]
+        if schema.is_numeric:
+            own = [EFFECT, "Rows", "Mean" if schema.exposure is None else "Rate"]
+        self.titles = ["Rule", *own, "Origin", "Evidence"]
         pairs = zip(edited.lines, edited.fitted, strict=True)
         self.cells = [_cells(line, rule, schema) for line, rule in pairs]
         scrolled, known = self.verticalScrollBar().value(), self.topLevelItemCount()
@@ -72,6 +74,7 @@ class LineList(QTreeWidget):
         self.setColumnCount(len(self.titles))
         self.setHeaderLabels(self.titles)
         self.setHeaderHidden(False)
+        self.headerItem().setToolTip(self.titles.index(EFFECT), EFFECTS)
         self.headerItem().setToolTip(len(self.titles) - 2, ORIGINS)
         tip = f"{evidence_note(edited.model.rules)}\n{UNSUPPORTED}".strip()
         self.headerItem().setToolTip(len(self.titles) - 1, tip)
@@ -106,17 +109,14 @@ def _cells(line: Line, rule: Rule | None, schema: Schema) -> list[str]:
         return [line.text, *[""] * (4 if schema.is_numeric else 5), "does not apply"]
     evidence = "off" if rule is None else evidence_text(rule)
     text = conditions_text(parsed.conditions, schema)
-    if schema.is_numeric:
-        numbers[0] = "+" if parsed.target == UP else "−"
-        if rule is not None:
-            mean = estimate_text(rule.probability, rule)
-            numbers = [added_text(rule, schema), f"{rule.rows:,}", mean]
-        text = trend_text(parsed.conditions[0], schema) if parsed.is_trend else text
-        return [text, *numbers, parsed.origin, evidence]
+    text = trend_text(parsed.conditions[0], schema) if parsed.is_trend else text
     if rule is not None:
-        stated = percent_text(rule.probability) if rule.rows else ""
-        numbers = [f"{rule.rows:,}", stated, f"{rule.weight:.2f}"]
-    return [text, schema.target.values[parsed.target], *numbers, parsed.origin, evidence]
+        stated = estimate_text(rule.probability, rule) if rule.rows and not rule.is_trend else ""
+        numbers = [added_text(rule, schema), f"{rule.rows:,}", stated]
+    elif schema.is_numeric:
+        numbers[0] = "higher" if parsed.target == UP else "lower"
+    favoured = [] if schema.is_numeric else [schema.target.values[parsed.target]]
+    return [text, *favoured, *numbers, parsed.origin, evidence]
 
 
 class ScoreGrid(QWidget):

@@ -2,18 +2,20 @@
 
 import html
 from functools import partial
+from typing import Any
 
 from AnyQt.QtWidgets import QSplitter, QTextBrowser
 
+from ...core.model.conditions import Rule
 from ...core.notices import collect_notices
 from ...exports.amounts import amount_text
 from ...exports.chain import chain_steps, search_text
 from ...exports.readable_rules import ReadableRules
 from ...exports.readable_tree import ReadableTree
 from ...exports.rule_set_text import UNSUPPORTED, default_text, intercept_text, soundness_text
-from ...exports.wording import plural
+from ...exports.wording import class_text, counted_text, plural
 from ..plots.board import Board
-from ..plots.conditions import draw_conditions
+from ..plots.conditions import draw_conditions, draw_trend
 from ..rule_reader import Reading
 from .rule_table_columns import OUTSIDE
 
@@ -46,20 +48,33 @@ class RuleDetails(QSplitter):
             f"</table><p>{html.escape(search_text(rule))}</p>"
         )
         self.chain.setHtml(self.chain_html)
+        if rule.is_trend:
+            self._draw_trend(reading.model, rule)
+            return
         rows, source = reading.data, "the connected data"
         if not reading.has_classes:
             rows, source = reading.model.training_rows, "the training rows"
         if rows is None:
             self.board.say("Connect Data with the target, to see what each condition contributes.")
             return
-        if rule.is_trend:
-            self.board.say("A trend applies to every row, so it has no condition to leave out.")
-            return
         with collect_notices():  # the task has shown them
             frame = reading.model.leave_out(at, rows)
-        name = reading.model.domain.class_var.name
-        target = name if reading.is_numeric else f"{name} = {reading.frame['class'][at]}"
-        self.board.draw(partial(draw_conditions, self.board, frame, target, source))
+        schema = reading.model._schema
+        if reading.is_numeric:
+            label = f"{reading.noun} of {counted_text(schema)}"
+        else:
+            label = f"share of {class_text(rule.target, schema)}"
+        self.board.draw(partial(draw_conditions, self.board, frame, label, source))
+
+    def _draw_trend(self, model: Any, rule: Rule) -> None:
+        schema = model._schema
+        section = model._section(0 if schema.is_numeric else rule.target)
+        column = rule.conditions[0].column
+        own = [each for each in section.profiles if each.cells and each.cells.column == column]
+        if not own:  # its weight is 0
+            self.board.say("This trend has no effect.")
+            return
+        self.board.draw(partial(draw_trend, self.board, own[0], section, schema))
 
 
 def caption_text(reading: Reading, shown: int) -> str:
@@ -67,10 +82,13 @@ def caption_text(reading: Reading, shown: int) -> str:
     lines = [_summary(reading, shown)]
     model, rules = reading.model, reading.model.rules
     if isinstance(model, ReadableRules) and reading.is_numeric:
-        overall = "".join(f" The overall mean is {amount_text(r.base_rate)}." for r in rules[:1])
+        overall = "".join(
+            f" The overall {reading.noun} is {amount_text(rule.base_rate)}." for rule in rules[:1]
+        )
         lines.append(default_text(model._fitted, model._schema) + overall)
     elif isinstance(model, ReadableRules):
-        lines.append(intercept_text(list(model.intercept.index), model.intercept.to_numpy()))
+        text = intercept_text(list(model.intercept.index), model.intercept.to_numpy())
+        lines.append(text + " Trends count from their low ends." * any(r.is_trend for r in rules))
     if numbers := [str(at + 1) for at, rule in enumerate(rules) if rule.is_unsupported]:
         which = f"Rule {numbers[0]} is" if len(numbers) == 1 else f"Rules {', '.join(numbers)} are"
         lines.append(f"{which} {UNSUPPORTED}, given the other rules: weight 0.")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.model.conditions import Rule
-from ...exports.amounts import added_text
+from ...exports.amounts import added_text, amount_text
 from ...exports.readable_tree import ReadableTree
 from ...exports.rule_columns import evidence_note
 from ...exports.scorecard import points_text
@@ -16,7 +16,11 @@ from ...exports.wording import count_text, estimate_text, p_value_text, sound_te
 from ..rule_reader import Reading
 
 OUTSIDE = "⚠"
-ACTUAL, CLASS = "Actual\nin data", "Class"
+ACTUAL, CLASS, EFFECT = "Actual\nin data", "Class", "Effect"
+EFFECTS = (
+    "What it does to the prediction, or to its class's odds, with all else equal.\n"
+    "A trend does that for each unit."
+)
 ORIGINS = (
     "found: by a search, and corrected for it.\nedited: found, then changed; still corrected.\n"
     "given: written in advance, which needs no correction."
@@ -46,11 +50,14 @@ def columns_of(reading: Reading, theory: bool) -> list[Column]:
     ]
     if not reading.is_numeric:
         columns.append(_column(CLASS, "The class that the rule speaks for.", frame["class"]))
-    elif frame["weight"].notna().any():
+    if frame["weight"].notna().any():
         texts = [added_text(rule, reading.model._schema) for rule in rules]
-        columns.append(Column("Adds", "What it adds to the prediction.", frame["weight"], texts))
+        columns.append(Column(EFFECT, EFFECTS, frame["weight"], texts))
     tip = "The training rows that it covers."
     columns.append(_column("Rows", tip, frame["covered"], count_text))
+    if "events" in frame:
+        tip = "Of its training rows. Events over exposure is the rate that it saw."
+        columns += [_column(n.title(), tip, frame[n], amount_text) for n in ("events", "exposure")]
     if "points" in frame:
         columns.append(
             _column("Points", "What it adds to the total.", frame["points"], points_text)
@@ -82,19 +89,19 @@ def _share(value: float) -> str:
 
 def _estimates(reading: Reading, values: Iterable[float], theory: bool) -> list[str]:
     """One for each rule. A mean has the digits that its rule supports; a trend has none."""
-    if theory and not reading.is_numeric:
-        return list(map(_share, values))
+    text = estimate_text if reading.is_numeric or not theory else lambda value, _: _share(value)
     pairs = zip(values, reading.model.rules, strict=True)
-    return ["" if rule.is_trend else estimate_text(value, rule) for value, rule in pairs]
+    return ["" if rule.is_trend else text(value, rule) for value, rule in pairs]
 
 
 def _stated_columns(reading: Reading) -> list[Column]:
     stated, base = reading.frame["corrected"], reading.frame["base_rate"]
     texts = _estimates(reading, stated, False)
     if reading.is_numeric:
-        tip = "| the mean of all rows, ● the rule's mean, and its 95% interval."
+        noun = reading.noun
+        tip = f"| the {noun} of all rows, ● the rule's {noun}, and its 95% interval."
         return [
-            Column("Mean", "The mean that it states for new rows.", stated, texts),
+            Column(noun.title(), f"The {noun} that it states for new rows.", stated, texts),
             Column("Against\noverall", tip, stated - base, picture="rise"),
         ]
     tip = "The probability of its class that it states for new rows."
@@ -121,7 +128,8 @@ def _estimate_columns(reading: Reading) -> list[Column]:
     if not reading.is_numeric:
         tip = "The classes of its training rows."
         columns.append(Column("Classes", tip, frame["observed"], picture="classes"))
-    seen, noun = ("mean", "mean") if reading.is_numeric else ("class's share", "probability")
+    noun = reading.noun
+    seen = noun if reading.is_numeric else "class's share"
     texts = [_estimates(reading, values, True) for values in (observed, corrected)]
     return [
         *columns,
@@ -157,13 +165,13 @@ def _data_columns(reading: Reading, theory: bool) -> list[Column]:
         actual, *ends = (
             _estimates(reading, test[each], theory) for each in ("actual", "low", "high")
         )
-        dash, noun = (" to ", "mean") if reading.is_numeric else ("–", "share")
+        dash, noun = (" to ", reading.noun) if reading.is_numeric else ("–", "share")
         intervals = [
             low and f"{OUTSIDE * outside} {low}{dash}{high}".lstrip()
             for outside, low, high in zip(test["outside"], *ends, strict=True)
         ]
         order = list(zip(test["outside"], test["low"].fillna(-math.inf), strict=True))
-        own = "The mean" if reading.is_numeric else "Its class's share"
+        own = f"The {noun}" if reading.is_numeric else "Its class's share"
         tip = f"Where its true {noun} probably lies. {OUTSIDE}: it disagrees with the stated one."
         columns += [
             Column(ACTUAL, f"{own} of those rows.", test["actual"], actual),
