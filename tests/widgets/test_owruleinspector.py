@@ -80,7 +80,7 @@ class TestOWRuleInspector(BackgroundTest):
         frame = self.model.to_frame()
         self.select(0)
         rows = list(self.output("selected_data").ids)
-        self.widget.table.horizontalHeader().setSortIndicator(3, Qt.DescendingOrder)
+        self.widget.table.horizontalHeader().setSortIndicator(4, Qt.DescendingOrder)
         assert self.column("Rows") == list(map(str, sorted(frame["covered"], reverse=True)))
         simulate.combobox_activate_item(self.widget.class_combo, frame["class"][0])
         simulate.combobox_activate_item(self.widget.level_combo, "p ≤ 0.01")
@@ -131,7 +131,7 @@ class TestOWRuleInspector(BackgroundTest):
         self.send(model=self.model)
         self.type_into(self.widget.sql_edit, "patients")
         query = self.model.to_sql("patients", dialect="sqlite")
-        texts = str(self.model) + "\n", self.model.to_markdown(by="rule"), query
+        texts = self.model.to_text(by="rule") + "\n", self.model.to_markdown(by="rule"), query
         copy, save = (self.widget.buttons[name].menu().actions() for name in ("Copy", "Save"))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "rules.csv")

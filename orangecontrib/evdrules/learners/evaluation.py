@@ -16,6 +16,7 @@ def evaluation_data(
     data: Table,
     groups: str | None = None,
     counts: str | None = None,
+    exposure: str | None = None,
     n_folds: int = 5,
     max_cases: int = MAX_CASES,
     random_state: int | None = 0,
@@ -23,13 +24,13 @@ def evaluation_data(
     """A row for each case, with a count of 1, and a meta `fold` that keeps groups whole.
 
     Cross-validate it by that feature. Counts that total over `max_cases` are sampled down to it.
-    Rows without a target are left out.
+    Rows without a target are left out. With `exposure`, a class becomes the number of events.
     """
     check_integer("n_folds", n_folds, 2)
     check_integer("max_cases", max_cases, 2)
     if problem := target_problem(data.domain, None):
         raise ValueError(problem)
-    # As features, the two would reach the other learners in the comparison.
+    # As features, these would reach the other learners in the comparison.
     data = set_aside(data, groups=groups, counts=counts)
     rows = np.flatnonzero(~np.isnan(class_codes(data)))
     codes = None if groups is None else group_codes(series_of(data, data.domain[groups]), len(data))

@@ -148,8 +148,9 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
     class Information(OWBaseLearner.Information):
         evaluation = Msg("{}")
 
-    groups = Setting("", schema_only=True)
+    groups: str | bool = Setting("", schema_only=True)
     counts = Setting("", schema_only=True)
+    series: str | bool = Setting("", schema_only=True)
     cost_kind = Setting("equal", schema_only=True)
     cost_class = Setting("", schema_only=True)
     cost = Setting(5.0, schema_only=True)

@@ -116,6 +116,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
         tip = "How often the target is shuffled, to see what chance alone finds."
         form.spin("n_permutations", "Shuffles:", MIN_PERMUTATIONS, MAX_PERMUTATIONS, tip)
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "The seed of the shuffles.")
+        self.rows_box.add(form, "series")
 
         form = self.advanced.form("Method", 1)
         tip = "The estimate that guides the search, and that rules state."

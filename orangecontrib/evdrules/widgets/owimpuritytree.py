@@ -156,6 +156,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         form.spin("confidence", "Confidence factor:", 0.001, 0.5, "Lower prunes more.", step=0.05)
         form.spin("n_folds", "Folds:", 2, 100, "Cross-validation chooses the price of a leaf.")
         form.spin("random_state", "Seed:", 0, 2**31 - 1, "Seeds the shuffles, hold-out or folds.")
+        self.rows_box.add(self.advanced.form("Rows", 1), "series")
         self.costs_box = CostsBox(self.advanced.form("Costs", 1))
         self.update_controls()
 

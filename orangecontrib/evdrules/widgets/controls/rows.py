@@ -10,7 +10,8 @@ from ...learners.evaluation import MAX_CASES, evaluation_data
 from .form import Form, NameCombo
 
 EVALUATION = (
-    "Test and Score knows nothing of groups or counts. Give it the output Evaluation Data, and "
+    "Test and Score needs the output Evaluation Data.\n"
+    "It knows nothing of groups, counts or times to an event. Connect that output as its Data, and "
     f"choose 'Cross validation by feature', by fold. Counts are sampled down to {MAX_CASES:,}."
 )
 #: By argument: its label and its tooltip.
@@ -60,9 +61,11 @@ class RowsBox:
     def send_evaluation_data(self, data: Table | None, learner: Any = None) -> None:
         """`learner` names the columns that the box does not."""
         named = {
-            role: getattr(self._widget, role) or getattr(learner, role, None) or None
-            for role in ("groups", "counts")
+            role: getattr(self._widget, role, None) or getattr(learner, role, None) or None
+            for role in ("groups", "counts", "exposure")
         }
+        if data is None or data.domain.has_continuous_class:  # whose totals are scored as they are
+            named["exposure"] = None
         self._widget.Information.evaluation(EVALUATION, shown=any(named.values()))
         cases = None
         if data and any(named.values()):
