@@ -31,7 +31,7 @@ def evaluation_data(
     if problem := target_problem(data.domain, None):
         raise ValueError(problem)
     # As features, these would reach the other learners in the comparison.
-    data = set_aside(data, groups=groups, counts=counts)
+    data = set_aside(data, {"groups": groups, "counts": counts, "exposure": exposure})
     rows = np.flatnonzero(~np.isnan(class_codes(data)))
     codes = None if groups is None else group_codes(series_of(data, data.domain[groups]), len(data))
     if counts is None:
