@@ -22,8 +22,8 @@ def evaluate():
         pytest.skip("pypmml needs Java, which .ci/run installs.")
     from pypmml import Model, PMMLContext
 
-    def scored(model, X):
-        evaluator = Model.fromString(model.to_pmml())
+    def scored(model, X, **options):
+        evaluator = Model.fromString(model.to_pmml(**options))
         # Its way with a frame would round the numbers, and lose infinities.
         rows = X.astype(object).where(X.notna(), None)[evaluator.inputNames].to_numpy().tolist()
         return pd.DataFrame(
@@ -65,6 +65,13 @@ def test_awkward_tables(evaluate, case):
         model = learner(data)
         scored = evaluate(model, X).filter(regex="^probability_")
         np.testing.assert_allclose(scored, model(data, model.Probs), atol=1e-12)
+
+
+def test_times_as_numbers(evaluate):
+    X = pd.DataFrame({"x": pd.to_datetime(np.arange(60), unit="D")})
+    model = TreeClassifier().fit(X, np.arange(60) // 30)
+    scored = evaluate(model, pd.DataFrame({"x": np.arange(60) * 86400.0}), times_as_numbers=True)
+    assert list(scored["predicted_y"]) == ["0"] * 30 + ["1"] * 30
 
 
 def test_numbers_as_categories(evaluate):

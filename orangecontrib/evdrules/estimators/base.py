@@ -1,6 +1,7 @@
 """What our scikit-learn estimators share."""
 
 import copy
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ from ..core.data.roles import is_label, named, per_row, roles_of
 from ..core.data.schema import Column, Schema
 from ..core.formats import document
 from ..core.model.checking import surprises
-from ..exports.readable import Intervals, Known
+from ..exports.readable import Intervals
 from ..exports.readable_effects import Explainable
 from . import encoding
 from .arguments import write_arguments
@@ -115,8 +116,8 @@ class Estimator(Explainable, BaseEstimator):
         }
         return per_row(own | labels, table.column) | values, aside
 
-    def _known(self, X: Any, y: Any, weights: Any = None, **passed: Any) -> Known:
-        target, table = self._schema.target, self._named(X)
+    def _known(self, data: Any, y: Any, weights: Any = None, **passed: Any) -> Any:
+        target, table = self._schema.target, self._named(data)
         labels = table.column(target.plain_name) if y is None else encoding.label_series(y, table.X)
         weights = encoding.beside(weights, table.X, "sample_weight")
         of_rows = self._of_rows(table, False, **passed)[0]
@@ -209,6 +210,15 @@ class Estimator(Explainable, BaseEstimator):
         inputs = tags.input_tags
         inputs.allow_nan = inputs.sparse = True
         return tags
+
+    def __dir__(self) -> list[str]:
+        """Without the properties that this model refuses, such as a regressor's `rarest_class`."""
+        listed = []
+        for name in object.__dir__(self):
+            with suppress(AttributeError, ValueError):
+                getattr(self, name)
+                listed.append(name)
+        return listed
 
     def __str__(self) -> str:
         return self.to_text() if self.__sklearn_is_fitted__() else repr(self)
@@ -325,11 +335,6 @@ class Regressor(RegressorMixin, Estimator, Intervals):
             pair = (encoding.label_series(each, predicted) for each in (y, predicted))
             y, predicted = (match_column(target, each, len(each))[0] for each in pair)
         return r2_score(y, predicted, sample_weight=sample_weight)
-
-    @property
-    def rarest_class(self) -> str:
-        """Absent, so that `dir` and `hasattr` pass over it."""
-        raise AttributeError("A regressor has no classes.")
 
     def _target(self, y: pd.Series, features: tuple[Column, ...]) -> tuple[Column, Any]:
         if y.dtype.kind == "m":

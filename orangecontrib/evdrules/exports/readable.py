@@ -321,10 +321,14 @@ class Storable(Readable):
         asked = Request(table, schema, dialect, times, types, reasons, argued, prefix, exact_names)
         return query(self._fitted, self._schema, self.rules, self._printed_scores(), asked)
 
-    def to_pmml(self) -> str:
-        """The model as a PMML 4.4 document: a RegressionModel, a Scorecard or a TreeModel."""
+    def to_pmml(self, *, times_as_numbers: bool = False) -> str:
+        """The model as a PMML 4.4 document: a RegressionModel, a Scorecard or a TreeModel.
+
+        Times and durations are refused, unless they will come as numbers: of seconds since 1970,
+        or of the duration's unit.
+        """
         self._check_exportable("PMML")
-        return pmml.document(self._fitted, self._schema, self._printed_scores())
+        return pmml.document(self._fitted, self._schema, self._printed_scores(), times_as_numbers)
 
     def _printed_scores(self) -> Sequence[Any]:
         """The `Effects` that `print` shows; none unless it has rules that add up."""

@@ -88,7 +88,7 @@ def seconds_of(moment: Any) -> float:
 
 def zone_of(series: pd.Series) -> tuple[str, float]:
     """The zone of times, such as Europe/Paris or UTC+02:00, and its offset in seconds; or none."""
-    first = series.iloc[series.notna().argmax()] if len(series) else None
+    first: Any = series.iloc[series.notna().argmax()] if len(series) else None
     if getattr(first, "tzinfo", None) is None or (offset := first.utcoffset()) is None:
         return "", 0.0
     name = getattr(first.tzinfo, "key", None) or getattr(first.tzinfo, "zone", None)

@@ -98,11 +98,6 @@ class Fields:
 
 def _data_field(feature: Column, unknown: Sequence[float]) -> Element:
     """A value that it does not list counts as missing."""
-    if feature.is_time or feature.unit:
-        raise ValueError(
-            f"'{feature.name}' is a {'time' if feature.is_time else 'duration'}, which PMML's "
-            "evaluators do not read alike. Make it a number, such as of days, and fit again."
-        )
     if not feature.is_categorical:
         finite = {"closure": "closedClosed", "leftMargin": -LARGEST, "rightMargin": LARGEST}
         valid = [element("Interval", **finite)] if unknown else []

@@ -24,8 +24,17 @@ _NEVER = -1000.0  #: a score whose probability is exactly 0
 _REASONS = 4
 
 
-def document(fitted: RuleSet | FittedTree, schema: Schema, effects: Sequence[Effects]) -> str:
+def document(
+    fitted: RuleSet | FittedTree, schema: Schema, effects: Sequence[Effects], times_as_numbers: bool
+) -> str:
     """`effects` are the scores of rules that add up: one for each class, if there are many."""
+    for feature in (schema.features[at] for at in fitted.predictor.columns):
+        if (feature.is_time or feature.unit) and not times_as_numbers:
+            raise ValueError(
+                f"'{feature.name}' is a {'duration' if feature.unit else 'time'}, which PMML's "
+                "evaluators cannot be relied on to read. With times_as_numbers=True, the document "
+                f"takes it as a number of {feature.unit or 'seconds since 1970, in UTC'}."
+            )
     fields = Fields(schema, fitted.predictor.columns, fitted.predictor.gaps)
     dictionary = fields.dictionary()
     if isinstance(fitted, FittedTree):

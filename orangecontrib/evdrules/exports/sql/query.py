@@ -106,8 +106,8 @@ def _by_effects(
             odds = _pair(first, _card_odds(at_zero, unit, points))
             extra = [exp.cast(points.copy(), "BIGINT")]
         elif len(labels) == 2:
-            start = math.exp(first.baseline if math.isfinite(first.baseline) else 0)
-            odds = _pair(first, figures.total(start, bound[0]))
+            usual = math.exp(first.baseline if math.isfinite(first.baseline) else 0)
+            odds = _pair(first, figures.total(usual, bound[0]))
         else:
             pairs = zip(starts(effects).tolist(), bound, strict=True)
             odds = [figures.total(start, own) for start, own in pairs]
