@@ -52,9 +52,13 @@ def draw_null(
     curve(plain, 0, pen=pg.mkPen(PINK, width=2))
     curve(gumbel_r(cell.mu, cell.beta).logpdf, 0, pen=pg.mkPen(TEAL, width=2))
     keys = [
-        key("■", GREY, f"{len(cell.maxima):,} shuffles"),
-        key("━", TEAL, f"{curve_name}: μ = {cell.mu:.2f}, β = {cell.beta:.3g}"),
-        key("━", PINK, f"χ²({cell.freedom}), without a search"),
+        key("■", GREY, f"the best LRS of each of {len(cell.maxima):,} shuffles"),
+        key(
+            "━",
+            TEAL,
+            f"what a search finds by luck ({curve_name}): μ = {cell.mu:.2f}, β = {cell.beta:.3g}",
+        ),
+        key("━", PINK, f"what luck gives without a search: χ²({cell.freedom})"),
     ]
     if chain:
         used, colour = gumbel_r(chain.mu, chain.beta).logpdf, TEAL
@@ -75,13 +79,17 @@ def draw_null(
         marks.setBrush(board.ink)
         marks.setPen(None)
         plot.addItem(marks)
-        keys.append(key("▲", board.ink, "found" + " (▶ further right)" * ("t2" in shapes)))
+        keys.append(
+            key("▲", board.ink, "the model's own LRS" + " (▶ further right)" * ("t2" in shapes))
+        )
     plot.setRange(xRange=(0, 1.02 * end), yRange=(bottom, top), padding=0)
     board.add_text(" &nbsp; ".join(keys), 1, 0, span=2, lines=3)
 
 
 def draw_quantiles(board: Board, cell: NullCell, *place: int) -> None:
-    plot = board.add_plot("Q-Q plot of the fit", "fitted quantile", "shuffles' LRS", *place)
+    plot = board.add_plot(
+        "Does the curve fit? Dots on the line do", "the curve's quantile", "shuffles' LRS", *place
+    )
     count = len(cell.maxima)
     fitted = gumbel_r.ppf((np.arange(count) + 0.5) / count, cell.mu, cell.beta)
     plot.addItem(pg.InfiniteLine((0, 0), 45, board.dotted()), ignoreBounds=True)
@@ -93,7 +101,7 @@ def draw_parameters(board: Board, cells: Sequence[NullCell], cell: NullCell, *pl
     own = [each for each in cells if each.group == cell.group]
     lengths = [each.length for each in own]
     bottom = "rule length" if cell.group else "depth of the split"
-    plot = board.add_plot("μ (●) and β (▲)", bottom, "LRS", *place)
+    plot = board.add_plot("Luck's size μ (●), and its spread β (▲)", bottom, "LRS", *place)
     for name, colour, symbol in ("mu", TEAL, "o"), ("beta", ORANGE, "t1"):
         pen = pg.mkPen(colour, width=2) if cell.group else None
         dots = {"symbol": symbol, "symbolBrush": colour, "symbolPen": None, "symbolSize": 8}
