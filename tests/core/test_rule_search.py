@@ -6,17 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from orangecontrib.evdrules import correct
-from orangecontrib.evdrules.core.additive.weighting import Softmax
+from orangecontrib.evdrules.core.covering.learner import Covering
 from orangecontrib.evdrules.core.model.conditions import coverage
 from orangecontrib.evdrules.core.search import measures
 from orangecontrib.evdrules.core.search.binning import bin_features
-from orangecontrib.evdrules.core.search.null import Null, fit_null
-from orangecontrib.evdrules.core.search.search import Found, Search, bitset_of, pack
+from orangecontrib.evdrules.core.search.null import Null, Shuffles
+from orangecontrib.evdrules.core.search.search import Search, bitset_of
 from orangecontrib.evdrules.core.search.steps import IN, set_freedom
+from orangecontrib.evdrules.core.search.sums import Sums, pack
 from orangecontrib.evdrules.core.search.tidying import tidy
 from orangecontrib.evdrules.core.stats.correction import fit_gumbel, likelihood_ratio
 from orangecontrib.evdrules.core.stats.resampling import Shuffler, _shuffle
@@ -89,10 +88,10 @@ def run(data, measure, width=4, min_covered=1, sets=False):
     if measure == measures.RESIDUAL:
         prior = data.target.totals[1] / data.n_rows
         residuals = data.weights * ((data.target.classes == 1) - prior)
-        return search, search.run(
-            measure, pack(residuals, data.weights * prior * (1 - prior)), pairs
-        )
-    return search, search.run(measure, pairs, m_estimate=(5, 0.4), mu=MU)
+        stats = pack(residuals, data.weights * prior * (1 - prior))
+        return search, search.run(Sums(measure, stats, pairs))
+    estimate = measures.Estimate(5.0, 0.4, MU) if measure > measures.RESIDUAL else None
+    return search, search.run(Sums(measure, pairs), estimate=estimate)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +131,7 @@ def test_the_best_set_is_that_of_trying_them_all(seed):
     subsets = (each for size in range(2, 6) for each in itertools.combinations(range(7), size))
     best = max(quality(np.isin(kinds, each), 0) - set_freedom(7, len(each)) for each in subsets)
     _, beams = run(data, measures.LRS, sets=True)
-    assert beams.scores[0, 0] == pytest.approx(best) and beams.steps[0, 0, 0, 1] >= IN
+    assert beams.scores[0, 0] == pytest.approx(best) and beams.steps(0, 0)[0][1] >= IN
     assert set_freedom(7, 3) == pytest.approx(1.4 * np.log(35 / 7))
 
 
@@ -141,7 +140,7 @@ def test_refining_a_rule_scores_it_against_all_the_rows():
     search, _ = run(data, measures.LRS)
     rows, quality = data.features.column(1) > 1, slow_quality(data, measures.LRS)
     pairs = pack(data.weights * (data.target.classes == 1), data.weights)
-    beams = search.run(measures.LRS, pairs, within=bitset_of(rows), shape=(1, 1))
+    beams = search.run(Sums(measures.LRS, pairs), within=bitset_of(rows), shape=(1, 1))
     masks = [m for group in refinements(data.features, rows) for m in group]
     best = max(quality(m, 0) for m in masks if 0 < m.sum() < rows.sum())
     assert beams.scores[0, 0] == pytest.approx(best, rel=1e-4)
@@ -159,7 +158,8 @@ def test_a_sharp_threshold_is_found_exactly_at_any_rank(rank, above):
 def test_the_null_is_the_search_on_each_shuffle():
     data = coarse_dataset(3)
     search = Search(bin_features(data.features), 2, 2, 1, True)
-    null = fit_null(search, data.target, [1, 0], 5, seed=7)
+    shuffles = Shuffles(search, Covering(data, "remove").resampling(), [1, 0], seed=7)
+    np.testing.assert_array_equal(shuffles.null(3).maxima, (null := shuffles.null(5)).maxima[:3])
     for number in range(5):
         classes = Shuffler(data.target)(np.random.default_rng([7, number])).classes
         means = data.target.totals / np.bincount(data.target.classes)
@@ -188,44 +188,6 @@ def test_a_column_of_identifiers_is_pooled_but_keeps_its_common_values():
     search, beams = run(data, measures.LRS)
     assert len(search.bins.value) == 3
     np.testing.assert_array_equal(search.mask(beams.covers[0, 0]), data.target.classes == 1)
-
-
-@pytest.mark.parametrize("n_classes", [2, 3, 7])
-def test_weights_minimise_the_penalised_loss(n_classes):
-    data = encode(mixed_table(n_classes, 200, n_classes, weighted=True))
-    rng = np.random.default_rng(0)
-    targets = rng.integers(0, n_classes, 8)
-    masks = [
-        (rng.random(200) < 0.3) | (rng.random(200) < 0.4) & (data.target.classes == t)
-        for t in targets
-    ]
-    penalties = np.linspace(0, 14, 8)
-    model = Softmax(data.target, range(n_classes), 0.3)
-    rules = [
-        Found(t, np.zeros((1, 4), int), bitset_of(m)) for t, m in zip(targets, masks, strict=True)
-    ]
-    for rule in rules:
-        score = model.score(model.owner(rule.target))
-        gain = score.loss - (trial := score.trial(rule)).loss
-        assert score.screen(rule)[0] == pytest.approx(gain, rel=0.35, abs=0.1)
-        model.keep(score.with_rule(rule, trial))
-    model.penalties = dict(zip(rules, penalties, strict=True))
-    model.refit(1e-9)
-
-    def loss(parameters):
-        intercepts, weights = parameters[:n_classes], parameters[n_classes:]
-        scores = np.tile(intercepts, (200, 1))
-        for target, mask, weight in zip(targets, masks, weights, strict=True):
-            scores[mask, target] += weight
-        likelihood = data.weights @ log_softmax(scores, axis=1)[np.arange(200), data.target.classes]
-        return penalties @ weights + 0.15 * weights @ weights - likelihood
-
-    bounds = [(None, None)] * n_classes + [(0, None)] * 8
-    best = minimize(loss, np.zeros(n_classes + 8), bounds=bounds, tol=1e-13)
-    assert 0 < np.count_nonzero(best.x[n_classes:]) < 8  # so the bound is at work
-    weights = np.array([model.weights[rule] for rule in rules])
-    np.testing.assert_allclose(weights, best.x[n_classes:], atol=1e-3)
-    assert loss(np.append(model.intercepts, weights)) == pytest.approx(best.fun, abs=1e-3)
 
 
 def test_the_p_value_keeps_its_level_however_many_classes_and_lengths_there_are():

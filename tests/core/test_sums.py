@@ -6,22 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from orangecontrib.evdrules.core.additive.solver import row_scores
-from orangecontrib.evdrules.core.additive.squares import _sum_over
 from orangecontrib.evdrules.core.data.targets import Numbers
-from orangecontrib.evdrules.core.search.search import bitset_of, pack, unpack
-from orangecontrib.evdrules.core.stats.means import contrast_lrs, mean_interval
+from orangecontrib.evdrules.core.search.sums import pack, unpack
+from orangecontrib.evdrules.core.stats.means import contrast_lrs, mean_interval, per_unit
 
 generators = st.integers(0, 1000).map(np.random.default_rng)
-
-
-@given(generators, st.integers(1, 200))
-def test_sums_over_the_rules_of_a_row_and_over_the_rows_of_a_rule(rng, n_rows):
-    masks, amounts = rng.random((4, n_rows)) < [[0], [0.02], [0.5], [1]], rng.normal(size=4)
-    scores = row_scores(np.array([bitset_of(mask) for mask in masks]), amounts, 0.5, n_rows)
-    np.testing.assert_allclose(scores, 0.5 + amounts @ masks, atol=1e-12)
-    totals = [_sum_over(bitset_of(mask), scores) for mask in masks]
-    np.testing.assert_allclose(totals, masks @ scores, atol=1e-10)
 
 
 @given(generators)
@@ -35,14 +24,25 @@ def test_pairs_are_rounded_to_their_unit(rng):
 
 @given(generators, st.booleans())
 def test_a_contrast_is_held_to_the_larger_of_its_two_variances(rng, has_noise):
-    contrast, residuals, noise = rng.normal(size=(3, 30))
-    weights, spreads = rng.exponential(size=30), noise if has_noise else residuals
+    (column, values, noise), weights = rng.normal(size=(3, 30)), rng.exponential(size=30)
+    contrast, residuals = (each - np.average(each, weights=weights) for each in (column, values))
+    spreads, along = noise if has_noise else residuals, np.sum(weights * contrast * residuals)
     pooled = np.average(spreads**2, weights=weights) * np.sum((weights * contrast) ** 2)
     variance = max(pooled, np.sum((weights * contrast * spreads) ** 2))
-    lrs = contrast_lrs(
-        contrast, residuals, Numbers(residuals, weights), noise if has_noise else None
-    )
-    assert lrs == pytest.approx(np.sum(weights * contrast * residuals) ** 2 / variance)
+    lrs = contrast_lrs(Numbers(values, weights), column, noise if has_noise else None)[2]
+    assert lrs == pytest.approx(along * abs(along) / variance)
+
+
+def test_a_rate_has_the_error_of_a_ratio_of_sums():
+    rng, rates, errors = np.random.default_rng(0), [], []
+    exposure = rng.exponential(size=400)
+    for _ in range(500):
+        events = rng.poisson(0.3 * exposure) * 1.0
+        own = per_unit(Numbers(events, np.ones(400), exposure=exposure))
+        assert own.mean == pytest.approx(events.sum() / exposure.sum())
+        rates.append(own.mean)
+        errors.append(np.sqrt(own.variance / 400))
+    assert np.mean(errors) == pytest.approx(np.std(rates), rel=0.1)
 
 
 @pytest.mark.parametrize("doubt", [0, 2])

@@ -1,4 +1,4 @@
-"""Two processor instructions that Numba does not expose."""
+"""What Numba does not expose: two processor instructions, and an array's address."""
 
 from typing import Any
 
@@ -16,11 +16,27 @@ def popcount(_typing: Any, word: Any) -> Any:
 
 
 @intrinsic
+def pointer(_typing: Any, array: Any, index: Any) -> Any:
+    """To a contiguous array's element at this flat `index`. The caller keeps the array alive.
+
+    Indexing it takes no shape and counts no references, so code compiles several times sooner.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.gep(data, [args[1]])
+
+    stored = types.uint8 if array.dtype == types.boolean else array.dtype
+    return types.CPointer(stored)(array, types.intp), generate
+
+
+@intrinsic
 def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Start loading `array[index]` into the cache. Harmless if the index is out of bounds."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
+        is_array = isinstance(array, types.Array)
+        data = context.make_array(array)(context, builder, args[0]).data if is_array else args[0]
         offset = context.cast(builder, args[1], index, types.intp)
         address, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address, int32, int32, int32])

@@ -28,8 +28,8 @@ def rules_frame(rules: Sequence[Rule], schema: Schema) -> pd.DataFrame:
     frame["weight"] = [rule.weight * unit_of(rule, schema) + 0.0 for rule in rules]
     frame["length"] = _counts([len(rule.conditions) for rule in rules])
     frame["rows"] = _counts([rule.rows for rule in rules])
-    turns = [(rule.turn_counts, rule.target) for rule in rules if rule.turn_counts is not None]
-    if turns:
+    if any(rule.turn_counts is not None for rule in rules):
+        turns = [(rule.judged_counts, rule.target) for rule in rules]
         frame["covered_at_turn"] = _counts([math.fsum(turn) for turn, _ in turns])
         frame["positives_at_turn"] = _counts([turn[target] for turn, target in turns])
     frame["sound"] = pd.array([rule.sound for rule in rules], dtype="boolean")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.covering.covering import DECAY, MAX_TIMES_COVERED
+from ..core.covering.turns import DECAY, MAX_TIMES_COVERED
 from ..core.data.schema import Schema
 from ..core.data.targets import Classes
 from ..core.rules.watching import Entry, Turn

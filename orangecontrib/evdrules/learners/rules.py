@@ -180,4 +180,4 @@ class CN2EVDFitter(CN2EVDLearner, FollowsTarget):
 
     _: KW_ONLY
     exposure: str | None = None
-    trends: bool = True
+    link: str = "auto"

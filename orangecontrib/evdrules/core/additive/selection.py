@@ -1,200 +1,210 @@
-"""Choosing a few rules: simple ones first, each worth its price, and looking back at the rest."""
+"""Choosing a few lines: simple ones first, each worth its price, and looking back at the rest."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..search.search import Found, Search
-from .candidates import Lead, Source
+from ..search.search import Found, Lead, Search
+from .candidates import Supply
+from .fitter import Fit, Score
+from .limits import Limits, restates
+from .model import Model
 from .pricing import Prices
-from .restating import restates
-from .scores import Fit, Model, Score, worths
 
-_SCREENED = 8  # of the leads
-_LEADS_PER_TICK = 24
-# A rough gain may be this far below the true one.
-_DOUBT = 0.6
+# These bound the work, and hardly change the model.
+_SCREENED, _TRIED = 8, 2  # of the leads: how many get a rough gain, and how many a fit
+_DOUBT = 0.6  # a rough gain may be this far below the true one
+_BOOST = 4  # and the search's this far, where other lines say much the same
 _LOOKS_BACK = 2
-# A rule is looked at again once its weight has changed by this share.
-_STALE = 0.15
-# A variant must gain this much more than the rule that it replaces.
-_IMPROVEMENT = 0.05
+_STALE = 0.15  # a line is looked at again once its weight has changed by this share
+_IMPROVEMENT = 0.05  # a variant must gain this much more than the line that it replaces
+_LEADS_PER_TICK = 24
 
 
 class _Choice(NamedTuple):
     profit: float
-    rule: Found
+    line: Found
     trial: Fit
 
 
-class Selection:
-    """Changes `model`, one class's score after another."""
+@dataclass
+class Setting:
+    """What all the selections of one fit share."""
 
-    def __init__(
-        self,
-        model: Model,
-        source: Source,
-        search: Search,
-        targets: Sequence[int],
-        max_rules: int | None,
-        tick: Callable[[], None],
-    ) -> None:
-        self.model, self._source, self._search, self._tick = model, source, search, tick
-        self._max_rules = max_rules or math.inf
-        self._targets: dict[int, list[int]] = {}
-        for target in targets:
-            self._targets.setdefault(model.owner(target), []).append(target)
+    search: Search
+    supply: Supply
+    sides: Sequence[int]  #: those to search for, if any
+    limits: Limits
+    max_lines: int | None
+    tick: Callable[[], None]
+
+
+class Selection:
+    """Changes `model`, one score after another."""
+
+    def __init__(self, model: Model, setting: Setting) -> None:
+        self.model, self._supply, self._search = model, setting.supply, setting.search
+        self._limits, self._tick = setting.limits, setting.tick
+        self._max_lines = setting.max_lines or math.inf
+        self._sides: dict[int, list[int]] = {}
+        for side in setting.sides:
+            self._sides.setdefault(model.owner(side), []).append(side)
         self.frozen: set[Found] = set()
         self._looked: dict[Found, tuple[float, bool]] = {}  #: its weight, and if it could grow
 
     def run(self, prices: Prices, lengths: Sequence[int]) -> None:
-        """Add rules of at most each of `lengths` in turn."""
+        """Add lines of at most each of `lengths` in turn."""
         self._prices, self._gone = prices, set[tuple[int, int]]()
         for self._length in lengths:
             self._add_all()
             for _ in range(0 if self.model.is_thinned else _LOOKS_BACK):
-                if not [owner for owner in self._targets if self._look_back(owner)]:
+                if not [owner for owner in self._sides if self._look_back(owner)]:
                     break
                 self._add_all()
 
-    def add_free_rule(self) -> None:
-        """Add the single best rule, whatever its price."""
-        for owner, targets in self._targets.items():
-            score = self.model.score(owner)
-            leads = self._source.leads(score, targets, self._length)
-            for rule, _ in sorted(leads, key=lambda lead: self._prices.rule(lead[0]) - lead[1]):
-                if self._search.is_large_enough(*score.screen(rule)[1:]):
-                    return self.model.keep(score.with_rule(rule, score.trial(rule)))
+    def add_free_line(self) -> None:
+        """Add the single best line, whatever its price."""
+        for owner, sides in self._sides.items():
+            leads = self._supply.leads(self.model.score(owner), sides, self._length)
+            for line, _ in sorted(leads, key=lambda lead: self._prices.line(lead[0]) - lead[1]):
+                if self._limits.admit(line):
+                    return self.model.add(line)
 
-    def _add_all(self) -> list[int]:
-        """Add rules until none pays, and return the classes that gained any.
+    def _add_all(self) -> None:
+        """Add lines until none pays.
 
         The class whose last offer was best is searched next. It may take its new one if that is
         nearly as good as the others' last; with many classes, the order matters less.
         """
-        profits, changed = dict.fromkeys(self._targets, math.inf), {}
+        profits = dict.fromkeys(self._sides, math.inf)
         patience = min(1.0, 3 / max(len(profits), 1))
-        while profits and len(self.model.rules) < self._max_rules:
+        while profits and len(self.model.lines) < self._max_lines:
             self._tick()
             owner = max(profits, key=profits.__getitem__)
             score = self.model.score(owner)
-            leads = self._source.leads(score, self._targets[owner], self._length)
-            choice = self._best(score, leads, 0)
+            self._prices.update()
+            choice = self._best(score, self._supply.leads(score, self._sides[owner], self._length))
             if choice is None and self._length == 2 and self._prices.chance:
-                choice = self._best(score, self._pairs(score, owner), 0)
+                choice = self._best(score, self._pairs(score))
             if choice is None:
                 del profits[owner]
                 continue
             profits[owner] = round(choice.profit, 2)
             if profits[owner] >= patience * max(profits.values()):
-                self.model.keep(self._drop_idle(score.with_rule(choice.rule, choice.trial)))
-                changed[owner] = True
-        return list(changed)
+                self.model.keep(self._with(score, choice))
 
-    def _pairs(self, score: Score, owner: int) -> list[Lead]:
+    def _pairs(self, score: Score) -> list[Lead]:
         """These take a search for each half of each column, so they can be cancelled midway."""
         leads = []
-        for lead in self._source.pairs(score, self._targets[owner]):
+        for lead in self._supply.pairs(score, self._sides[score.owner]):
             leads.append(lead)
             if len(leads) % _LEADS_PER_TICK == 0:
                 self._tick()
         return leads
 
-    def _best(self, score: Score, leads: list[Lead], floor: float) -> _Choice | None:
+    def _best(
+        self, score: Score, leads: list[Lead], floor: float = 0, doubt: float = _DOUBT
+    ) -> _Choice | None:
         """The most profitable of `leads`, if its profit is above `floor`."""
-        price, screened, seen = self._prices.rule, [], set(self._gone)
+        price, screened, seen = self._prices.line, [], set(self._gone)
         # Rounded, so that ties go by the documented order and not by floating-point noise.
-        for rule, _ in sorted(leads, key=lambda lead: round(price(lead[0]) - lead[1], 3)):
-            if rule.key in seen or restates(rule, score, self._search.n_rows):
+        ranked = [
+            (round(cost - gain, 3), line)
+            for line, gain in leads
+            if _BOOST * gain > (cost := price(line))
+        ]
+        for _, line in sorted(ranked, key=lambda each: each[0]):
+            if line.key in seen or not self._may_join(line, score):
                 continue
-            seen.add(rule.key)
-            if len(rule.steps) == len(self.model.owners) == 1:  # its opposite says the same
-                other = sum(self.model.present) - rule.target
-                seen.add(Found(other, rule.steps, rule.cover ^ self._search.all_rows).key)
-            gain, positives, covered = score.screen(rule)
-            if self._search.is_large_enough(positives, covered):
-                screened.append((round(price(rule) - gain, 3), gain, rule))
+            seen.add(line.key)
+            if len(line.steps) == len(self.model.loss.owners) == 1 and not line.is_trend:
+                other = sum(self.model.loss.sides) - line.target  # its opposite says the same
+                seen.add(Found(other, line.steps, line.cover ^ self._search.all_rows).key)
+            gain = score.screen(line)
+            screened.append((round(price(line) - gain, 3), gain, line))
             if len(screened) == _SCREENED:
                 break
-        best = None
-        for _, gain, rule in sorted(screened, key=lambda each: each[0])[: self.model.refits]:
-            is_hopeful = gain > (_DOUBT if best is None else 1) * (price(rule) + floor)
-            if is_hopeful and (choice := self._settle(score, rule, floor)):
-                best, floor = choice, choice.profit + 1e-3
+        best, tries = None, 1 if self.model.is_thinned else _TRIED
+        for _, gain, line in sorted(screened, key=lambda each: each[0]):
+            if tries and gain > (doubt if best is None else max(doubt, 1)) * (price(line) + floor):
+                # One that the rows do not bear out must not use up the others' turn.
+                if price(line, score.trust(line).inflation(gain)) * _DOUBT > gain:
+                    continue
+                tries -= 1
+                if choice := self._settle(score, line, floor, score.trial(line)):
+                    best, floor = choice, choice.profit + 1e-3
         return best
 
-    def _settle(
-        self, score: Score, rule: Found, floor: float, trial: Fit | None = None
-    ) -> _Choice | None:
-        """`rule` less the conditions that do not pay, if its profit is then above `floor`."""
-        trial = trial or score.trial(rule)
-        while (gain := score.loss - trial.loss) > floor:
-            shorter, least = self._source.shortened(rule) if len(rule.steps) > 1 else [], 0.0
-            weakest = None
-            inflations = [score.inflation(rule, other) for other in shorter]
-            for other, price in zip(
-                shorter, self._prices.conditions(rule, inflations), strict=True
-            ):
-                if score.screen(other)[0] >= (1 if self.model.is_thinned else _DOUBT) * (
-                    gain - price
+    def _may_join(self, line: Found, score: Score) -> bool:
+        return self._limits.admit(line) and not restates(line, score, self._search.n_rows)
+
+    def _settle(self, score: Score, line: Found, floor: float, trial: Fit) -> _Choice | None:
+        """`line` less the conditions that do not pay, if its profit is then above `floor`."""
+        prices, doubt = self._prices, 1 if self.model.is_thinned else _DOUBT
+        while (gain := score.gain(trial, line)) > floor:
+            weakest, least = None, 0.0
+            for at, rest in enumerate(self._supply.shortened(line) if len(line.steps) > 1 else ()):
+                rough, trust = score.screen(rest), score.trust(line, rest)
+                if rough >= doubt * (
+                    gain - prices.condition(line, at, trust.inflation(gain - rough))
                 ):
-                    refit = score.trial(other)
-                    if (margin := refit.loss - trial.loss - price) <= least:
-                        least, weakest = margin, (other, refit)
+                    added = gain - score.gain(refit := score.trial(rest), rest)
+                    if (
+                        margin := added - prices.condition(line, at, trust.inflation(added))
+                    ) <= least:
+                        least, weakest = margin, (rest, refit)
             if weakest is None:
-                if (profit := gain - self._prices.rule(rule)) > floor:
-                    profit = gain - self._prices.rule(rule, score.inflation(rule))
-                return _Choice(profit, rule, trial) if profit > floor else None
-            rule, trial = weakest
-            if rule.key in self._gone or restates(rule, score, self._search.n_rows):
+                if (profit := gain - prices.line(line)) > floor:
+                    profit = gain - prices.line(line, score.trust(line).inflation(gain))
+                return _Choice(profit, line, trial) if profit > floor else None
+            line, trial = weakest
+            if line.key in self._gone or not self._may_join(line, score):
                 break
         return None
 
-    def _drop_idle(self, score: Score) -> Score:
-        """Remove earlier rules that later ones have made not worth their price."""
+    def _with(self, score: Score, choice: _Choice) -> Score:
+        """With the chosen line, and without earlier ones that are no longer worth their price."""
+        score, price = score.with_line(choice.line, choice.trial).settled(), self._prices.line
         while True:
             margins = [
-                (worth - self._prices.rule(rule), rule)
-                for rule, worth in zip(score.rules[:-1], worths(score).tolist(), strict=False)
-                if rule not in self.frozen
+                (worth - price(line), line)
+                for line, worth in zip(score.lines[:-1], score.worths().tolist(), strict=False)
+                if line not in self.frozen
             ]
-            margin, rule = min(margins, key=lambda each: each[0], default=(1.0, None))
-            if rule is None or margin > 0:
+            margin, line = min(margins, key=lambda each: each[0], default=(1.0, None))
+            if line is None or margin > 0:
                 return score
-            rest = score.without_rule(rule)
-            if rest.loss - score.loss >= self._prices.rule(rule):
+            rest, whole = score.without(line)
+            if rest.gain(whole, line) >= price(line):
                 return score
-            self._gone.add(rule.key)
+            self._gone.add(line.key)
             score = rest
 
     def _look_back(self, owner: int) -> bool:
-        """Put the best of itself, its variants and nothing in each rule's place. Did any change?"""
+        """Put the best of itself, its variants and nothing in each line's place. Did any change?"""
         score = start = self.model.score(owner)
-        for rule in start.rules:
-            if rule in self.frozen or rule not in score.rules:
+        for line in start.lines:
+            if line in self.frozen or line not in score.lines:
                 continue
-            weight, can_grow = (
-                score.weights[score.rules.index(rule)],
-                len(rule.steps) < self._length,
-            )
-            before, could_grow = self._looked.get(rule, (math.inf, False))
+            weight = score.weights[score.lines.index(line)]
+            can_grow = len(line.steps) < self._length and not line.is_trend
+            before, could_grow = self._looked.get(line, (math.inf, False))
             if abs(weight - before) < _STALE * weight and could_grow >= can_grow:
-                continue  # the rules since then have left it as it was
-            self._looked[rule] = weight, can_grow
+                continue  # the lines since then have left it as it was
+            self._looked[line] = weight, can_grow
             self._tick()
-            rest = score.without_rule(rule)
-            itself = self._settle(rest, rule, 0, score.fit)
-            floor = itself.profit + _IMPROVEMENT if itself else 0
-            variants = [
-                lead
-                for lead in self._source.variants(rest, rule, self._length)
-                if lead[0].key != rule.key
-            ]
-            choice = self._best(rest, variants, floor) or itself
-            if choice is None or choice.rule is not rule:
-                self._gone.add(rule.key)
-                score = (
-                    self._drop_idle(rest.with_rule(choice.rule, choice.trial)) if choice else rest
-                )
+            rest, whole = score.without(line)
+            itself = self._settle(rest, line, 0, whole)
+            variants = self._supply.variants(rest, line, self._sides[owner], self._length)
+            variants = [lead for lead in variants if lead[0].key != line.key]
+            if itself and itself.line is line:  # its variants' rough gains are off as its own is
+                doubt = rest.screen(line) / rest.gain(whole, line)
+                choice = self._best(rest, variants, itself.profit + _IMPROVEMENT, doubt)
+            else:
+                choice = self._best(rest, variants, itself.profit + _IMPROVEMENT if itself else 0)
+            if (choice := choice or itself) is None or choice.line is not line:
+                self._gone.add(line.key)
+                score = self._with(rest, choice) if choice else rest
         self.model.keep(score)
         return score is not start

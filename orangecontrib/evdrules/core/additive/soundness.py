@@ -5,12 +5,13 @@ from collections.abc import Callable, Container, Sequence
 
 from ..search.null import Null
 from ..search.search import Found
+from ..search.steps import SET_FREEDOM
 from ..stats.correction import log_gumbel_tail
-from .candidates import Source
-from .scores import Fit, Model, Score
-
-# The shares of `alpha` for rules of one condition, of two, and of more; and for conditions.
-_SHARES, _CONDITIONS_SHARE = (0.6, 0.2, 0.1), 0.1
+from ..stats.dependence import is_doubted
+from .candidates import Supply
+from .constants import ALPHA_SHARES, CONDITIONS_SHARE
+from .fitter import Fit, Score, Trust
+from .model import Model
 
 
 class Chance:
@@ -19,9 +20,10 @@ class Chance:
     def __init__(self, null: Null | None, alpha: float, n_classes: int, n_written: int = 0) -> None:
         """`n_written` rules were written in advance. Only they can be tested without a `null`."""
         self._null, self.alpha, self._n_written = null, alpha, n_written
+        self.has_doubted = False  #: whether dependence that we suspect has cost a test
         n_searched, n_lengths = null.mu.shape if null else (1, 1)
         # Longer rules grow from one another, so their lengths count as fewer tests than they are.
-        self._shares = [*_SHARES[:2], _SHARES[2] / math.sqrt(max(n_lengths - 2, 1))]
+        self._shares = [*ALPHA_SHARES[:2], ALPHA_SHARES[2] / math.sqrt(max(n_lengths - 2, 1))]
         # Each class has its chance, except that of two, a condition's opposite is the other's.
         self._shifts = [math.log(n_searched) * (n_classes > 2), math.log(n_searched)]
 
@@ -35,27 +37,37 @@ class Chance:
     def needed(self, rule: Found) -> float:
         return self._gain(rule, False) + sum(rule.freedoms) / 2
 
-    def needed_by_conditions(self, rule: Found) -> list[float]:
-        gain = self._gain(rule, True)
-        return [gain + freedom / 2 for freedom in rule.freedoms]
+    def needed_by_condition(self, rule: Found, at: int) -> float:
+        return self._gain(rule, True) + rule.freedoms[at] / 2
 
-    def test(self, score: Score, rule: Found, source: Source) -> tuple[float, Fit]:
+    def test(self, score: Score, rule: Found, supply: Supply) -> tuple[float, Fit]:
         """The largest p-value of `rule` and its conditions given `score`; and the fit with it."""
-        trial = score.trial(rule)
-        gain = (score.loss - trial.loss) / score.inflation(rule)
-        p_value = self.p_value(gain - sum(rule.freedoms) / 2, rule)
+
+        def p_value(gain: float, rest: Found | None, freedom: float) -> float:
+            def given(trust: Trust, freedom: float) -> float:
+                return self.p_value(gain / trust.inflation(gain) - freedom / 2, rule, bool(rest))
+
+            plain = given(trust := score.trust(rule, rest), freedom)
+            if plain > self.alpha or not is_doubted(score.loss.target):
+                return plain
+            # A set of the units themselves can pick each by its outcome, and so gets no discount.
+            less = score.trust(rule, rest, is_verdict=True)
+            doubted = given(less, freedom * min(less.factor / trust.factor, 1 / SET_FREEDOM))
+            self.has_doubted |= doubted > self.alpha
+            return doubted
+
+        gain = score.gain(trial := score.trial(rule), rule)
+        largest = p_value(gain, None, sum(rule.freedoms))
         if len(rule.steps) > 1:
-            pairs = zip(source.shortened(rule), rule.freedoms, strict=True)
-            weakest = sorted(pairs, key=lambda pair: -score.screen(pair[0])[0] - pair[1] / 2)
-            for shorter, freedom in weakest[: None if score.rows is None else 1]:  # thinned
-                alone, inflation = score.trial(shorter), score.inflation(rule, shorter)
-                own = self.p_value((alone.loss - trial.loss) / inflation - freedom / 2, rule, True)
-                if own > self.alpha >= p_value:  # the rest may be the better rule, and both real
-                    both = score.with_rule(shorter, alone)
-                    gain = (both.loss - both.trial(rule).loss) / inflation
-                    own = self.p_value(gain - freedom / 2, rule, True)
-                p_value = max(p_value, own)
-        return p_value, trial
+            pairs = zip(supply.shortened(rule), rule.freedoms, strict=True)
+            weakest = sorted(pairs, key=lambda pair: -score.screen(pair[0]) - pair[1] / 2)
+            for rest, freedom in weakest[: None if score.loss.rows is None else 1]:  # thinned
+                own = p_value(gain - score.gain(alone := score.trial(rest), rest), rest, freedom)
+                if own > self.alpha >= largest:  # the rest may be the better rule, and both real
+                    both = score.with_line(rest, alone)
+                    own = p_value(both.gain(both.trial(rule), rule), rest, freedom)
+                largest = max(largest, own)
+        return largest, trial
 
     def _gain(self, rule: Found, of_condition: bool) -> float:
         mu, beta, shift, share = self._terms(rule, of_condition)
@@ -65,7 +77,7 @@ class Chance:
         """The null's μ and β, what the other classes add, and the share of `alpha`."""
         assert self._null is not None
         steps = 1 if of_condition else rule.length
-        share = _CONDITIONS_SHARE if of_condition else self._shares[min(steps, 3) - 1]
+        share = CONDITIONS_SHARE if of_condition else self._shares[min(steps, 3) - 1]
         return *self._null.parameters(rule.target, steps), self._shifts[steps > 1], share
 
 
@@ -79,7 +91,7 @@ def judge(
     hopeful: Container[Found],
     model: Model,
     chance: Chance,
-    source: Source,
+    supply: Supply,
     tick: Callable[[], None],
 ) -> dict[Found, float]:
     """Each rule's p-value given those before it, the sound ones first. `model` starts empty.
@@ -93,9 +105,9 @@ def judge(
     def test(rule: Found, level: float) -> float:
         tick()
         score = model.score(model.owner(rule.target))
-        p_value, trial = chance.test(score, rule, source)
+        p_value, trial = chance.test(score, rule, supply)
         if p_value <= level:
-            model.keep(score.with_rule(rule, trial))
+            model.keep(score.with_line(rule, trial).settled())
             p_values[rule] = p_value
         return p_value
 

@@ -14,6 +14,7 @@ from ..search.null import Null
 from ..search.search import Found, Search
 from ..search.steps import set_freedom
 from ..search.trends import gap_value, trend_step
+from ..stats.means import contrast_lrs
 
 #: The `target` of a rule whose text does not say what it favours.
 UNSTATED = -1
@@ -44,7 +45,7 @@ def directed(given: Given, data: Dataset, present: Sequence[int]) -> Given:
         rows = data.features.column(given.conditions[0].column)
         rows = rows > gap_value(rows, given.conditions[0])
     if isinstance(target, Numbers):
-        return replace(given, target=DOWN if target.mean_of(rows) < target.mean else UP, tries=2)
+        return replace(given, target=DOWN if contrast_lrs(target, rows)[2] < 0 else UP, tries=2)
     lifts = target.counts(rows)[present] / target.totals[present]
     return replace(given, target=present[int(lifts.argmax())], tries=len(present))
 
@@ -54,7 +55,7 @@ def adopt(given: Given, search: Search, schema: Schema, features: Features) -> F
     if given.is_trend:
         (span,) = given.conditions
         steps = np.array([trend_step(span.column, span.low, span.high)])
-        return Found(given.target, steps, search.all_rows, given=given)
+        return Found(given.target, steps, search.all_rows, given=given, falling=given.falling)
     stated = [
         search.stated(
             each.column,
@@ -79,7 +80,7 @@ def check_direction(given: Given, schema: Schema, rising: Mapping[int, int]) -> 
             continue
         column, should_rise = schema.features[each.column], rising[each.column] == given.target
         if given.is_trend:
-            rises, falls = True, False
+            rises, falls = not given.falling, given.falling
         elif column.is_categorical:
             changes = np.diff(each.matches(np.arange(len(column.values), dtype=float)).astype(int))
             rises, falls = bool(np.any(changes > 0)), bool(np.any(changes < 0))

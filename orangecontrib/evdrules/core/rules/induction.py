@@ -1,51 +1,45 @@
-"""From a data set to a rule set: bin, fit the null, test for any signal, cover, combine."""
+"""From a data set to a rule set: bin, draw the null, test for any signal, choose, weigh."""
 
 import math
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import count, islice
-from typing import Any
+from itertools import count
 
 import numpy as np
 
-from ..additive.candidates import Pool, Residuals, Source
-from ..additive.scores import Model
-from ..additive.squares import LeastSquares
-from ..additive.tiers import Tiers, Weighted
-from ..additive.weighting import Softmax, is_large
-from ..arguments import plain_arguments, seed_of
-from ..covering.covering import cover_by_removing, cover_by_weighting, is_richer
+from ..additive.candidates import Pool, Residuals, Supply
+from ..additive.columns import Columns
+from ..additive.constants import MANY_ROWS
+from ..additive.limits import Limits
+from ..additive.model import Model, is_large
+from ..additive.selection import Setting
+from ..additive.soundness import Chance
+from ..additive.tiers import Chosen, Tiers
+from ..arguments import seed_of
 from ..covering.quality import Quality
-from ..data.constraints import as_numbers, directions
+from ..data.constraints import directions
 from ..data.dataset import Dataset
-from ..data.groups import discounted
-from ..data.ordering import in_fixed_order
 from ..data.schema import Schema
-from ..data.targets import DOWN, UP
 from ..model.conditions import Rule, masks
 from ..notices import warn
 from ..search.binning import bin_features
 from ..search.gate import BEYOND_DOUBT, Gate
-from ..search.null import Null, fit_null
+from ..search.null import Null, Shuffles
 from ..search.search import Found, Search
 from ..search.trends import Trends
+from ..stats.dependence import warn_of_series
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from .describing import Describer
 from .finishing import finished
 from .given import Given, adopt, check_direction, directed
-from .options import (
-    RuleOptions,
-    RuleRegressionOptions,
-    SearchOptions,
-    method_of,
-    target_index,
-    tests_soundness,
-)
+from .options import SearchOptions, has_trends, method_of, tests_soundness
+from .problems import Problem, of_numbers, problem_of
 from .record import RuleSet
 
-# Below this many rows, a step is over before another thread would have started on it.
-_ROWS_FOR_THREADS = 5_000
+# So many shuffles place a threshold within a factor of about that many in the p-value.
+_FIRST_SHUFFLES = 20
+# Without `alpha`, nothing is called sound, but the lines are still chosen in two tiers.
+_NOMINAL_ALPHA = 0.05
 
 
 def induce(
@@ -54,280 +48,223 @@ def induce(
     options: SearchOptions,
     progress: Progress = no_progress,
     given: Sequence[Given] = (),
+    *,
+    for_subgroups: bool = False,
 ) -> RuleSet:
     """Learn a rule set. `given` is the argument of that name, in the terms of `schema`."""
-    data, rising = _prepared(schema, data), directions(schema, options.monotone)
-    with thread_map(options.n_jobs if data.n_rows >= _ROWS_FOR_THREADS else 1) as apply:
-        fit = partial(_Induction, schema, options, given, rising, apply, progress)
-        if isinstance(options, RuleOptions):
-            return finished(_of_classes(fit, schema, data, options), schema, data)
-        return finished(_of_numbers(fit, data, options), schema, data)
-
-
-def searches_of(
-    schema: Schema, data: Dataset, options: SearchOptions
-) -> tuple[Dataset, Search, Search]:
-    """The rows as `induce` searches them, its search, and that of its null."""
-    data, rising = _prepared(schema, data), directions(schema, options.monotone)
-    if schema.is_numeric:
-        data = replace(data, target=data.target.tamed())
-    fit = _Induction(schema, options, (), rising, map, no_progress, data, data, (), ())
-    fit.search = fit._search()
-    return fit.data, fit.search, fit._null_search()
-
-
-def _prepared(schema: Schema, data: Dataset) -> Dataset:
-    data = in_fixed_order(schema, data)
-    return replace(data, features=as_numbers(schema, data.features))
-
-
-def _of_classes(fit: Any, schema: Schema, data: Dataset, options: RuleOptions) -> RuleSet:
-    totals = data.target.totals
-    # Rarest first, then by name. Ties between rules go that way.
-    present = sorted(
-        (k for k in schema.target.by_name.tolist() if totals[k]), key=totals.__getitem__
-    )
-    targets = present
-    if options.target_class is not None:
-        targets = [target_index(options.target_class, schema.target)]
-        if not totals[targets[0]]:
-            name = schema.target.values[targets[0]]
-            raise ValueError(f"target_class is '{name}', but no training row has that class.")
-    with np.errstate(divide="ignore"):
-        intercepts = np.log(totals / totals.sum()) if options.combine == "weights" else None
-    empty = RuleSet.of((), totals, intercepts, arguments=plain_arguments(options, RuleOptions))
-    return fit(data, data, present, targets).run(empty)
-
-
-def _of_numbers(fit: Any, data: Dataset, options: SearchOptions) -> RuleSet:
-    arguments, values = plain_arguments(options, RuleRegressionOptions), data.target.values
-
-    def run(target: Any) -> RuleSet:
-        record = {"arguments": arguments, "mean": target.mean}
-        empty = RuleSet.of((), target.totals, np.array([target.mean]), **record)
-        sides = [UP, DOWN] if np.ptp(target.values) else []
-        return fit(replace(data, target=target), data, sides, sides).run(empty)
-
-    rule_set = run(tamed := data.target.tamed())
-    if (wild := tamed.values != values).any():
-        plain = [rule.conditions for rule in rule_set.rules if not rule.is_trend]
-        explained = [m for m in masks(plain, data.features) if 2 * wild[m].sum() > m.sum() > 1]
-        if explained:  # a value is not wild if it is usual under some rule
-            wild &= ~np.any(explained, axis=0)
-            rule_set = run(replace(tamed, values=np.where(wild, tamed.values, values)))
+    problem = problem_of(schema, data, options, given, for_subgroups)
+    data = replace(problem.data, target=problem.observed)
+    with thread_map(options.n_jobs if data.n_rows >= MANY_ROWS else 1) as apply:
+        rule_set = Induction(schema, problem, options, apply, progress).run(given)
+        wild = problem.data.target.outcomes != data.target.outcomes
+        if wild.any() and (usual := wild & _usual_under_a_rule(wild, rule_set, data)).any():
+            values = np.where(usual, data.target.values, problem.data.target.values)
+            links, wild = [loss.link for loss in problem.losses], wild & ~usual
+            problem = of_numbers(data, replace(data.target, values=values), options, links)
+            rule_set = Induction(schema, problem, options, apply, progress).run(given)
     if wild.any():
+        held = problem.data.target.values
         warn(
-            f"Values of the target that lie far beyond all the others: {wild.sum():,}. The fit "
-            f"holds them within {tamed.values.min():.4g} and {tamed.values.max():.4g}."
+            f"Values of the target that lie far beyond all the others: {wild.sum():,}. The lines "
+            f"are fitted with them held within {held.min():.4g} and {held.max():.4g}."
         )
-    return rule_set
+    return finished(rule_set, schema, data)
 
 
-class _Induction:
+def _usual_under_a_rule(wild: np.ndarray, rule_set: RuleSet, data: Dataset) -> np.ndarray:
+    """The rows of the rules most of whose values are wild. Those are no errors."""
+    covers = masks([rule.conditions for rule in rule_set.rules if not rule.is_trend], data.features)
+    return np.any([mask for mask in covers if 2 * wild[mask].sum() > mask.sum() > 1], axis=0)
+
+
+class Induction:
     """One fit's stages, and what they share."""
 
     def __init__(
         self,
         schema: Schema,
+        problem: Problem,
         options: SearchOptions,
-        given: Sequence[Given],
-        rising: dict[int, int],
-        apply: Mapper,
-        progress: Progress,
-        data: Dataset,
-        observed: Dataset,
-        present: Sequence[int],
-        targets: Sequence[int],
+        apply: Mapper = map,
+        progress: Progress = no_progress,
     ) -> None:
-        """`observed` differs from `data` only by its wild values."""
-        self.schema, self.options, self.method = schema, options, method_of(options)
-        self.given, self.rising, self.apply = given, rising, apply
-        self.counted, self.data = data, replace(data, target=discounted(data.target))
-        self.observed, self.present, self.targets = observed.target, present, targets
+        self.schema, self.problem, self.options, self.apply = schema, problem, options, apply
+        self.method, self.rising = method_of(options), directions(schema, options.monotone)
         self._progress, self._done = progress, 0.0
+        self.null: Null | None = None
+        self.p_value, self.strongest, self.is_rough = math.nan, None, False
 
-    def run(self, empty: RuleSet) -> RuleSet:
-        """Fill in `empty`."""
-        options, method, varies = self.options, self.method, len(self.present) > 1
-        if not self.data.features.n_columns or not (varies or self.given):
-            return empty
-        self.given = [directed(each, self.data, self.present) for each in self.given]
-        for each in self.given:
+    def run(self, given: Sequence[Given]) -> RuleSet:
+        problem, options, method = self.problem, self.options, self.method
+        if not problem.data.features.n_columns or not (problem.losses or given):
+            return problem.empty
+        given = [directed(each, problem.data, problem.present) for each in given]
+        for each in given:
             check_direction(each, self.schema, self.rising)
-        self.search = self._search()
-        anchors = [adopt(each, self.search, self.schema, self.data.features) for each in self.given]
-        if not varies:
-            quality = Quality(method.quality, method.m, empty.prior)
-            rules = self._describe(anchors, quality)
-            return empty.with_rules([replace(rule, weight=0.0) for rule in rules], empty.intercepts)
+        self.prepare()
+        anchors = [adopt(each, self.search, self.schema, problem.data.features) for each in given]
+        if not problem.losses:
+            rules = [replace(rule, weight=0.0) for rule in self._described(anchors)]
+            return problem.empty.with_rules(rules, problem.empty.intercepts)
 
-        null, strongest = next((each.null for each in self.given if each.null), None), None
-        is_unmeasured = null is None and any(each.steps for each in self.given)
-        if method.quality != "evd":
-            null = None
-        elif options.search or is_unmeasured:
-            null, best_p, strongest = self._test()
-            empty = replace(empty, p_value=best_p if options.search else math.nan)
-        empty = replace(empty, null=null)
-        if not options.search or empty.p_value > (options.alpha or 1):
-            if not anchors:
-                return empty
-            self.targets, strongest = [], None
+        if method.quality == "evd":
+            self.null = next((each.null for each in given if each.null), None)
+            if options.search or (self.null is None and any(each.steps for each in given)):
+                self._test(is_first=True)
+        sides = problem.sides if options.search and not self.p_value > (options.alpha or 1) else ()
+        if not (sides or anchors):
+            return self._record()
 
-        quality = Quality(method.quality, method.m, empty.prior, null)
-        if method.covering == "keep":
-            source: Source = Residuals(self.search, self.targets, self.apply)
-        elif method.combine == "first":
-            return self._first_rules(empty, self._describe(self._cover(quality), quality))
-        else:
-            pool, totals = self._cover(quality), self.data.target.totals
-            source = Pool([r for r in pool if is_richer(self._counts(r), totals, r.target)])
-        return self._finish(empty, self._weigh(source, quality, anchors, strongest), quality)
+        supply: Supply = Residuals(self.search, self.apply)
+        if covering := problem.covering:
+            limit = options.max_rules if method.combine == "first" else None
+            found = covering.rules(self.search, self.quality, sides, limit, self._stage(0.6))
+            if method.combine == "first":
+                return self._first_rules(self._described(found))
+            supply = Pool([rule for rule in found if covering.is_richer(self.search, rule)])
+        limits = Limits(self.search, problem.observed, options.min_covered, method.min_positives)
+        setting = Setting(self.search, supply, sides, limits, options.max_rules, self._ticker(0.9))
+        return self._weighed(Tiers(setting, Columns.of(self.search), problem.brevity, anchors))
 
-    def _search(self) -> Search:
-        options, features = self.options, self.data.features
-        bins, trends = bin_features(features, self.apply, self._stage(0.05)), None
-        if isinstance(options, RuleRegressionOptions):
-            columns = enumerate(self.schema.features)
-            skipped = {at for at, each in columns if each.ordered or not options.trends}
-            trends = Trends(bins, features, skipped, self.rising)
-        # What is left of a row's weight within its group, at most.
-        worth = float(np.max(self.data.weights / self.counted.weights))
-        return Search(
-            bins,
-            options.beam_width,
-            options.max_rule_length,
-            options.min_covered * worth,
-            not options.restrict_equality,
-            not options.restrict_equality and self.method.covering == "keep",
-            self.method.min_positives * worth,
-            self.rising,
-            trends,
-        )
+    @property
+    def quality(self) -> Quality:
+        return Quality(self.method.quality, self.method.m, self.problem.empty.prior, self.null)
 
-    def _test(self) -> tuple[Null, float, Found | None]:
-        """The null, the model's p-value, and the rule that has it."""
-        options, seed = self.options, seed_of(self.options.random_state)
-        outcomes = self.data.target.scores() if self.schema.is_numeric else self.data.target
-        pooled = is_large(self.data.n_rows, len(self.targets))
-        while True:
-            null = fit_null(
-                self._null_search(), outcomes, self.targets, options.n_permutations, seed,
-                options.n_jobs, self._stage(0.2 if pooled else 0.4), pooled,
-            )  # fmt: skip
-            best_p, strongest = Gate(self.search, outcomes, null).strongest(
-                self.targets, self.method.covering == "keep", self.apply, lambda: self._stage(0.02)
+    def prepare(self) -> None:
+        """The search, and the shuffles that its null is made of."""
+        problem, options, features = self.problem, self.options, self.problem.data.features
+        bins = bin_features(features, self.apply, self._stage(0.05))
+        columns = enumerate(self.schema.features)
+        skipped = {at for at, each in columns if each.ordered or not has_trends(options)}
+        trends = Trends(bins, features, skipped, self.rising, len(problem.present) > 2)
+        allows_unequal, weights = not options.restrict_equality, problem.observed.weights
+        self.search = search = Search(
+            bins, options.beam_width, options.max_rule_length, options.min_covered, allows_unequal,
+            allows_unequal and not problem.covering, self.method.min_positives, self.rising, trends,
+        )  # fmt: skip
+        if problem.losses:
+            # The limits are in the user's weights, and a search counts a row's evidence. A covering
+            # holds to the search's limits. Otherwise they must lose no rule, and `Limits` decides.
+            outcomes, resampling = problem.outcomes, problem.outcomes.resampling()
+            worth = np.max if problem.covering else np.min
+            self.search = search.scaled(worth(outcomes.target.weights / weights))
+            shuffled = search.scaled(worth(resampling.shuffler.target.weights / weights))
+            seed = seed_of(options.random_state)
+            self.shuffles = Shuffles(shuffled, resampling, problem.sides, seed, options.n_jobs)
+
+    def _test(self, is_first: bool) -> None:
+        """Draw the null, as roughly as leaves the model's p-value in no doubt."""
+        problem, most = self.problem, self.options.n_permutations
+        n_rows, plans = problem.data.n_rows, [(most, False)]
+        if is_large(n_rows, len(problem.sides)):
+            plans.insert(0, (most, True))
+        elif is_first and n_rows >= MANY_ROWS and most > _FIRST_SHUFFLES and not problem.covering:
+            plans.insert(0, (_FIRST_SHUFFLES, False))
+        for shuffles, is_pooled in plans:
+            progress = self._stage(0.4 if shuffles == most and not is_pooled else 0.15)
+            self.null = self.shuffles.null(shuffles, is_pooled, progress)
+            self.is_rough = shuffles < most
+            p_value, self.strongest = Gate(self.search, problem.outcomes, self.null).strongest(
+                problem.sides, not problem.covering, self.apply, lambda: self._stage(0.02)
             )
-            if not pooled or best_p < BEYOND_DOUBT:
-                return null, best_p, strongest
-            pooled = False
+            self.p_value = p_value if self.options.search else math.nan
+            if p_value < BEYOND_DOUBT:
+                return
 
-    def _null_search(self) -> Search:
-        """In the null, a copy that stands for many rows counts as one."""
-        target, search = self.data.target, self.search
-        if target.repeats is None or target.groups is not None:
-            return search
-        many = target.repeats.mean()
-        return replace(
-            search, min_covered=search.min_covered / many, min_positives=search.min_positives / many
-        )
+    def _chance(self, anchors: Sequence[Found]) -> Chance | None:
+        if self.method.quality != "evd" or self.problem.covering:
+            return None
+        written = sum(line.given.tries for line in anchors if line.given and not line.length)
+        alpha = self.options.alpha or _NOMINAL_ALPHA
+        return Chance(self.null, alpha, len(self.problem.present), written)
 
-    def _empty_model(self, ridge: float) -> Model:
-        if self.search.trends:
-            return LeastSquares(self.data.target, self.search.trends)
-        return Softmax(self.data.target, self.present, ridge)
+    def _choose(self, tiers: Tiers) -> Chosen:
+        chosen = tiers.choose(self.problem.losses, chance := self._chance(tiers.anchors))
+        if tiers.anchors or not (self.strongest and self.options.alpha):
+            return chosen
+        describer = self._describer()
+        if any(describer.p_value(line) <= self.options.alpha for line in tiers.in_order(chosen)):
+            return chosen
+        tiers.anchors = [
+            self.strongest
+        ]  # a model that passed the test should show a line that does
+        return tiers.choose([chosen.model.loss], chance)
 
-    def _weigh(
-        self, source: Source, quality: Quality, anchors: Sequence[Found], strongest: Found | None
-    ) -> Weighted:
-        shared = self.targets, self.search, source, quality.null, self.options
-        tiers, alpha = Tiers(self._empty_model, *shared, self._ticker(0.9)), self.options.alpha
-        weighted = tiers.run(anchors)
-        if self.data.target.groups is not None:
-            # Strong rules can hide how much a group's rows share, so measure that again.
-            counted = self.counted.target
-            again = discounted(counted, counted.residual_correlation(weighted.predictions))
-            if again.totals.sum() < 0.9 * self.data.target.totals.sum():
-                self.data = replace(self.data, target=again)
-                weighted = tiers.run(anchors)
-        if strongest is None or alpha is None or anchors:
-            return weighted
-        describer = self._describer(quality)
-        if any(describer.p_value(rule) <= alpha for rule in weighted.weights):
-            return weighted
-        return tiers.run([strongest])  # a model that passed the test should show a rule that does
+    def _judge(self, tiers: Tiers, chosen: Chosen) -> dict[Found, float]:
+        chance = self._chance(tiers.anchors)
+        assert chance is not None
+        p_values = tiers.judge(chosen, chance)
+        low, high = chance.alpha / _FIRST_SHUFFLES, min(chance.alpha * _FIRST_SHUFFLES, 1)
+        if self.is_rough and any(low < p_value < high for p_value in p_values.values()):
+            self._test(is_first=False)
+            return self._judge(tiers, chosen)
+        if chance.has_doubted:
+            warn_of_series(self.problem.observed)
+        return p_values
 
-    def _finish(self, empty: RuleSet, weighted: Weighted, quality: Quality) -> RuleSet:
-        """The rules with their weights and tests."""
-        model, weights, p_values = weighted.model, weighted.weights, weighted.p_values
-        if self.method.covering == "keep":
-            quality = replace(quality, unexplained=weighted.unexplained)
-        sound = {
-            r for r, p in p_values.items() if p <= (self.options.alpha or 0) and weights.get(r)
-        }
-        left = (
-            self.data.target.outcomes - model.predictions()[UP] if self.schema.is_numeric else None
-        )
-        rules = self._describe(list(weights), quality, sound, left)
-        amounts = model.amounts() if self.schema.is_numeric else {}
-        for index, (found, weight) in enumerate(weights.items()):
-            own: dict[str, Any] = {"weight": weight} if self.method.combine == "weights" else {}
-            if self.schema.is_numeric:
-                amount, error = amounts[found] if weight else (-0.0 if found.target else 0.0, 0.0)
-                span = rules[index].conditions[0] if found.is_trend else None
-                units = span.high - span.low if span else 1
-                own = {"weight": amount / units, "error": error / units}
-            if tests_soundness(self.options):
-                own |= {"conditional_p": p_values.get(found, 1.0), "sound": found in sound}
-            rules[index] = replace(rules[index], **own)
+    def _weighed(self, tiers: Tiers) -> RuleSet:
+        """The lines with their weights and tests."""
+        chosen, options = self._choose(tiers), self.options
+        lines, p_values, sound = tiers.in_order(chosen), {}, set()
+        if tests_soundness(options):
+            p_values = self._judge(tiers, chosen)
+            sound = {line for line, p_value in p_values.items() if p_value <= (options.alpha or 0)}
+            lines = [
+                line for line in p_values if line in sound or line.given or not options.sound_only
+            ]
+        weights, model = tiers.weigh(chosen, lines, self.null), chosen.model
+        sound &= {line for line, weight in weights.items() if weight}
+        unexplained = None if self.problem.covering else chosen.unexplained
+        rules = self._described(list(weights), model=model, sound=sound, unexplained=unexplained)
+        if tests_soundness(options):
+            rules = [
+                replace(rule, conditional_p=p_values.get(line, 1.0), sound=line in sound)
+                for line, rule in zip(weights, rules, strict=True)
+            ]
         if self.method.combine == "first":
-            return self._first_rules(empty, rules)
-        return empty.with_rules(rules, model.intercepts)
+            return self._first_rules([replace(rule, weight=math.nan) for rule in rules])
+        record = self._record()
+        predictor = replace(record.predictor, link=model.loss.link, floor=model.loss.floor)
+        return replace(record, predictor=predictor).with_rules(rules, model.intercepts())
 
-    def _counts(self, rule: Found) -> np.ndarray:
-        return self.data.target.counts(self.search.mask(rule.cover))
+    def _record(self) -> RuleSet:
+        """The empty model, with its test."""
+        record = replace(self.problem.empty, null=self.null, p_value=self.p_value)
+        if self.strongest and not self.problem.brevity:
+            return replace(record, strongest=self._describer().describe(self.strongest))
+        return record
+
+    def _first_rules(self, rules: list[Rule]) -> RuleSet:
+        """Where no rows were removed there are no turns to keep, so the surest rule is first."""
+        if self.method.covering != "remove":
+            rules.sort(key=lambda rule: (not rule.sound, -rule.probability))
+        covered = np.zeros(self.problem.data.n_rows, dtype=bool)
+        for mask in masks([rule.conditions for rule in rules], self.problem.data.features):
+            covered |= mask
+        uncovered = self.problem.observed.counts(~covered)
+        return replace(self._record().with_rules(rules, None), uncovered=uncovered)
+
+    def _describer(self, **fitted: Model | set[Found] | float | None) -> Describer:
+        return Describer(self.schema, self.search, self.problem, self.quality, **fitted)  # type: ignore[arg-type]
+
+    def _described(
+        self, lines: Sequence[Found], **fitted: Model | set[Found] | float | None
+    ) -> list[Rule]:
+        rules = self.apply(self._describer(**fitted).describe, lines)
+        return collect(rules, len(lines), self._stage(1.0))
 
     def _ticker(self, share: float) -> Callable[[], None]:
         """Progress for a stage whose number of steps is not known in advance."""
-        progress, ticks = self._stage(share), count()
-        return lambda: progress(1 - 0.5 ** (next(ticks) / (40 * max(len(self.targets), 1))))
+        start, ticks, n_sides = self._done, count(), max(len(self.problem.sides), 1)
+
+        def tick() -> None:
+            done = start + (1 - start) * share * (1 - 0.5 ** (next(ticks) / (40 * n_sides)))
+            self._done = max(self._done, done)
+            self._progress(self._done)
+
+        return tick
 
     def _stage(self, share: float) -> Progress:
         """Progress for the next stage, which takes `share` of what is left."""
         start, self._done = self._done, self._done + share * (1 - self._done)
         return part(self._progress, start, self._done)
-
-    def _cover(self, quality: Quality) -> list[Found]:
-        """Each class's rules in the order found. Under `max_rules`, the classes take turns."""
-        method, targets, progress = self.method, self.targets, self._stage(0.6)
-        cover = cover_by_removing if method.covering == "remove" else cover_by_weighting
-        limit = self.options.max_rules if method.combine == "first" else None
-        turns: list[tuple[int, Found]] = []
-        for done, target in enumerate(targets):
-            step = part(progress, done / len(targets), (done + 1) / len(targets))
-            turns += enumerate(islice(cover(self.search, self.data, quality, target, step), limit))
-        kept = sorted(turns, key=lambda turn: turn[0])[:limit]
-        return sorted((found for _, found in kept), key=lambda found: targets.index(found.target))
-
-    def _describer(self, quality: Quality, residuals: Any = None) -> Describer:
-        return Describer(self.schema, self.search, self.data, self.observed, quality, residuals)
-
-    def _describe(
-        self,
-        found: Sequence[Found],
-        quality: Quality,
-        sound: Container[Found] = (),
-        residuals: Any = None,
-    ) -> list[Rule]:
-        describer = self._describer(quality, residuals)
-        rules = self.apply(lambda rule: describer.describe(rule, rule in sound), found)
-        return collect(rules, len(found), self._stage(1.0))
-
-    def _first_rules(self, empty: RuleSet, rules: list[Rule]) -> RuleSet:
-        """Where no rows were removed there are no turns to keep, so the surest rule is first."""
-        if self.method.covering != "remove":
-            rules.sort(key=lambda rule: (not rule.sound, -rule.probability))
-        covered = np.zeros(self.data.n_rows, dtype=bool)
-        for mask in masks([rule.conditions for rule in rules], self.data.features):
-            covered |= mask
-        return replace(empty.with_rules(rules, None), uncovered=self.observed.counts(~covered))

@@ -17,6 +17,7 @@ from ..arguments import (
 from ..covering.quality import QUALITIES
 from ..data.constraints import CONSTRAINTS_DOC, Constrained
 from ..data.schema import Column
+from ..model.rules import LINKS
 
 COVERINGS = ("keep", "weighted", "remove")
 COMBINATIONS = ("weights", "first")
@@ -48,6 +49,8 @@ _SHARED_DOC = f"""beam_width : int
         Rules to keep: texts as we print them, or members of a model's `rules`.
     search : bool
         False only fits the weights of the given rules.
+    trends : bool
+        Allow lines whose effect grows with each unit of a numeric feature.
     {CONSTRAINTS_DOC}"""
 
 
@@ -67,6 +70,7 @@ class SearchOptions(Constrained):
     sound_only: bool = False
     given: Sequence[Any] | None = None
     search: bool = True
+    trends: bool = True
 
     def _check_arguments(self) -> None:
         self._check_constraints()
@@ -78,7 +82,7 @@ class SearchOptions(Constrained):
         check_integer("n_permutations", self.n_permutations, MIN_PERMUTATIONS, MAX_PERMUTATIONS)
         check_integer("random_state", self.random_state, 0, math.inf, optional=True)
         check_jobs(self.n_jobs)
-        for name in "restrict_equality", "sound_only", "search":
+        for name in "restrict_equality", "sound_only", "search", "trends":
             check_choice(name, getattr(self, name), (False, True))
         if isinstance(self.given, str) or not isinstance(self.given, Collection | None):
             raise ValueError(f"given must be a list of rules, or None; got {self.given!r}")
@@ -94,16 +98,16 @@ class RuleRegressionOptions(SearchOptions):
     __doc__ = f"""
     Parameters
     ----------
-    trends : bool
-        Allow lines that add an amount for each unit of a numeric feature.
+    link : "auto", "identity" or "log"
+        Whether the lines add up or multiply. "auto" takes the one that fits better.
     {_SHARED_DOC}
     """
 
-    trends: bool = True
+    link: str = "auto"
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
-        check_choice("trends", self.trends, (False, True))
+        check_choice("link", self.link, ("auto", *LINKS))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -176,6 +180,12 @@ def method_of(options: SearchOptions) -> Method:
     if isinstance(options, RuleOptions):
         return Method(*(getattr(options, name) for name in Method._fields))
     return Method()
+
+
+def has_trends(options: SearchOptions) -> bool:
+    """Only weights that add up can hold a trend, and only the search of residuals finds one."""
+    method = method_of(options)
+    return options.trends and method.covering == "keep" and method.combine == "weights"
 
 
 def tests_soundness(options: SearchOptions) -> bool:

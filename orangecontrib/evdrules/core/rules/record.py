@@ -45,6 +45,7 @@ class RuleSet:
     mean: float = math.nan  #: of a numeric target; with exposure, the rate of all the rows
     spread: Spread | None = None  #: of its residuals
     census: Census | None = None  #: None if it was saved before format 3
+    strongest: Rule | None = None  #: for subgroups: the one that has `p_value`. It is not saved.
 
     @classmethod
     def of(

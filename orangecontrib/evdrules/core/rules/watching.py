@@ -5,19 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arguments import seed_of
-from ..covering.covering import cover_by_removing, cover_by_weighting
 from ..covering.quality import Quality
 from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..model.conditions import Rule
-from ..search.null import null_sums
-from ..search.search import Beams, Found, pack
-from ..stats.resampling import Shuffler
+from ..search.search import Beams, Found
+from ..search.sums import pack
+from ..stats.means import per_unit
 from ..tasks import no_progress
 from .describing import Describer
-from .induction import searches_of
+from .induction import Induction
 from .options import RuleOptions, RuleRegressionOptions, method_of
+from .problems import problem_of
 from .record import RuleSet
 
 
@@ -51,22 +50,27 @@ class Replay:
         names = {each.name for each in fields(kind)}
         self.options = kind(**{k: v for k, v in rule_set.arguments.items() if k in names})
         self.method, self._rule_set = method_of(self.options), rule_set
-        self.data, self._search, self._null_search = searches_of(schema, data, self.options)
+        self._problem = problem = problem_of(schema, data, self.options, ())
+        (fit := Induction(schema, problem, self.options)).prepare()
+        self._search, self._shuffles = fit.search, fit.shuffles
+        self.data = problem.covering.data if problem.covering else problem.data
         plain = Quality("relative-frequency", 0, rule_set.prior)
-        self._describer = Describer(schema, self._search, self.data, self.data.target, plain)
+        self._describer = Describer(schema, self._search, problem, plain)
         self._is_numeric = schema.is_numeric
 
     def beams(self, target: int, shuffle: int | None) -> tuple[Any, list[Entry]]:
         """The outcomes, real or as the null's shuffle of that index has them, and their beams."""
-        outcomes = self.data.target.scores() if self._is_numeric else self.data.target
-        search = self._search if shuffle is None else self._null_search
-        if shuffle is not None:
-            rng = np.random.default_rng([seed_of(self.options.random_state), shuffle])
-            outcomes = Shuffler(outcomes)(rng)
-        sums = null_sums(outcomes, target, pack(outcomes.weights, outcomes.weights))
-        beams = search.run(*sums, target=target)
+        if shuffle is None:
+            outcomes, search = self._problem.outcomes.target, self._search
+            outcomes = per_unit(outcomes).standardised() if self._is_numeric else outcomes
+            sums = self._problem.outcomes.first_sums(target)
+        else:
+            resampling, search = self._shuffles.resampling, self._shuffles.search
+            outcomes = resampling.draw(self._shuffles.seed, shuffle)
+            sums = resampling.sums(outcomes, target, pack(outcomes.weights, outcomes.weights))
+        beams = search.run(sums, target=target)
         entries = self._entries(beams, target)
-        trends = search.trends.best(beams, sums.stats, target, 1) if search.trends else []
+        trends = search.trends.best(beams.root, sums, target, 1) if search.trends else []
         entries += [self._entry(found, lrs) for found, lrs in trends]
         return outcomes, _ranked(entries)
 
@@ -78,10 +82,11 @@ class Replay:
             if next(turns) == index:
                 raise _Reached(Turn(shares * 1.0, _ranked(self._entries(beams, target, chosen))))
 
-        cover = cover_by_removing if method.covering == "remove" else cover_by_weighting
+        covering = self._problem.covering
+        assert covering is not None
         quality = Quality(method.quality, method.m, rule_set.prior, rule_set.null)
         try:
-            for _ in cover(self._search, self.data, quality, target, no_progress, watch):
+            for _ in covering.cover(self._search, self.data, quality, target, no_progress, watch):
                 pass
         except _Reached as reached:
             return reached.args[0]
@@ -94,7 +99,7 @@ class Replay:
         ]
 
     def _entry(self, found: Found, score: float, is_chosen: bool = False) -> Entry:
-        rule, rows = self._describer.describe(found, False), self._search.mask(found.cover)
+        rule, rows = self._describer.describe(found), self._search.mask(found.cover)
         return Entry(found.length, rule, rows, float(score), sum(found.freedoms), is_chosen)
 
 

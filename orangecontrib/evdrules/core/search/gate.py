@@ -4,66 +4,81 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol
 
-from ..additive.candidates import refinements
-from ..data.targets import Numbers
-from ..stats.means import mean_lrs
+import numpy as np
+
 from ..tasks import Mapper, Progress, collect
-from .null import Null, null_sums
-from .search import Found, Search, pack
+from .null import Null, Resampling
+from .search import Found, Search
+from .sums import Sums
 
 BEYOND_DOUBT = 1e-6  #: a p-value that needs no closer look
 
 Tested = tuple[float, Found]
 
 
+class Outcomes(Protocol):
+    """The target, as the null and the gate see it. `additive.losses.Loss` explains the members."""
+
+    target: Any
+
+    def resampling(self) -> Resampling: ...
+
+    def first_sums(self, side: int) -> Sums: ...
+
+    def lrs(self, column: np.ndarray, side: int) -> float: ...
+
+
+def lrs_of(line: Found, search: Search, outcomes: Outcomes) -> float:
+    """A line's evidence on its own; 0 if its rows lean the other way."""
+    lrs = outcomes.lrs(search.column(line), line.target)
+    return max(-lrs if line.falling else lrs, 0.0)
+
+
 @dataclass
 class Gate:
-    """`outcomes` are those that the null shuffled."""
-
     search: Search
-    outcomes: Any
+    outcomes: Outcomes
     null: Null
 
-    def __post_init__(self) -> None:
-        self._weights = pack(self.outcomes.weights, self.outcomes.weights)
-
     def strongest(
-        self, targets: Sequence[int], with_pairs: bool, apply: Mapper, stage: Callable[[], Progress]
+        self, sides: Sequence[int], with_pairs: bool, apply: Mapper, stage: Callable[[], Progress]
     ) -> tuple[float, Found | None]:
-        """The model's p-value, which is a permutation test, and the rule that has it."""
-        best: tuple[float, Found | None] = 1.0, None
+        """The model's p-value, which is a permutation test, and the line that has it."""
+        best: tuple[float, Found | None] = math.inf, None
         for search in [self._beam, self._pairs][: 1 + with_pairs]:
             if best[0] > BEYOND_DOUBT:
-                found = collect(apply(search, targets), len(targets), stage())
+                found = collect(apply(search, sides), len(sides), stage())
                 best = min([best, *chain(*found)], key=lambda pair: pair[0])
-        return best
+        return min(best[0], 1.0), best[1]
 
-    def _beam(self, target: int) -> list[Tested]:
-        sums = null_sums(self.outcomes, target, self._weights)
-        beams = self.search.run(*sums, target=target)
-        found = [
-            (beams.found(target, index, place), lrs)
-            for index, place in enumerate(beams.scores.argmax(axis=1))
-            if (lrs := beams.scores[index, place]) > 0
-        ]
+    def _beam(self, side: int) -> list[Tested]:
+        sums = self.outcomes.first_sums(side)
+        beams = self.search.run(sums, target=side)
+        # The rows' own variance can change the order of the single conditions.
+        cells = [(0, place) for place in range(beams.scores.shape[1])]
+        cells += list(enumerate(beams.scores.argmax(axis=1).tolist()))[1:]
+        found = [(beams.found(side, *at), beams.scores[at]) for at in cells if beams.scores[at] > 0]
         if self.search.trends:
-            found += self.search.trends.best(beams, sums.stats, target, 1)
-        return [self._test(rule, lrs) for rule, lrs in found]
+            found += self.search.trends.best(beams.root, sums, side, 1)
+        return self._tested(found)
 
-    def _pairs(self, target: int) -> list[Tested]:
+    def _pairs(self, side: int) -> list[Tested]:
         """The null never tries the halves, so they pay for their number as well."""
-        halves, sums = self.search.halves(target), null_sums(self.outcomes, target, self._weights)
-        extra = 4 * math.log(max(len(halves), 1))
-        return [
-            self._test(rule, 2 * gain - sum(rule.freedoms), extra)
+        halves, sums = self.search.halves(side), self.outcomes.first_sums(side)
+        found = [
+            (line, 2 * gain - sum(line.freedoms))
             for half in halves
-            for rule, gain in refinements(self.search, half, sums)
+            for line, gain in self.search.refinements(half, sums)
         ]
+        best = sorted(found, key=lambda pair: -pair[1])[: self.search.beam_width]
+        return self._tested(best, 4 * math.log(max(len(halves), 1)))
 
-    def _test(self, rule: Found, lrs: float, extra: float = 0.0) -> Tested:
-        if isinstance(self.outcomes, Numbers):  # shuffling hides that some rows vary more
-            own = mean_lrs(self.outcomes, self.search.column(rule))
-            lrs = min(lrs, own - sum(rule.freedoms))
-        return self.null.p_value(lrs - extra, rule.target, len(rule.steps)), rule
+    def _tested(self, found: list[tuple[Found, float]], extra: float = 0.0) -> list[Tested]:
+        """The search takes the rows for plain ones, so each line is held to its own evidence."""
+        tested = []
+        for line, lrs in found:
+            own = min(lrs, lrs_of(line, self.search, self.outcomes) - sum(line.freedoms))
+            tested.append((self.null.p_value(own - extra, line.target, len(line.steps)), line))
+        return tested

@@ -1,8 +1,10 @@
-"""What the compiled search maximises, as a function of a rule's sums. See `beam` for pairs."""
+"""What the compiled search maximises, as a function of a rule's sums.
+
+`stats` pairs are (positives, rows); or for RESIDUAL and MEAN, (residual, curvature).
+"""
 
 import math
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,17 +25,21 @@ class Goal(NamedTuple):
     measure: int
     stat_unit: float  #: the value of 1 in a `stats` pair
     size_unit: float
-    total_stat: int
-    total_size: int
+    all_positives: float
     total: float  #: of the second number of `stats`
     prior: float  #: the first number's total over that
     spread: float  #: the variance that one unit of the second number stands for
+    damping: float
     min_covered: float
     min_positives: float
+
+
+class Estimate(NamedTuple):
+    """For the paper's measures, which are compiled only once a search has one of these."""
+
     m: float
     m_prior: float
-    allow_unequal: bool
-    allow_sets: bool
+    mu: np.ndarray  #: by length, from 0
 
 
 @helper
@@ -50,6 +56,62 @@ def deviance(excess: float, variance: float, room: float) -> float:
     if excess < room:
         result += (room - excess) * math.log1p(-excess / room)
     return 2 * result
+
+
+@helper
+def score_of(stat: int, size: int, floor: float, goal: Goal, estimate: Any, at: int) -> float:
+    """The quality of a rule of length `at` + 1; or if it cannot exceed `floor`, any below that."""
+    first, second = (stat >> 32) * goal.stat_unit, (stat & LOW) * goal.stat_unit
+    covered, positives = (size & LOW) * goal.size_unit, (size >> 32) * goal.size_unit
+    prior, rest = goal.prior, goal.total - second
+    is_small = covered < goal.min_covered or 0 < goal.min_positives > positives
+    if is_small or second <= 0 or rest <= 0:
+        return -math.inf
+    if estimate is not None:
+        return _estimated(first, second, goal, estimate, at)
+    excess = first - second * prior
+    if excess <= 0 or goal.measure == MEAN:  # without an excess, it may yet lead to a rule
+        variance = second * rest * goal.spread + goal.damping * goal.total
+        return excess * abs(excess) * goal.total / variance
+    if goal.measure == RESIDUAL:
+        room, other_room = covered - positives + excess, goal.all_positives - positives + excess
+    else:
+        # A bound: χ² with, on each side, the least variance between prior and share.
+        others = rest * prior - excess
+        inside = min(second * goal.spread, first * (second - first) / second)
+        outside = min(rest * goal.spread, others * (rest - others) / rest)
+        if outside > 0 and excess * excess * (inside + outside) < floor * inside * outside:
+            return -math.inf
+        room, other_room = second * (1 - prior), rest * prior
+    inside = deviance(excess, second * goal.spread, room)
+    return inside + deviance(excess, rest * goal.spread, other_room)
+
+
+@helper
+def may_exceed(stat: int, floor: float, goal: Goal) -> bool:
+    """Most candidates end here, with no division: an LRS is at most twice Pearson's χ²."""
+    first, second = (stat >> 32) * goal.stat_unit, (stat & LOW) * goal.stat_unit
+    if goal.measure > RESIDUAL or floor < 0:
+        return goal.measure != EVD or first > (floor - 1e-10) * second
+    excess = first - second * goal.prior
+    return (
+        2 * excess * abs(excess) * goal.total > floor * second * (goal.total - second) * goal.spread
+    )
+
+
+@helper
+def _estimated(first: float, second: float, goal: Goal, estimate: Any, at: int) -> float:
+    total, prior = goal.total, goal.prior
+    if goal.measure == M_ESTIMATE:  # of equal rules, the more general wins
+        share = (first + estimate.m * estimate.m_prior) / (second + estimate.m)
+        return share + 1e-10 * second / total
+    excess = first - second * prior
+    if excess <= 0:
+        return first / second
+    lrs = _lrs(excess, second, total, prior)
+    standardised = (lrs - estimate.mu[at]) / PAPER_BETA
+    excess = _corrected_excess(excess, second, total, prior, lrs, standardised)
+    return prior + excess / second + 1e-10 * lrs / (1 + lrs)
 
 
 @helper
@@ -85,58 +147,3 @@ def _corrected_excess(
             break
         excess += min(step, 0.9 * (observed - excess))
     return excess
-
-
-@partial(helper, forceinline=True)
-def score_of(stat: int, size: int, floor: float, goal: Goal, mu: float) -> float:
-    """A rule's quality. If it cannot exceed `floor`, any value that does not either."""
-    first, second = (stat >> 32) * goal.stat_unit, (stat & LOW) * goal.stat_unit
-    if goal.measure <= RESIDUAL and floor >= 0:
-        # Most candidates end here, with no logarithm: LRS is at most twice Pearson's χ².
-        excess = first - second * goal.prior
-        if 2 * excess * abs(excess) * goal.total <= floor * _variance(second, goal):
-            return -math.inf
-    if goal.measure == EVD and first <= (floor - 1e-10) * second:
-        return -math.inf
-    return _full_score(first, second, size, floor, goal, mu)
-
-
-@helper
-def _variance(second: float, goal: Goal) -> float:
-    """The variance of a rule's excess, times the total."""
-    return second * (goal.total - second) * goal.spread
-
-
-@helper
-def _full_score(
-    first: float, second: float, size: int, floor: float, goal: Goal, mu: float
-) -> float:
-    total, prior, rest = goal.total, goal.prior, goal.total - second
-    covered = (size & LOW) * goal.size_unit
-    if covered < goal.min_covered or second <= 0 or rest <= 0:
-        return -math.inf
-    if goal.min_positives > 0 and (size >> 32) * goal.size_unit < goal.min_positives:
-        return -math.inf
-    if goal.measure == M_ESTIMATE:  # of equal rules, the more general wins
-        return (first + goal.m * goal.m_prior) / (second + goal.m) + 1e-10 * second / total
-    excess = first - second * prior
-    if goal.measure == EVD:
-        if excess <= 0:
-            return first / second
-        lrs = _lrs(excess, second, total, prior)
-        excess = _corrected_excess(excess, second, total, prior, lrs, (lrs - mu) / PAPER_BETA)
-        return prior + excess / second + 1e-10 * lrs / (1 + lrs)
-    if excess <= 0 or goal.measure == MEAN:  # without an excess, it may yet lead to a rule
-        return excess * abs(excess) * total / _variance(second, goal)
-    if goal.measure == LRS:
-        # A tighter bound: χ² with, on each side, the least variance between prior and share.
-        others = rest * prior - excess
-        inside = min(second * goal.spread, first * (second - first) / second)
-        outside = min(rest * goal.spread, others * (rest - others) / rest)
-        if outside > 0 and excess * excess * (inside + outside) < floor * inside * outside:
-            return -math.inf
-        return _lrs(excess, second, total, prior)
-    positives = (size >> 32) * goal.size_unit
-    all_positives = (goal.total_size >> 32) * goal.size_unit
-    inside = deviance(excess, second, covered - positives + excess)
-    return inside + deviance(excess, rest, all_positives - positives + excess)

@@ -2,9 +2,10 @@
 
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from ..jit import kernel
 from ..model.conditions import Condition
 from . import beam, measures
 from .binning import RUN_END, Bins
-from .measures import LOW
 from .steps import (
     ABOVE,
     AT_MOST,
@@ -36,81 +36,35 @@ from .steps import (
     halving,
     opposite,
 )
+from .sums import Sums, unpack
 
 if TYPE_CHECKING:
     from ..rules.given import Given
     from .trends import Trends
 
 KNOT_FREEDOM = 2.0
+_VARIANTS, _TRENDS, _LEAST_LRS = 2, 6, 0.5  # of the leads
 _MAX_HALVED = 50
 _CACHED_WORDS = 2_000_000
-
-
-class Pairs(NamedTuple):
-    """Two numbers a row, in fixed point, packed as the kernel sums them."""
-
-    packed: np.ndarray
-    unit: float
-    total: int
-
-    def where(self, positive: np.ndarray) -> "Pairs":
-        """These pairs, with the first number zeroed outside the mask `positive`."""
-        packed = np.empty_like(self.packed)
-        return Pairs(packed, self.unit, _keep_first(self.packed, positive, packed))
-
-
-@kernel
-def _keep_first(pairs: np.ndarray, keep: np.ndarray, result: np.ndarray) -> int:
-    total = 0
-    for row in range(len(pairs)):
-        result[row] = pairs[row] & ((-np.int64(keep[row]) << 32) | LOW)
-        total += result[row]
-    return total
-
-
-def pack(first: np.ndarray, second: np.ndarray) -> Pairs:
-    """Pack a signed number and one that is not negative. Whole numbers stay exact."""
-    largest_sum = max(np.abs(first).sum(), second.sum(), 1e-30)
-    unit = 2.0 ** (math.ceil(math.log2(largest_sum)) - 30)
-    packed = np.empty(len(first), dtype=np.int64)
-    return Pairs(packed, unit, _pack(first, second, 1 / unit, packed))
-
-
-@kernel
-def _pack(first: np.ndarray, second: np.ndarray, scale: float, packed: np.ndarray) -> int:
-    total = 0
-    for row in range(len(packed)):
-        packed[row] = np.int64(np.rint(first[row] * scale)) << 32
-        packed[row] += np.int64(np.rint(second[row] * scale))
-        total += packed[row]
-    return total
-
-
-def unpack(packed: Any, unit: float) -> tuple[Any, Any]:
-    """The two numbers of a pair, or of an array of pairs."""
-    return (packed >> 32) * unit, (packed & LOW) * unit
-
-
-class Sums(NamedTuple):
-    """What a search sums, and the measure that it makes of that."""
-
-    measure: int
-    stats: Pairs
-    sizes: Pairs | None = None
 
 
 class Beams(NamedTuple):
     """The best rules of each length, indexed [length - 1, place]."""
 
     scores: np.ndarray  #: -inf where there is no rule
-    steps: np.ndarray
+    rules: np.ndarray  #: each one's last step, and then its parent's place
     covers: np.ndarray  #: bitsets of rows
-    sums: np.ndarray  #: each rule's sum of the `stats` pairs, and of the `sizes` pairs
     root: np.ndarray  #: per stored bin: the sum of the `stats` pairs of all the rows searched
 
+    def steps(self, index: int, place: int) -> list[list[int]]:
+        steps = []
+        for length in range(index, -1, -1):
+            *step, place = self.rules[length, place, : beam.PARENT + 1].tolist()
+            steps.append(step)
+        return steps[::-1]
+
     def found(self, target: int, index: int, place: int) -> "Found":
-        steps = self.steps[index, place, : index + 1]
-        return Found(target, steps.copy(), self.covers[index, place].copy())
+        return Found(target, np.array(self.steps(index, place)), self.covers[index, place].copy())
 
     def ranked(self) -> list[tuple[int, int]]:
         """The rules' indices, best first; of equal ones, the shortest first."""
@@ -119,9 +73,9 @@ class Beams(NamedTuple):
         return [divmod(int(each), self.scores.shape[1]) for each in found]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Found:
-    """A rule as the search returns it."""
+    """A line as the search returns it. It is never changed."""
 
     target: int
     steps: np.ndarray
@@ -130,42 +84,42 @@ class Found:
     turn: tuple[np.ndarray, np.ndarray] | None = None
     given: "Given | None" = None  #: if the user brought it
     knots: int = 0  #: how many ends of a trend's range were chosen within the column's
+    falling: bool = False  #: whether it is a trend that lowers its class's score
 
-    @cached_property
-    def is_trend(self) -> bool:
-        return len(self.steps) == 1 and int(self.steps[0, TEST]) == TREND
+    code: bytes = field(init=False)  #: the same for lines of the same steps
+    columns: tuple[int, ...] = field(init=False)  #: per step
+    tests: tuple[int, ...] = field(init=False)
+    is_trend: bool = field(init=False)
+    #: Per step: the LRS that the choice of a set or a range accounts for.
+    freedoms: list[float] = field(init=False)
+    size: int = field(init=False)  #: the number of its rows
+    _checksum: int | None = field(init=False, default=None)
 
-    @cached_property
-    def code(self) -> bytes:
-        """The same for rules of the same steps."""
-        return self.steps.tobytes()
+    def __post_init__(self) -> None:
+        steps = self.steps.tolist()
+        self.columns, self.tests = (
+            tuple([s[COLUMN] for s in steps]),
+            tuple([s[TEST] for s in steps]),
+        )
+        self.code, self.is_trend = self.steps.tobytes(), self.tests == (TREND,)
+        self.freedoms = [KNOT_FREEDOM * self.knots] if self.is_trend else list(map(freedom, steps))
+        self.size = count_rows(self.cover)
 
     @property
     def length(self) -> int:
         """The steps of the search that found it; 0 for a rule that was written in advance."""
         return self.given.steps if self.given else len(self.steps)
 
-    @cached_property
-    def columns(self) -> set[int]:
-        return set(self.steps[:, 0].tolist())
-
-    @cached_property
-    def freedoms(self) -> list[float]:
-        """Per step: the LRS that the choice of a set or a range accounts for."""
-        if self.knots:
-            return [KNOT_FREEDOM * self.knots]
-        tests = enumerate(self.steps[:, TEST].tolist())  # most steps are not worth a call
-        return [0.0 if AT_MOST <= test < IN else freedom(self.steps[at]) for at, test in tests]
-
-    @cached_property
-    def size(self) -> int:
-        """The number of its rows."""
-        return count_rows(self.cover)
-
-    @cached_property
+    @property
     def key(self) -> tuple[int, int]:
-        """The same for rules of one class and the same rows."""
-        return self.target, zlib.crc32(self.code if self.is_trend else self.cover.data)
+        """The same for lines of one side and the same rows."""
+        if self._checksum is None:
+            self._checksum = zlib.crc32(self.code if self.is_trend else self.cover.data)
+        return self.target, self._checksum
+
+
+#: A line, and roughly what it would gain if the other weights stayed as they are.
+Lead = tuple[Found, float]
 
 
 @dataclass(frozen=True)
@@ -190,54 +144,78 @@ class Search:
 
     def run(
         self,
-        measure: int,
-        stats: Pairs,
-        sizes: Pairs | None = None,
+        sums: Sums,
         *,
         target: int = 0,
         rows: np.ndarray | None = None,
         within: np.ndarray | None = None,
         shape: tuple[int, int] | None = None,
-        m_estimate: tuple[float, float] = (0.0, 0.0),
-        mu: np.ndarray | None = None,
+        estimate: measures.Estimate | None = None,
     ) -> Beams:
         """Search among `rows` (a mask; the others' pairs must be zero).
 
-        `target` is the rules' class, which matters only to monotone columns.
+        `target` is the rules' side, which matters only to monotone columns.
         `within` is the bitset of a rule to refine, and `shape` another width and length.
-        `m_estimate` is m and its prior, and `mu` is the null's μ by length, for those measures.
         """
+        (measure, stats, sizes, damping), prior = sums, sums.prior
         n_kinds, sizes = (1, stats) if sizes is None else (2, sizes)
         width, length = shape or (self.beam_width, self.max_length)
-        first, total = unpack(stats.total, stats.unit)
-        prior = first / total if total else 0.0
         spread = 1.0 if measure in (measures.MEAN, measures.RESIDUAL) else prior * (1 - prior)
         goal = measures.Goal(
-            measure, stats.unit, sizes.unit, stats.total, sizes.total, total, prior, spread,
-            float(self.min_covered), float(self.min_positives), float(m_estimate[0]),
-            float(m_estimate[1]), self.allow_unequal, self.allow_sets,
+            measure, stats.unit, sizes.unit, unpack(sizes.total, sizes.unit)[0],
+            unpack(stats.total, stats.unit)[1], prior, spread, float(damping),
+            float(self.min_covered), float(self.min_positives),
         )  # fmt: skip
-        mu = np.zeros(length) if mu is None else mu
-        covers = np.empty((length + 1, width + 1, (self.n_rows + 63) // 64), dtype=np.uint64)
         start = within if rows is None else bitset_of(rows)
-        covers[0, 0] = self.all_rows if start is None else start
-        sums = np.empty((beam.ROOT + 1, width, n_kinds, len(self.bins.value)), dtype=np.int64)
-        # The shortlist is longer than the beam, since rules with the same rows count once.
-        scratch = (
-            np.empty(3 * width),
-            np.empty((3 * width, 7), dtype=np.int64),
-            np.empty((length + 1, width, 2), dtype=np.int64),
-            np.empty(self.n_rows, dtype=np.uint32),
-            np.empty((length + 1, width)),
-            np.empty((MAX_IN_SETS + 1, 4), dtype=np.int64),
-        )
-        steps = np.empty((length, width, length, 4), dtype=np.int64)
-        scores = np.full((length, width), -math.inf)
+        room = beam.room(self.bins, width, length, n_kinds)
+        room.covers[0, 0] = self.all_rows if start is None else start
+        room.rules[0, 0, beam.PARENT :] = -1, stats.total, sizes.total
+        allowed = self.allow_unequal, self.allow_sets, within is not None
         beam.beam_search(
-            self.bins, self._banned(target), stats.packed, sizes.packed, goal, mu,
-            within is not None, covers, sums, scratch, steps, scores,
-        )  # fmt: skip
-        return Beams(scores, steps, covers[1:], scratch[2][1:], sums[beam.ROOT, 0, 0])
+            self.bins,
+            self._banned(target),
+            stats.packed,
+            sizes.packed,
+            goal,
+            estimate,
+            allowed,
+            room,
+        )
+        return Beams(room.scores, room.rules[1:], room.covers[1:], room.sums[beam.ROOT, 0, 0])
+
+    def refinements(
+        self,
+        stem: Found,
+        sums: Sums,
+        rows: np.ndarray | None = None,
+        shape: tuple[int, int] = (_VARIANTS, 1),
+        held: Iterable[Found] = (),
+    ) -> list[Lead]:
+        """The best ways to add conditions to `stem`, as far as the bitset `rows` shows.
+
+        With no conditions yet, trends are among them. Those that a model has are `held`.
+        """
+        within = stem.cover if rows is None else stem.cover & rows
+        start = None if within is self.all_rows else within
+        beams, leads = self.run(sums, target=stem.target, within=start, shape=shape), []
+        if self.trends and not len(stem.steps):
+            trends = self.trends.best(beams.root, sums, stem.target, _TRENDS, held)
+            leads = [(line, (lrs + sum(line.freedoms)) / 2) for line, lrs in trends]
+        before, scores = stem.steps.tolist(), beams.scores.tolist()
+        for index, place in product(range(shape[1]), range(shape[0])):
+            if (score := scores[index][place]) <= _LEAST_LRS:
+                continue
+            steps = np.array(before + beams.steps(index, place))
+            cover = beams.covers[index, place].copy() if rows is None else self.cover(steps)
+            rule = Found(stem.target, steps, cover)
+            spent = sum(rule.freedoms[len(stem.steps) :])  # the search took it off; prices do too
+            leads.append((rule, (score + spent) / 2))
+        return leads
+
+    def scaled(self, worth: float) -> "Search":
+        """With the limits for rows that count for `worth` of their weights."""
+        covered, positives = self.min_covered * worth, self.min_positives * worth
+        return replace(self, min_covered=covered, min_positives=positives)
 
     def _banned(self, target: int) -> np.ndarray:
         """A class's score may only rise with its own monotone columns, and fall with the others."""
@@ -257,7 +235,7 @@ class Search:
     def column(self, rule: Found) -> np.ndarray:
         """Per row: whether the rule covers it, or how far along its range a trend is."""
         if self.trends and rule.is_trend:
-            return self.trends.column(rule.code)
+            return self.trends.column(rule)
         return self.mask(rule.cover)
 
     def cover(self, steps: np.ndarray) -> np.ndarray:
@@ -287,8 +265,8 @@ class Search:
     def halves(self, target: int) -> list[Found]:
         """Both halves of each column, as rules. The work grows with the square of the columns."""
         banned = self._banned(target)
-        allowed = (h for h in self._halves if h.steps[0, TEST] != banned[h.steps[0, COLUMN]])
-        return [replace(half, target=target) for half in allowed]
+        allowed = (half for half in self._halves if half.tests[0] != banned[half.columns[0]])
+        return [Found(target, half.steps, half.cover) for half in allowed]
 
     @cached_property
     def _halves(self) -> list[Found]:

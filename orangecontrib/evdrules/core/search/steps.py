@@ -9,10 +9,11 @@ among those and `cut` its freedom in thousandths. A `TREND` holds the bits of it
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from ..intrinsics import popcount
+from ..intrinsics import pointer
 from ..jit import helper, kernel
 from .binning import RUN_END, Bins
 
@@ -23,81 +24,74 @@ COLUMN, TEST, BIN, CUT = range(4)
 #: Sets are made of a column's commonest categories. The rest go with its gaps.
 MAX_IN_SETS = 62
 # Sets that differ in one category cover much the same rows, so each counts as less than a test.
-_SET_FREEDOM = 0.7
+SET_FREEDOM = 0.7
 _ROW = RUN_END - 1
 _ONE = np.uint64(1)
 
 
-@kernel
+@helper
 def set_freedom(n_categories: int, size: int) -> float:
     """The LRS that choosing `size` categories gains by chance, beyond choosing one."""
     sets = math.lgamma(n_categories + 1.0) - math.lgamma(size + 1.0)
     sets -= math.lgamma(n_categories - size + 1.0)
-    return 2 * _SET_FREEDOM * (sets - math.log(n_categories))
+    return 2 * SET_FREEDOM * (sets - math.log(n_categories))
 
 
-@kernel
-def freedom(step: np.ndarray) -> float:
+def freedom(step: list[int]) -> float:
     """`set_freedom` for a set, and 0 for any other step."""
     if step[TEST] == STATED:
         return step[CUT] / 1000
-    return set_freedom(step[BIN], popcount(step[CUT])) if step[TEST] >= IN else 0.0
+    return set_freedom(step[BIN], step[CUT].bit_count()) if step[TEST] >= IN else 0.0
 
 
 @kernel
 def apply_step(bins: Bins, step: np.ndarray, parent: np.ndarray, child: np.ndarray) -> None:
     """Write to the bitset `child` the rows of `parent` that pass `step`."""
+    sets = pointer(parent, 0), pointer(child, 0)
+    keep_passing(pointed(bins), pointer(step, 0), sets[0], sets[1], len(child))
+
+
+@helper
+def pointed(bins: Bins) -> Bins:
+    """With a pointer for each array."""
+    return Bins(
+        pointer(bins.first_bin, 0), pointer(bins.common_bin, 0), pointer(bins.categorical, 0),
+        pointer(bins.value, 0), pointer(bins.mixed, 0), pointer(bins.bin_start, 0),
+        pointer(bins.order, 0), pointer(bins.row_start, 0), pointer(bins.row_bins, 0),
+    )  # fmt: skip
+
+
+@helper
+def keep_passing(bins: Bins, step: Any, parent: Any, child: Any, n_words: int) -> None:
+    """`apply_step`, on pointers. It marks the side that the unstored rows are not on."""
     column, test, bin_, cut = step[COLUMN], step[TEST], step[BIN], step[CUT]
     first, gaps = bins.first_bin[column], bins.first_bin[column + 1] - 1
-    common, start, end = bins.common_bin[column], bins.bin_start[first], bins.bin_start[gaps + 1]
-    for index in range(len(child)):
+    common, inside = bins.common_bin[column], False
+    for index in range(n_words):
         child[index] = 0
-    # Mark the side that the unstored rows are not on.
-    if test >= IN:
-        common_inside = _is_in(cut, common - first)
-        for each in range(first, gaps + 1):
-            if _is_in(cut, each - first) != common_inside:
-                _mark(bins.order, bins.bin_start[each], bins.bin_start[each + 1], child)
-    else:
-        # The rows in order[low:high] pass, or for a negated test fail.
-        low, high, common_inside = start, cut, common <= bin_
-        if test == ABOVE:
-            low, high, common_inside = cut, bins.bin_start[gaps], common > bin_
-        elif test != AT_MOST:
-            low, high = bins.bin_start[bin_], bins.bin_start[bin_ + 1]
-            common_inside = common == bin_
-        if common_inside:
-            _mark(bins.order, start, low, child)
-            low, high = high, end
-        _mark(bins.order, low, high, child)
-    marked_fail = common_inside != (test == UNEQUAL or test == KNOWN or test == NOT_IN)  # noqa: SIM109
-    for index in range(len(child)):
-        child[index] = parent[index] & (~child[index] if marked_fail else child[index])
-
-
-@helper
-def _is_in(bits: int, place: int) -> bool:
-    return place < MAX_IN_SETS and (bits >> place) & 1 == 1
-
-
-@helper
-def _mark(order: np.ndarray, start: int, end: int, bitset: np.ndarray) -> None:
-    for entry in order[start:end]:
-        row = np.uint64(entry & _ROW)
-        bitset[row >> np.uint64(6)] |= _ONE << (row & np.uint64(63))
-
-
-@helper
-def list_rows(bitset: np.ndarray, rows: np.ndarray) -> int:
-    """Write the rows of `bitset` to the start of `rows`, and return their number."""
-    n_rows = 0
-    for index in range(len(bitset)):
-        word = bitset[index]
-        while word:
-            rows[n_rows] = np.uint64(64 * index) + popcount((word - _ONE) & ~word)
-            word &= word - _ONE
-            n_rows += 1
-    return n_rows
+    for turn in range(first - 1, gaps + 1):  # the common bin first
+        each = common if turn < first else turn
+        start, end = bins.bin_start[each], bins.bin_start[each + 1]
+        if test >= IN:
+            is_in = each - first < MAX_IN_SETS and (cut >> (each - first)) & 1 == 1
+        elif test > ABOVE:
+            is_in = each == bin_
+        else:
+            is_in = each <= bin_ if test == AT_MOST else bin_ < each < gaps
+        if turn < first:
+            inside = is_in
+            continue
+        if test <= ABOVE and each == bin_:  # the cut may lie within it
+            start, end = (start, cut) if is_in != inside else (cut, end)
+        elif is_in == inside:
+            continue
+        for position in range(start, end):
+            row = bins.order[position] & _ROW
+            child[row >> 6] |= _ONE << np.uint64(row & 63)
+    is_negated = test > ABOVE and test & 1 == 1
+    flip = ~np.uint64(0) if inside != is_negated else np.uint64(0)
+    for index in range(n_words):
+        child[index] = parent[index] & (child[index] ^ flip)
 
 
 def opposite(step: np.ndarray) -> np.ndarray:

@@ -49,6 +49,12 @@ def likelihood_ratio(
     return max(2 * half, 0.0)
 
 
+def excess_lrs(positives: float, covered: float, total_positives: float, total: float) -> float:
+    """The LRS, with a minus for a rule that is poorer in the class than the table."""
+    lrs = likelihood_ratio(positives, covered, total_positives, total)
+    return lrs if positives * total > total_positives * covered * (1 + 1e-9) else -lrs
+
+
 def fit_gumbel(maxima: np.ndarray, beta: float | None = None) -> tuple[Any, Any]:
     """Fisher-Tippett μ and β of the maxima along axis 0 (equation 5).
 

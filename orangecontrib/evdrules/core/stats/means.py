@@ -1,12 +1,12 @@
 """The paper's correction for a mean, and a mean's interval. doc/numbers.md derives them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import stdtrit
 
 from ..data.targets import Numbers
-from ..jit import kernel
 from .correction import PAPER_BETA, Correction, correct_lrs, log_gumbel_tail
 
 CONFIDENCE = 0.95
@@ -16,44 +16,34 @@ _ROUNDING = 1e-6  # so that a flawless model's variance is not zero
 
 
 def contrast_lrs(
-    contrast: np.ndarray, residuals: np.ndarray, target: Numbers, noise: np.ndarray | None = None
-) -> float:
-    """Step 1: the squared sum of `residuals` along a `contrast`, over its variance.
+    target: Numbers, column: np.ndarray, noise: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Step 1, for a mask or a column of numbers: it centred, the weighted residuals, and the LRS.
 
-    That is the larger of two: the one that equal variances give, and the one that the rows
-    which matter show. So neither a wild value nor a noisy region can make the statistic large.
+    That is their product squared, over its variance, and with its sign. The variance is the larger
+    of two: the one that equal variances give, and the one that the rows which matter show. So
+    neither a wild value nor a noisy region can make the statistic large.
     With `noise`, which is what a whole model leaves of them, the variances are those of that.
     """
-    spreads = residuals if noise is None else np.hypot(noise, _ROUNDING * residuals)
-    along, error, leverage, own = _contrast_sums(
-        contrast, residuals, spreads, target.weights, target.squares
-    )
-    variance = max(error / target.totals[0] * leverage, own)
-    return float(along**2 / variance) if variance else 0.0
+    weights, exposure = target.weights, 1.0 if target.exposure is None else target.exposure
+    total = np.sum(sizes := weights * exposure)
+    residuals = target.values - exposure * (target.mean * target.totals[0] / total)
+    contrast = column - np.sum(sizes * column) / total
+    squares = residuals**2 if noise is None else noise**2 + (_ROUNDING * residuals) ** 2
+    leverages, weighted = target.squares * contrast**2, weights * residuals
+    pooled = np.sum(weights * squares) / total * np.sum(leverages * exposure)
+    variance, along = max(pooled, np.sum(leverages * squares)), np.sum(contrast * weighted)
+    return contrast, weighted, float(along / variance * abs(along)) if variance else 0.0
 
 
-@kernel
-def _contrast_sums(
-    contrast: np.ndarray,
-    residuals: np.ndarray,
-    spreads: np.ndarray,
-    weights: np.ndarray,
-    squares: np.ndarray,
-) -> tuple[float, float, float, float]:
-    along = error = leverages = own = 0.0
-    for row in range(len(contrast)):
-        leverage, squared = squares[row] * contrast[row] ** 2, spreads[row] ** 2
-        along += weights[row] * contrast[row] * residuals[row]
-        error += weights[row] * squared
-        leverages += leverage
-        own += leverage * squared
-    return along, error, leverages, own
-
-
-def mean_lrs(target: Numbers, mask: np.ndarray, noise: np.ndarray | None = None) -> float:
-    """Step 1 for the rows of `mask` against the rest; or along a column of numbers."""
-    share = np.sum(target.weights * mask) / target.totals[0]
-    return contrast_lrs(mask - share, target.values - target.mean, target, noise)
+def per_unit(target: Numbers) -> Numbers:
+    """Values whose mean is these rows' rate, and has its error. Without exposure, the same."""
+    if target.exposure is None:
+        return target
+    usual = np.average(target.exposure, weights=target.weights)
+    rate = target.mean / usual
+    values = rate + (target.values - rate * target.exposure) / usual
+    return replace(target, values=values, exposure=None)
 
 
 def correct_mean(

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..search.search import Beams, Found, Search, pack
+from ..search.search import Beams, Found, Search
+from ..search.sums import pack
 from ..tasks import Progress
 from .quality import Quality
 
