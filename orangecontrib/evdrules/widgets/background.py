@@ -189,9 +189,9 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
         return model, rows
 
     def handleNewSignals(self) -> None:
-        self.update_controls()
         self.rows_box.offer(self.data)
         self.costs_box.offer(self.data)
+        self.update_controls()
         if self.constraints:
             self.constraints.offer(self.data)
         super().handleNewSignals()

@@ -11,7 +11,13 @@ from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg, Output
 
 from ..core.arguments import MAX_PERMUTATIONS, MIN_PERMUTATIONS
-from ..core.rules.options import MAX_BEAM_WIDTH, MAX_RULE_LENGTH, RuleOptions, tests_soundness
+from ..core.rules.options import (
+    MAX_BEAM_WIDTH,
+    MAX_RULE_LENGTH,
+    RuleOptions,
+    has_trends,
+    tests_soundness,
+)
 from ..exports.rule_set_text import soundness_text
 from ..learners.rules import CN2EVDFitter, CN2EVDLearner, RuleModel
 from .background import BackgroundLearnerWidget
@@ -29,6 +35,7 @@ CHOICES = {
     },
     "covering": {"keep": "Keep them", "weighted": "Weigh them less", "remove": "Remove them"},
     "combine": {"weights": "Fitted weights", "first": "First rule per class"},
+    "link": {"auto": "Whichever fits", "identity": "Add", "log": "Multiply"},
 }
 PRESETS: dict[str, Callable[[], CN2EVDLearner]] = {
     "Recommended": CN2EVDLearner,
@@ -44,10 +51,10 @@ OTHER_ARGUMENTS = "m", "random_state", "min_positives", "trends"
 
 class OWCN2EVD(BackgroundLearnerWidget):
     name = "CN2 EVD"
-    description = "Learn a few rules whose probabilities or means hold on new data."
+    description = "Learn a few rules whose probabilities, means or rates hold on new data."
     icon = "icons/CN2EVD.svg"
     priority = 10
-    keywords = "cn2, evd, rules, rule induction, extreme value, regression, monotone"
+    keywords = "cn2, evd, rules, rule induction, extreme value, regression, rates, monotone"
 
     LEARNER = CN2EVDFitter
 
@@ -70,6 +77,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
     min_covered = Setting(1)
     min_positives = Setting(0)
     trends = Setting(True)
+    link = Setting("auto")
     use_alpha = Setting(True)
     alpha = Setting(0.05)
     restrict_equality = Setting(False)
@@ -105,8 +113,10 @@ class OWCN2EVD(BackgroundLearnerWidget):
         form.spin("min_positives", "Rows of its class, at least:", 0, 10**7, tip)
         equality = form.check_box("restrict_equality", "Leave out ≠ and sets of categories")
         form.add(None, equality, "Test a categorical feature only for being equal to a value.")
-        tip = "For a numeric target: lines that add an amount for each unit of a feature."
+        tip = "Lines whose effect grows with each unit of a numeric feature."
         form.add(None, form.check_box("trends", "Trends"), tip)
+        tip = "For a numeric target: whether the lines add amounts, or multiply. Rates multiply."
+        self.link_combo = form.combo("link", "Effects on a number:", CHOICES["link"], tip)
         self.constraints = ConstraintsButton(form)
 
         form = self.advanced.form("Chance")
@@ -146,6 +156,7 @@ class OWCN2EVD(BackgroundLearnerWidget):
             **self._arguments(),
             **self.rows_box.arguments(),
             **self.constraints.arguments(),
+            link="auto" if self.exposure else self.link,
             costs=self.costs_box.costs,
         )
 
@@ -175,8 +186,9 @@ class OWCN2EVD(BackgroundLearnerWidget):
             ("≠ and sets of categories", "left out" if self.restrict_equality else "allowed"),
             ("Beam width", self.beam_width),
         ]
+        items.append(("Trends", "allowed" if self.trends and self._allows_trends() else "left out"))
         if self._is_numeric():
-            items.append(("Trends", "allowed" if self.trends else "left out"))
+            items += [("Effects on a number", CHOICES["link"][self.link])] * (not self.exposure)
         else:
             items += [
                 ("Rules for", self.target_class or "all classes"),
@@ -206,6 +218,10 @@ class OWCN2EVD(BackgroundLearnerWidget):
             self.data is not None and self.data.domain.has_continuous_class
         )
 
+    def _allows_trends(self) -> bool:
+        options = RuleOptions(covering=self.covering, combine=self.combine)
+        return self._is_numeric() or has_trends(options)
+
     def _tests_soundness(self) -> bool:
         alpha = self.alpha if self.use_alpha else None
         return tests_soundness(
@@ -225,7 +241,9 @@ class OWCN2EVD(BackgroundLearnerWidget):
         evd = numeric or self.quality == "evd"
         for control in *self._class_controls, self.controls.min_positives, self.target_combo:
             control.setEnabled(not numeric)
-        self.controls.trends.setEnabled(numeric or self.data is None)
+        self.controls.trends.setEnabled(self._allows_trends())
+        self.link_combo.setEnabled((numeric or self.data is None) and not self.exposure)
+        self.costs_box.form.box.setEnabled(not numeric)
         for name in ("use_alpha", "n_permutations", "random_state"):
             getattr(self.controls, name).setEnabled(evd)
         self.controls.alpha.setEnabled(evd and self.use_alpha)
