@@ -91,12 +91,11 @@ def test_weakest_links_give_the_cheapest_subtree_at_any_price(data, binarize, pr
 
 def test_a_split_is_corrected_as_in_the_paper():
     maxima = np.full(9, 3 - 2 * math.log(math.log(2)))  # so that μ = 3 and β = 2
-    test = significance.judge(7.710, 0.0, maxima, freedom=1)
+    lrs, freedom = np.array([7.710, 20, 1e4]), np.array([1, 3, 1])
+    test, wider, sure = significance.judge(lrs, np.zeros(3), np.tile(maxima, (3, 1)), freedom)
     assert (test.p_value, test.corrected_lrs) == pytest.approx((0.0905, 2.865), abs=1e-3)
-    assert chi2.sf(significance.judge(20, 0, maxima, 3).corrected_lrs, 3) == pytest.approx(
-        1 - math.exp(-math.exp(-8.5))
-    )
-    assert 0.99 < significance.judge(1e4, 0, maxima, 1).shrinkage < 1
+    assert chi2.sf(wider.corrected_lrs, 3) == pytest.approx(1 - math.exp(-math.exp(-8.5)))
+    assert 0.99 < sure.shrinkage < 1
 
 
 def test_the_null_is_the_best_split_of_shuffled_classes():

@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from orangecontrib.evdrules import ImpurityTreeLearner, estimators, from_json
 from orangecontrib.evdrules import ImpurityTreeRegressionLearner as Learner
-from orangecontrib.evdrules.core.trees.sampling import Sample
+from orangecontrib.evdrules.core.trees.sampling import NodeSamples
 from orangecontrib.evdrules.estimators import TreeRegressor
 from orangecontrib.evdrules.learners.encoding import encode
 from tests.estimators.test_classifiers import RELATIVE
@@ -69,7 +69,7 @@ def test_the_compiled_lrs_is_that_of_the_candidates(data, binarize):
     data = numeric(data, 1)
     model = Learner(binarize=binarize, max_depth=0, pruning=None)(data)
     candidates = model.explore(data).candidates
-    sample = Sample(encode(data), [np.arange(len(data))], model.fitted.settings)
+    sample = NodeSamples(encode(data), [np.arange(len(data))], model.fitted.settings)
     [found] = sample.best(*sample.arrange(sample.group, 1)).scores
     scores = [each.lrs - each.penalty for each in candidates if not np.isnan(each.penalty)]
     if scores and np.ptp(data.Y):

@@ -219,7 +219,8 @@ def fate_text(fitted: FittedTree, node: int) -> str:
             return "Not split: the node has too few rows."
         limit = " within the limits" * (settings.min_gain > 0 or settings.min_samples_leaf > 1)
         limit += " in the required direction" * bool(settings.monotone)
-        weak = ", or too many weak splits lead to it" * settings.corrected
+        weak = ", or too little is left to explain" * (settings.corrected and fitted.is_numeric)
+        weak += ", or too many weak splits lead to it" * settings.corrected
         return f"Not split: no feature parts its rows{limit}{weak}."
     assert fitted.verdict is not None
     if fitted.evidence is not None:
@@ -239,6 +240,8 @@ def _chance_text(fitted: FittedTree, node: int) -> str:
             f"the whole tree could be luck. Shuffled data gives one as good in "
             f"{_tries(fitted.p_value)}, and only {_tries(alpha)} are allowed."
         )
+    if test is None and fitted.is_numeric:
+        return "it could be luck, or adds too little to be worth another leaf."
     if test is None:
         return "it could be luck. It gains about what the best split of shuffled rows would."
     luck = f"Shuffle the target in this node, and some split is as good in {_tries(test.p_value)}"

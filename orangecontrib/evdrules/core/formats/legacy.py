@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..rules.record import RuleSet
-from ..trees.evidence import Evidence
+from ..trees.evidence import Conclusions
 from ..trees.record import FittedTree
 from .gaps import old_rule_gaps, old_tree_gaps
 
@@ -49,7 +49,7 @@ def migrate_tree(old: Any, n_values: np.ndarray) -> FittedTree:
             own = tests[origins[parent]].shrinkage
             probabilities[node] = own * probabilities[node] + (1 - own) * probabilities[parent]
         levels = pruning.split_alpha * np.sqrt(grown.rows / grown.rows[0])
-        evidence = Evidence(p_values, levels, 0.0, None, np.full((tree.n_nodes, 2), np.nan))
+        evidence = Conclusions(p_values, levels, 0.0, None, np.full((tree.n_nodes, 2), np.nan))
     flags = {name: bool(getattr(old.settings, name)) for name in ("binarize", "lookahead")}
     settings = replace(old.settings, **flags)
     predictor = replace(tree.stating(probabilities), gaps=old_tree_gaps(tree, n_values))

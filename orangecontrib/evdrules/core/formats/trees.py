@@ -11,7 +11,7 @@ from ..data.schema import Schema
 from ..model.conditions import Condition
 from ..model.paths import used_columns
 from ..model.tree import KEY_SHIFT, Shape, Splits, Tree, TreePredictor
-from ..trees.evidence import Evidence
+from ..trees.evidence import Conclusions
 from ..trees.impurity import NAMES, NUMERIC_NAMES
 from ..trees.options import PRUNINGS
 from ..trees.pruning import Verdict
@@ -197,12 +197,12 @@ def _read_test(test: Cursor) -> SplitTest:
     return SplitTest(maxima=maxima, **{name: each.number() for name, each in numbers.items()})
 
 
-def _read_evidence(evidence: Cursor, grown: Tree, n_nodes: int) -> Evidence | None:
+def _read_evidence(evidence: Cursor, grown: Tree, n_nodes: int) -> Conclusions | None:
     if evidence.is_null:
         return None
     conditional, n_grown = evidence["conditional_p"], grown.n_nodes
     low, high = (-math.inf, math.inf) if grown.is_numeric else (0, 1)
-    return Evidence(
+    return Conclusions(
         p_values=evidence["p_values"].array((n_grown,), 0, 1),
         levels=evidence["levels"].array((n_grown,), 0, 1),
         price=evidence["price"].number(0),

@@ -12,7 +12,7 @@ from ..model.spread import Spread
 from ..model.tree import Tree
 from ..notices import warn
 from ..stats.means import POOLED_ROWS, mean_interval
-from ..tasks import Progress, part
+from ..tasks import Progress, collect, part
 from .estimates import LEEWAY, LEEWAY_PER_ROW, STATED_ERRORS, optimism_of
 from .pruning import weakest_links
 from .significance import SplitTest
@@ -22,14 +22,13 @@ FEWEST_ROWS = 5
 _SPREAD_FOLDS = 3
 
 
-def tamed_by_leaf(tree: Tree, data: Dataset) -> Dataset:
+def tamed_by_leaf(tree: Tree, data: Dataset, reached: np.ndarray) -> Dataset:
     """With wild values drawn in, unless they are usual in their leaf."""
     target = data.target
-    values, members = target.tamed().values.copy(), tree.members(tree.route(data.features))
+    values, members = target.tamed().values.copy(), tree.members(reached)
     for rows in (members[leaf] for leaf in tree.leaves):
-        own = target.take(rows)
-        if 2 * np.count_nonzero(values[rows] != own.values) > len(rows) > 1:
-            values[rows] = own.tamed().values
+        if 2 * np.count_nonzero(values[rows] != target.values[rows]) > len(rows) > 1:
+            values[rows] = target.take(rows).tamed().values
     if (wild := values != target.values).any():
         warn(
             f"Values of the target that lie far beyond all the others: {wild.sum():,}. The splits "
@@ -56,14 +55,14 @@ def shrink(tree: Tree, tests: dict[int, SplitTest], sizes: np.ndarray) -> np.nda
     return means[:, None]
 
 
-def adding_up(tree: Tree, means: np.ndarray, data: Dataset, actual: Numbers) -> np.ndarray:
+def adding_up(means: np.ndarray, reached: np.ndarray, data: Dataset, actual: Numbers) -> np.ndarray:
     """`means`, moved together so that the training rows' predictions add up to their total.
 
     Drawing a long tail in would lose part of it. Only values that look like errors stay as `data`
     has them.
     """
     values = np.where(actual.absurd(), data.target.values, actual.values)
-    predicted, total = actual.weights @ means[tree.route(data.features), 0], actual.weights @ values
+    predicted, total = actual.weights @ means[reached, 0], actual.weights @ values
     if abs(total - predicted) <= 1e-9 * (actual.weights @ np.abs(values)):
         return means
     if predicted and (values.min() >= 0 or values.max() <= 0):  # so that no sign changes
@@ -72,7 +71,13 @@ def adding_up(tree: Tree, means: np.ndarray, data: Dataset, actual: Numbers) -> 
 
 
 def intervals(
-    tree: Tree, means: np.ndarray, tests: dict[int, SplitTest], sizes: np.ndarray, data: Dataset
+    tree: Tree,
+    means: np.ndarray,
+    tests: dict[int, SplitTest],
+    sizes: np.ndarray,
+    data: Dataset,
+    reached: np.ndarray,
+    progress: Progress,
 ) -> np.ndarray:
     """Nodes × (low, high): 95% for each node's true mean. The reach is calibrated, not derived."""
     tally, parents, stated = tree.tally, tree.parents().clip(0), means[:, 0]
@@ -82,11 +87,9 @@ def intervals(
     doubt[0] = 0
     for level in tree.levels()[1:]:  # a split of noise misleads all the nodes below it
         doubt[level] = np.maximum(doubt[level], doubt[parents[level]])
-    members = tree.members(reached := tree.route(data.features))
-    own = [
-        mean_interval(data.target.take(rows), *rest)
-        for rows, *rest in zip(members, stated, pooled, strict=True)
-    ]
+    parts = zip(tree.members(reached), stated, pooled, strict=True)
+    each = (mean_interval(data.target.take(rows), *rest) for rows, *rest in parts)
+    own = collect(each, tree.n_nodes, progress)
     variances = (sizes * tally.variances + POOLED_ROWS * pooled) / (sizes + POOLED_ROWS - 1)
     reach, back = STATED_ERRORS * np.sqrt(variances / sizes), doubt * (stated[parents] - stated)
     # A leaf that missed the long tail shows no skew, so this takes that of all the residuals.
@@ -102,11 +105,13 @@ def intervals(
 
 
 def tested_spread(
-    tree: Tree, means: np.ndarray, tests: dict[int, SplitTest], data: Dataset
+    tree: Tree, means: np.ndarray, tests: dict[int, SplitTest], data: Dataset, progress: Progress
 ) -> Spread:
     """From the training rows. Besides its leaves, a split has fitted the noise by about μ / 2."""
     searched = sum(tests[node].mu / 2 for node in np.flatnonzero(tree.column >= 0).tolist())
-    return Spread.of(means[tree.route(data.features), 0], data.target, tree.n_leaves + searched)
+    return Spread.of(
+        means[tree.route(data.features, progress), 0], data.target, tree.n_leaves + searched
+    )
 
 
 def validated_spread(

@@ -136,8 +136,8 @@ def explore(
     if null is None and candidates and ledger.tally.freedom[0] > 0:
         shuffles, seed = fitted.pruning.n_permutations, fitted.pruning.seed
         step = part(progress, 0.8, 1)
-        [maxima] = shuffled_maxima(data, [rows], fitted.settings, shuffles, seed, 1, step)
-        null = judge(0.0, 0.0, maxima, 1)
+        maxima = shuffled_maxima(data, [rows], fitted.settings, shuffles, seed, 1, step)
+        [null] = judge(np.zeros(1), np.zeros(1), maxima, np.ones(1))
     n_held_out = len(positions) - len(rows)
     mean = float(ledger.tally.means[0]) if ledger.is_numeric else None
     return NodeSplits(

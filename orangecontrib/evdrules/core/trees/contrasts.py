@@ -5,6 +5,7 @@ import numpy as np
 from ..data.targets import Classes, Target
 from ..jit import helper
 from ..model.tallies import Tally
+from ..model.tree import Tree
 from ..stats.dependence import design_effect
 from .impurity import information
 
@@ -36,6 +37,12 @@ def welch_lrs(
 def impurity_sums(tally: Tally) -> np.ndarray:
     """Per part: the information in its classes, or the squared error of its numbers."""
     return information(tally.counts) if tally.moments is None else tally.weights * tally.variances
+
+
+def error_shares(tree: Tree) -> np.ndarray:
+    """Per node: the share of the root's squared error that its split removes."""
+    errors = impurity_sums(tree.tally)
+    return np.maximum(errors - tree.sum_children(errors), 0) / (errors[0] or 1)
 
 
 def evenness(

@@ -11,8 +11,10 @@ from ..data.dataset import Dataset
 from ..data.targets import Classes, Numbers, Target
 from ..model.tree import Tree
 from ..stats.dependence import design_effect, warn_of_series
+from ..tasks import Progress, part
 from . import amounts, estimates, significance
-from .contrasts import impurity_sums
+from .contrasts import error_shares
+from .growth import NUMERIC_LEAF_PRICE
 from .monotone import made_monotone, telling_splits
 from .pruning import cheapest_subtree
 from .significance import SplitTest, remaining_tests
@@ -22,12 +24,11 @@ from .soundness import conditional_p_values
 LEAF_PRICE = 0.006
 #: But no more LRS than this, or a large table would lose small groups that are beyond doubt.
 MAX_LEAF_PRICE = 8.0
-#: For a numeric target, a leaf costs this share of the squared error that the tree explains.
-NUMERIC_LEAF_PRICE = 0.001
+# Weights favour a class if its rows' mean weight is this many times another's.
 _FAVOURED = 1.5
 
 
-class Evidence(NamedTuple):
+class Conclusions(NamedTuple):
     """What EVD pruning concluded. It is stored whole, so no later formula changes a saved tree."""
 
     p_values: np.ndarray  #: per grown node: its split's, against the whole search
@@ -72,7 +73,8 @@ def conclude(
     split_alpha: float,
     sound_only: bool,
     monotone: Mapping[int, int] | None,
-) -> tuple[np.ndarray, np.ndarray, Evidence]:
+    progress: Progress,
+) -> tuple[np.ndarray, np.ndarray, Conclusions]:
     """Which of the splits that `passed` their levels stay, the probabilities, and the record.
 
     `counted` is the target before any discount for groups.
@@ -85,18 +87,28 @@ def conclude(
     if alpha is not None:
         conditional_p, remains = np.full(grown.n_nodes, np.nan), grown.reachable(stays)
         own = remaining_tests(tests, remains)
-        conditional_p[remains] = conditional_p_values(grown.pruned(stays), own, data)
+        conditional_p[remains] = conditional_p_values(
+            grown.pruned(stays), own, data, part(progress, 0, 0.2)
+        )
         if data.target.times is not None:
             timeless = replace(data, target=replace(data.target, times=None))
-            before = conditional_p_values(grown.pruned(stays), own, timeless)
+            before = conditional_p_values(
+                grown.pruned(stays), own, timeless, part(progress, 0.2, 0.3)
+            )
             if np.any((before <= alpha) & (conditional_p[remains] > alpha)):
                 warn_of_series(data.target)
         stays = conditional_p <= alpha if sound_only else stays
     tree = grown.pruned(stays)
+    # Plain classes need no pass over the rows.
+    is_plain = not tree.is_numeric and data.target.groups is None and np.all(data.weights == 1)
+    reached = np.zeros(0) if is_plain else tree.route(data.features, part(progress, 0.3, 0.5))
     if tree.is_numeric:
-        data = amounts.tamed_by_leaf(tree, given)
-        tree = tree.recount(data)
-    sizes, shrink = _effective_rows(tree, data), (amounts if tree.is_numeric else estimates).shrink
+        tamed = amounts.tamed_by_leaf(tree, given, reached)
+        if np.any(tamed.target.values != data.target.values):
+            tree = tree.recount(tamed, part(progress, 0.5, 0.7))
+        data = tamed
+    sizes = tree.rows * 1.0 if is_plain else _effective_rows(tree, data.target, reached)
+    shrink = (amounts if tree.is_numeric else estimates).shrink
     probabilities = shrink(tree, remaining_tests(tests, grown.reachable(stays)), sizes)
     favour = np.ones(1) if tree.is_numeric else _favour(given.target)
     if np.any(favour != 1):
@@ -109,14 +121,17 @@ def conclude(
         probabilities[~telling] = probabilities[tree.first_leaves()[~telling]]
         remains = tree.reachable(telling)
         tree, probabilities, sizes = tree.pruned(telling), probabilities[remains], sizes[remains]
+        reached = tree.route(data.features)
     if isinstance(counted, Numbers):
-        probabilities = amounts.adding_up(tree, probabilities, data, counted)
+        probabilities = amounts.adding_up(probabilities, reached, data, counted)
         own = remaining_tests(tests, grown.reachable(stays))
-        intervals = amounts.intervals(tree, probabilities, own, sizes, data)
+        intervals = amounts.intervals(
+            tree, probabilities, own, sizes, data, reached, part(progress, 0.7, 1)
+        )
     else:
         intervals = estimates.intervals(tree, probabilities, sizes, favour)
     levels = significance.split_levels(grown, split_alpha)
-    return stays, probabilities, Evidence(p_values, levels, price, conditional_p, intervals)
+    return stays, probabilities, Conclusions(p_values, levels, price, conditional_p, intervals)
 
 
 def _connected(tree: Tree, splits: np.ndarray) -> np.ndarray:
@@ -129,9 +144,8 @@ def _worth_their_leaves(
     """Those of `splits` that pay for their leaves, alone or with those below, and the price."""
     gains = np.zeros(tree.n_nodes)
     if tree.is_numeric:
-        errors = impurity_sums(tree.tally)
         gains[list(tests)] = [test.shrinkage for test in tests.values()]
-        gains *= np.maximum(errors - tree.sum_children(errors), 0) / (errors[0] or 1)
+        gains *= error_shares(tree)
         price = NUMERIC_LEAF_PRICE * float(gains[splits].sum())
     else:
         gains[list(tests)] = [test.lrs * test.shrinkage for test in tests.values()]
@@ -141,11 +155,8 @@ def _worth_their_leaves(
     return _connected(tree, cheapest_subtree(tree, np.zeros(tree.n_nodes), costs).stays), price
 
 
-def _effective_rows(tree: Tree, data: Dataset) -> np.ndarray:
+def _effective_rows(tree: Tree, target: Target, reached: np.ndarray) -> np.ndarray:
     """Per node: (Σw)² / Σw², the number of equal rows that would tell as much."""
-    if np.all(data.weights == 1):
-        return tree.rows.astype(np.float64)
-    target, reached = data.target, tree.route(data.features)
     squares = np.bincount(reached, target.squares, tree.n_nodes)
     sizes = tree.counts.sum(axis=1) ** 2 / np.maximum(tree.sum_up(squares), 1e-300)
     if target.groups is not None:  # strong splits can hide how much a group's rows share

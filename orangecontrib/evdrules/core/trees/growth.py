@@ -12,13 +12,15 @@ from ..model.tree import KEY_SHIFT, Splits, Tree, chunks
 from ..tasks import Mapper, Progress, collect, no_progress, part, thread_map
 from . import scan
 from .columns import ROW, Block, regroup, sort_columns
-from .contrasts import evenness, split_lrs
+from .contrasts import evenness, impurity_sums, split_lrs
 from .lookahead import look_ahead
-from .splitting import Found, Nodes, Search, Settings, chance_level, combine, to_splits
+from .splitting import BestSplits, Nodes, Settings, Splitter, chance_level, combine, to_splits
 
 #: With the correction, a branch is given up after this many weak splits in a row. Fewer would be
 #: quicker, but lose patterns that show only after several splits, such as a chequerboard.
 PATIENCE = 8
+#: For a numeric target, a leaf costs this share of the squared error that the tree explains.
+NUMERIC_LEAF_PRICE = 0.001
 # Below this many cells, a step is over before another thread would have started on it.
 _CELLS_FOR_THREADS = 100_000
 
@@ -44,8 +46,16 @@ def grow(
     return grown._replace(tree=_with_categories(grown.tree, settings.ordered, data.features))
 
 
+def least_price(gains: np.ndarray, margins: np.ndarray, lrs: np.ndarray) -> float:
+    """Safely less than a leaf will cost in a regression tree that has splits of these gains.
+
+    `margins` are the parts of their `lrs` that are beyond chance.
+    """
+    return NUMERIC_LEAF_PRICE / 2 * float(gains @ (margins.clip(0) / lrs.clip(1e-9)))
+
+
 def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) -> Grown:
-    features, search = data.features, Search(data, settings)
+    features, search = data.features, Splitter(data, settings)
     blocks = sort_columns(features, settings.ranks, apply, part(progress, 0, 0.15))
     node_of_row = np.zeros(data.n_rows, dtype=np.int32)
     rows = np.arange(data.n_rows, dtype=np.int32)
@@ -53,10 +63,12 @@ def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) 
     position, weak_run = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
     levels: list[Grown] = []
     may_look_ahead = settings.corrected and settings.lookahead and not settings.min_gain
-    done, heavy = 0.15, data.target.heaviness
+    done, heavy, price = 0.15, data.target.heaviness, 0.0
     while n_nodes := len(sizes):
         is_open = (tally.freedom > 0) & (weak_run < PATIENCE)
         is_open &= sizes >= max(settings.min_samples_split, 2 * settings.min_samples_leaf)
+        if price:  # a node with less error than that is not worth another leaf
+            is_open &= impurity_sums(tally) > price
         is_open &= len(levels) < settings.max_depth
         nodes = search.nodes(node_of_row, tally, sizes, position)
         discount = search.discount(node_of_row, n_nodes)
@@ -95,8 +107,11 @@ def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) 
             needed = (
                 chance_level(tally.freedom, features.n_columns) + np.log(data.n_rows / sizes) + 3
             )
-            weak = lrs - found.best[:, scan.PENALTY] < needed
-            weak_run = (weak_run + 1)[parents] * (weak[parents] & (tier == position))
+            margins = lrs - found.best[:, scan.PENALTY] - needed
+            if tally.moments is not None:
+                left = np.bincount(parents, impurity_sums(children), n_nodes)
+                price += least_price(impurity_sums(tally) - left, margins, lrs)
+            weak_run = (weak_run + 1)[parents] * ((margins[parents] < 0) & (tier == position))
         else:
             weak_run = np.zeros_like(position)
         tally, sizes = children, child_sizes
@@ -125,11 +140,11 @@ def _descend(
 
 
 def _search(
-    search: Search, blocks: list[Block], nodes: Nodes, apply: Mapper, progress: Progress
-) -> tuple[list[Block], Found]:
+    search: Splitter, blocks: list[Block], nodes: Nodes, apply: Mapper, progress: Progress
+) -> tuple[list[Block], BestSplits]:
     n_nodes = len(nodes.tally.counts)
 
-    def search_block(block: Block) -> tuple[Block, Found]:
+    def search_block(block: Block) -> tuple[Block, BestSplits]:
         block = regroup(block, nodes.level.node_of_row, n_nodes)
         return block, search.run(block, nodes)
 

@@ -1,4 +1,4 @@
-"""What the compiled scans share: their inputs, the table of a column, and the cost of a split.
+"""What the compiled scans share: the table of a column, and the cost of a split.
 
 For one column in one node, `table` has a line per distinct value: the weight of each class, then
 the number of rows; see `labels` for numbers. A cost is impurity times weight, summed over
@@ -6,7 +6,6 @@ branches. Indices in hot loops are cast to unsigned, which spares Numba's check 
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,46 +15,6 @@ from .columns import ABOVE, NEW_VALUE, ROW
 # How impurity is measured. A Python function is served in two passes over the same candidates:
 # RECORD writes their counts on a tape, and REPLAY reads their costs from it.
 ENTROPY, GAIN_RATIO, GINI, MINORITY, RECORD, REPLAY, SQUARED, ABSOLUTE = range(8)
-
-
-class Limits(NamedTuple):
-    """How splits are measured, and which are allowed."""
-
-    categorical: np.ndarray  #: per column
-    feature_order: np.ndarray
-    measure: int
-    binarize: bool
-    min_leaf: int
-    rising: np.ndarray  #: per column: the class or direction that must not fall with it, or -1
-    xlogx: np.ndarray  #: x log₂ x of whole numbers; empty if there are weights
-    tape: np.ndarray  #: a line holds class weights, then their node
-
-
-class Contest(NamedTuple):
-    """What the splits of one column in one node are judged by."""
-
-    total: np.ndarray
-    marks: np.ndarray  #: see `labels`
-    tolerance: float
-    rising: int
-    #: The rest serves the correction of a numeric target, and `discount` is 0 without that.
-    discount: float
-    cost: float  #: of the node without a split
-    least_gain: float
-    hurdle: float  #: the LRS that chance would give; -inf if the LRS itself is to be raised
-
-
-class Scratch(NamedTuple):
-    """Room to work in, with a line for each value or each candidate."""
-
-    table: np.ndarray
-    lefts: np.ndarray
-    costs: np.ndarray
-    shares: np.ndarray
-    lrs: np.ndarray
-    example: np.ndarray  #: a row that holds the value
-    order: np.ndarray
-    branch: np.ndarray
 
 
 @helper
@@ -124,38 +83,62 @@ def weight_of(lines: np.ndarray, i: int) -> float:
 
 
 @helper
-def measure_costs(
-    lines: np.ndarray,
-    n: int,
-    total: np.ndarray,
-    marks: np.ndarray,
-    sides: int,
-    measure: int,
-    xlogx: np.ndarray,
-    tape: np.ndarray,
-    costs: np.ndarray,
+def entropy_costs(
+    lines: np.ndarray, n: int, total: np.ndarray, sides: int, xlogx: np.ndarray, costs: np.ndarray
 ) -> None:
     """The cost of each line as a branch; with two `sides`, plus that of the node's other rows."""
     k = len(total) - 1
-    if measure <= GAIN_RATIO and len(xlogx) and sides == 2:  # whole counts: look the terms up
-        for i in range(n):
+    for i in range(n):
+        if len(xlogx) and sides == 2:  # whole counts: look the terms up
             cost = xlogx[np.uint32(lines[i, k])] + xlogx[np.uint32(total[k] - lines[i, k])]
             for c in range(k):
                 cost -= xlogx[np.uint32(lines[i, c])] + xlogx[np.uint32(total[c] - lines[i, c])]
-            costs[i] = cost
-        return
-    if measure >= SQUARED:
-        for i in range(n):
-            costs[i] = 0.0
+        else:
+            cost = 0.0
             for side in range(sides):
-                if measure == SQUARED:
-                    costs[i] += _squared_error(lines, i, total, side)
-                else:
-                    costs[i] += _absolute_error(lines, i, total, side, marks)
-        return
+                weight, term = 0.0, 0.0
+                for c in range(k):
+                    count = total[c] - lines[i, c] if side else lines[i, c]
+                    weight, term = weight + count, term + x_log_x(count)
+                cost += x_log_x(weight) - term
+        costs[i] = cost
+
+
+@helper
+def squared_costs(
+    lines: np.ndarray, n: int, total: np.ndarray, sides: int, costs: np.ndarray
+) -> None:
+    """The same for squared error."""
+    for i in range(n):
+        cost, low, middle, high = 0.0, lines[i, 0], lines[i, 1], lines[i, 2]
+        for _ in range(sides):
+            weight = low + middle + high
+            cost += (low * high - middle * middle / 4) / weight if weight > 0 else 0.0
+            low, middle, high = total[0] - low, total[1] - middle, total[2] - high
+        costs[i] = cost
+
+
+@helper
+def other_costs(
+    lines: np.ndarray,
+    n: int,
+    total: np.ndarray,
+    sides: int,
+    measure: int,
+    marks: np.ndarray | None,
+    node: int,
+    tape: np.ndarray,
+    costs: np.ndarray,
+) -> None:
+    """The same for all other measures."""
+    k = len(total) - 1
     for i in range(n):
         costs[i] = 0.0
         for side in range(sides):
+            if marks is not None:  # noqa: SIM102
+                if measure == ABSOLUTE:
+                    costs[i] += _absolute_error(lines, i, total, side, marks[node])
+                    continue
             slot = 0
             if measure >= RECORD:  # the first line counts those used, and ends with the node
                 tape[0, 0] += 1
@@ -166,29 +149,25 @@ def measure_costs(
             for c in range(k):
                 count = total[c] - lines[i, c] if side else lines[i, c]
                 weight += count
-                if measure <= GAIN_RATIO:
-                    term += x_log_x(count)
-                elif measure == GINI:
+                if measure == GINI:
                     term += count * count
                 elif measure == MINORITY:
                     term = count if count > term else term
                 elif measure == RECORD and slot < len(tape):
                     tape[slot, c] = count
-            if measure <= GAIN_RATIO:
-                costs[i] += x_log_x(weight) - term
-            elif measure == REPLAY:
+            if measure == REPLAY:
                 costs[i] += tape[slot, 0]
             elif weight > 0:
                 costs[i] += weight - (term / weight if measure == GINI else term)
 
 
 @helper
-def _squared_error(lines: np.ndarray, i: int, total: np.ndarray, side: int) -> float:
-    low, middle, high = lines[i, 0], lines[i, 1], lines[i, 2]
-    if side:
-        low, middle, high = total[0] - low, total[1] - middle, total[2] - high
-    weight = low + middle + high
-    return (low * high - middle * middle / 4) / weight if weight > 0 else 0.0
+def split_information(lines: np.ndarray, n: int, left_weight: float, weight: float) -> float:
+    """Of `n` branches; or if that is 0, of two."""
+    spread = x_log_x(weight)
+    for j in range(n):
+        spread -= x_log_x(weight_of(lines, j))
+    return spread if n else spread - (x_log_x(left_weight) + x_log_x(weight - left_weight))
 
 
 @helper
@@ -210,14 +189,14 @@ def _absolute_error(
 
 @helper
 def cheapest(
-    lefts: np.ndarray, n: int, total: np.ndarray, min_leaf: int, tolerance: float, costs: np.ndarray
+    lefts: np.ndarray, n: int, n_rows: float, min_leaf: int, tolerance: float, costs: np.ndarray
 ) -> int:
     """The allowed split of least cost, or -1. Of tied ones, the most even and then the first."""
-    k = len(total) - 1
+    k = lefts.shape[1] - 1
     chosen, least, evenness = -1, np.inf, 0.0
     for i in range(n):
         if costs[i] <= least + tolerance:
-            smaller = lefts[i, k] if 2 * lefts[i, k] < total[k] else total[k] - lefts[i, k]
+            smaller = lefts[i, k] if 2 * lefts[i, k] < n_rows else n_rows - lefts[i, k]
             if smaller >= min_leaf and (costs[i] < least - tolerance or smaller > evenness):
                 chosen, least, evenness = i, costs[i], smaller
     return chosen

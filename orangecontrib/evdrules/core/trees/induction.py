@@ -18,7 +18,7 @@ from ..tasks import Progress, no_progress, part
 from . import amounts, pruning, significance
 from .evidence import as_tested, conclude
 from .growth import grow
-from .monotone import made_monotone
+from .monotone import made_monotone, monotone_on_gaps
 from .options import GrowthOptions, TreeOptions, TreeRegressionOptions
 from .record import FittedTree, Pruning
 from .splitting import Settings, schema_settings
@@ -35,7 +35,9 @@ def induce(
 ) -> FittedTree:
     """Grow a tree and prune it. `held_out` replaces reduced-error pruning's own hold-out."""
     settings, options, n_jobs = _settings(schema, arguments), _pruning(arguments), arguments.n_jobs
+    progress(0.0)
     counted = in_fixed_order(schema, data)
+    progress(0.0)
     data = replace(counted, target=discounted(counted.target))
     if (repeats := counted.target.repeats) is not None:
         # Growth counts copies, not what they stand for.
@@ -53,9 +55,10 @@ def induce(
         share = 0.85 if options.method == "cost-complexity" else 0.35
         progress, last = part(progress, 0, share), part(progress, share, 1)
     if options.method == "evd":
+        last = part(progress, 0.9, 1)
         settings, searched = replace(settings, corrected=True), as_tested(data)
         grown = grow(searched, settings, n_jobs, part(progress, 0, 0.6))
-        tree, step = grown.tree, part(progress, 0.6, 1)
+        tree, step = grown.tree, part(progress, 0.6, 0.9)
         tests = significance.judge_splits(
             grown,
             searched,
@@ -90,25 +93,41 @@ def induce(
     stays = tree.column >= 0 if verdict is None else verdict.stays
     p_value, evidence = math.nan, None
     is_counted = data.target.repeats is None and np.all(data.weights == 1) and not schema.is_numeric
-    shown, spread, monotone = tree if is_counted else tree.recount(counted), None, settings.monotone
+    shown, spread, monotone = (
+        tree if is_counted else tree.recount(counted, part(last, 0, 0.2)),
+        None,
+        settings.monotone,
+    )
     if options.method == "evd":
         levels = options.alpha, options.split_alpha
         stays, stated, evidence = conclude(
-            tree, tests, stays, data, counted.target, *levels, options.sound_only, monotone
+            tree,
+            tests,
+            stays,
+            data,
+            counted.target,
+            *levels,
+            options.sound_only,
+            monotone,
+            part(last, 0.2, 0.8),
         )
         p_value, kept = float(evidence.p_values.min()), tree.pruned(stays)
         if schema.is_numeric:
             own = significance.remaining_tests(tests, tree.reachable(stays))
-            spread = amounts.tested_spread(kept, stated, own, data)
+            spread = amounts.tested_spread(kept, stated, own, data, part(last, 0.8, 1))
     else:
         stays = stays & tree.reachable(stays)
         kept = shown.pruned(stays)
         stated = made_monotone(kept, kept.frequencies, monotone, schema.n_values)
         if schema.is_numeric:
-            spread = amounts.validated_spread(kept, data, grow_tree, options.seed, last)
+            spread = amounts.validated_spread(
+                kept, data, grow_tree, options.seed, part(last, 0.2, 1)
+            )
     stored = replace(settings, impurity="custom") if callable(settings.impurity) else settings
     kind = TreeRegressionOptions if schema.is_numeric else TreeOptions
-    predictor = kept.stating(stated, data.features)
+    predictor = monotone_on_gaps(
+        kept, kept.stating(stated, data.features), monotone, schema.n_values
+    )
     return FittedTree(
         predictor, shown, stays, stored, options, verdict, tests,
         partners, p_value, plain_arguments(arguments, kind), evidence, spread=spread,

@@ -29,7 +29,7 @@ class Labels(NamedTuple):
     impurities: np.ndarray
     units: np.ndarray  #: per node: the real size of one unit of `impurities`
     leading: np.ndarray  #: per node: the classes to sort categories by, padded with -1
-    marks: np.ndarray  #: nodes × (u, u²) × classes; for real classes, nodes × 0 × 0
+    marks: np.ndarray | None  #: nodes × (u, u²) × classes; None for real classes
     #: Of a user's impurity: from lines of class weights and their nodes to their impurities.
     measure: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
 
@@ -51,7 +51,7 @@ class ClassLabeller:
         leading = np.where(np.take_along_axis(padded, leading, 1) > 0, leading, -1)
         return Labels(
             self._classes, np.zeros(0), counts, impurity_of(tally.counts, self.impurity),
-            np.ones(size), leading, np.zeros((size, 0, 0)), self._measure,
+            np.ones(size), leading, None, self._measure,
         )  # fmt: skip
 
     def _measure(self, lines: np.ndarray, _nodes: np.ndarray) -> np.ndarray:

@@ -15,8 +15,8 @@ from ..model.tallies import Tally
 from ..tasks import Progress
 from . import scan
 from .columns import Block, sort_keys
-from .sampling import Sample, sample_rows
-from .splitting import Found, Nodes, Search, chance_level, combine
+from .sampling import NodeSamples, sample_rows
+from .splitting import BestSplits, Nodes, Splitter, chance_level, combine
 
 #: The work grows with the square of the columns, so wider tables get no second look.
 MAX_COLUMNS = 50
@@ -29,12 +29,12 @@ _STRONG_SPLIT, _STRONG_PAIR = 10, 2
 
 def look_ahead(
     data: Dataset,
-    search: Search,
+    search: Splitter,
     blocks: list[Block],
     nodes: Nodes,
-    found: Found,
+    found: BestSplits,
     progress: Progress,
-) -> tuple[Found, np.ndarray]:
+) -> tuple[BestSplits, np.ndarray]:
     """`found` with its revised splits, and per node the column that showed the way, or -1."""
     features, settings, sizes = data.features, search.settings, nodes.level.totals[:, -1]
     partners = np.full(len(sizes), -1)
@@ -48,7 +48,7 @@ def look_ahead(
     members = [np.flatnonzero(nodes.level.node_of_row == node) for node in weak]
     rng = np.random.default_rng(0)
     groups = [sample_rows(rows, data.target, _SAMPLE_ROWS, rng) for rows in members]
-    sample = Sample(data, groups, settings)
+    sample = NodeSamples(data, groups, settings)
     ends = np.cumsum([len(rows) for rows in groups])[:-1]
     scores = np.zeros((features.n_columns, len(weak), 2))
     winners = np.zeros(scores.shape, dtype=np.int64)
@@ -90,7 +90,9 @@ def look_ahead(
     other = _search_again(data, search, blocks, nodes, progress)
     taken = partners >= 0
     routes = found.routes[~taken[found.routes[:, 0]]], other.routes[taken[other.routes[:, 0]]]
-    return Found(np.where(taken[:, None], other.best, found.best), np.concatenate(routes)), partners
+    return BestSplits(
+        np.where(taken[:, None], other.best, found.best), np.concatenate(routes)
+    ), partners
 
 
 def _halving(keys: np.ndarray, categorical: bool) -> Callable[[np.ndarray], np.ndarray]:
@@ -104,9 +106,9 @@ def _halving(keys: np.ndarray, categorical: bool) -> Callable[[np.ndarray], np.n
 
 
 def _search_again(
-    data: Dataset, search: Search, blocks: list[Block], nodes: Nodes, progress: Progress
-) -> Found:
-    search, level, n_nodes = Search(data, search.settings), nodes.level, len(nodes.tally.counts)
+    data: Dataset, search: Splitter, blocks: list[Block], nodes: Nodes, progress: Progress
+) -> BestSplits:
+    search, level, n_nodes = Splitter(data, search.settings), nodes.level, len(nodes.tally.counts)
     rows = np.flatnonzero(level.node_of_row >= 0)
     tally = Tally.of(data.target, rows, level.node_of_row[rows], n_nodes)
     nodes = search.nodes(level.node_of_row, tally, level.totals[:, -1], level.position)

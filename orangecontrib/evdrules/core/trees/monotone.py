@@ -6,12 +6,13 @@ allowed, since most pairs of leaves differ in other features too.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from ..data.targets import DOWN
 from ..model.conditions import Condition
-from ..model.tree import Tree
+from ..model.tree import Shape, Tree, TreePredictor
 
 Region = dict[int, Condition]
 
@@ -20,24 +21,44 @@ def made_monotone(
     tree: Tree, stated: np.ndarray, monotone: Mapping[int, int] | None, n_values: np.ndarray
 ) -> np.ndarray:
     """`stated`, which is nodes × classes, changed as little as the directions need."""
-    if not monotone or not len(steps := _steps(tree, monotone, n_values)):
+    if not monotone or not len(steps := _steps(tree, monotone, n_values, np.zeros(tree.n_nodes))):
         return stated
+    result = _in_order(tree, stated, steps, tree.tally.weights)
+    weights, changed = tree.tally.weights, np.any(result != stated, axis=1)
+    above = (tree.sum_up(changed.astype(np.int64)) > 0) & (tree.column >= 0)
+    sums = tree.sum_up(result * (weights * (tree.column < 0))[:, None])
+    return np.where(above[:, None], sums / weights[:, None], result)
+
+
+def monotone_on_gaps(
+    tree: Tree, predictor: TreePredictor, monotone: Mapping[int, int] | None, n_values: np.ndarray
+) -> TreePredictor:
+    """The same for the inner nodes that answer for a gap in another feature."""
+    if not monotone or not len(steps := _steps(predictor, monotone, n_values, predictor.stops)):
+        return predictor
+    # No training row ended there, so it is they that give way.
+    weights = tree.tally.weights * np.where(tree.column < 0, 1, 1e-12)
+    return replace(
+        predictor, probabilities=_in_order(tree, predictor.probabilities, steps, weights)
+    )
+
+
+def _in_order(tree: Tree, stated: np.ndarray, steps: np.ndarray, weights: np.ndarray) -> np.ndarray:
     lower, upper, rising = steps.T
     if tree.is_numeric:
         lower, upper = np.where(rising == DOWN, [upper, lower], [lower, upper])
         rising = np.zeros_like(rising)
     bound, place = np.unique(rising, return_inverse=True)
-    weights, result = tree.tally.weights, stated.copy()
+    result = stated.copy()
     result[:, bound] = _pooled(stated[:, bound], weights, lower, upper, place)
-    changed = np.any(result != stated, axis=1)
+    changed = np.any(result != stated, axis=1, keepdims=True)
     if len(free := np.setdiff1d(np.flatnonzero(tree.counts[0]), bound)):
         # The other classes share what is left as before; or if they had nothing, as in the table.
         shares = stated[:, free] + 1e-12 * tree.frequencies[0, free]
         shares /= shares.sum(axis=1, keepdims=True)
-        result[:, free] = shares * np.maximum(1 - result[:, bound].sum(axis=1, keepdims=True), 0)
-    above = (tree.sum_up(changed.astype(np.int64)) > 0) & (tree.column >= 0)
-    sums = tree.sum_up(result * (weights * (tree.column < 0))[:, None])
-    return np.where(above[:, None], sums / weights[:, None], result)
+        shares *= np.maximum(1 - result[:, bound].sum(axis=1, keepdims=True), 0)
+        result[:, free] = np.where(changed, shares, stated[:, free])
+    return result
 
 
 def telling_splits(tree: Tree, stated: np.ndarray) -> np.ndarray:
@@ -70,8 +91,13 @@ def _pooled(
     return values[block]
 
 
-def _steps(tree: Tree, monotone: Mapping[int, int], n_values: np.ndarray) -> np.ndarray:
-    """Each leaf from which a larger value leads straight to another, that leaf, and what rises."""
+def _steps(
+    tree: Shape, monotone: Mapping[int, int], n_values: np.ndarray, stops: np.ndarray
+) -> np.ndarray:
+    """Each leaf from which a larger value leads straight to another, that leaf, and what rises.
+
+    A node that `stops` a gap is a leaf for such rows.
+    """
     splits = np.flatnonzero(tree.column >= 0).tolist()
     tests = {node: tree.conditions(node, n_values) for node in splits}
     first, paths = tree.first_children().tolist(), tree.paths(n_values)
@@ -88,6 +114,13 @@ def _steps(tree: Tree, monotone: Mapping[int, int], n_values: np.ndarray) -> np.
             elif tree.column[node] == column:
                 stack.append((first[node] + end * (node in cuts), region))
             else:
+                if stops[node] and (own := int(tree.column[node])) not in region:
+                    yield (
+                        node,
+                        {**region, own: Condition(own, categories=frozenset(), missing=True)},
+                    )
+                elif stops[node] and region[own].missing:
+                    yield node, region
                 for child, test in enumerate(tests[node], first[node]):
                     both = region[test.column].intersect(test) if test.column in region else test
                     if both.missing or both.categories != frozenset():

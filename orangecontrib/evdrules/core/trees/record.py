@@ -16,7 +16,7 @@ from ..model.spread import Spread
 from ..model.tree import Tree, TreePredictor
 from ..stats.correction import Correction
 from . import significance
-from .evidence import Evidence
+from .evidence import Conclusions
 from .pruning import Verdict
 from .significance import SplitTest
 from .splitting import Settings
@@ -51,7 +51,7 @@ class FittedTree:
     partners: dict[int, int] = field(default_factory=dict)  #: the splits found by looking ahead
     p_value: float = math.nan  #: the test of the whole tree; NaN unless the pruning was "evd"
     arguments: Mapping[str, Any] = field(default_factory=dict)  #: the learner's plain ones
-    evidence: Evidence | None = None  #: None unless the pruning was "evd"
+    evidence: Conclusions | None = None  #: None unless the pruning was "evd"
     costs: np.ndarray | None = None  #: per class: what it costs to miss it
     spread: Spread | None = None  #: of a numeric target's residuals
     #: In a saved tree, whose `grown` ends where `tree` does: by leaf, its lost split's column.

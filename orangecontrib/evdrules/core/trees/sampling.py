@@ -1,7 +1,9 @@
 """Samples of nodes' rows, sorted apart from the tree so that they can be searched many times."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,7 +13,7 @@ from ..data.targets import Classes, Target
 from ..model.tallies import Tally
 from ..stats.resampling import Shuffler
 from .columns import Block, regroup, sort_columns
-from .splitting import Found, Nodes, Search, Settings, combine
+from .splitting import BestSplits, Nodes, Settings, Splitter, combine
 
 _SPARSE = 0.1
 
@@ -38,7 +40,7 @@ def sample_rows(
     return rows[rng.random(len(rows)) < chances[labels]]
 
 
-class Sample:
+class NodeSamples:
     """Groups of rows, copied one after another. Its search goes by LRS less penalty."""
 
     def __init__(self, data: Dataset, groups: Sequence[np.ndarray], settings: Settings) -> None:
@@ -48,30 +50,34 @@ class Sample:
         features = replace(settings.as_searched(features), matrix=matrix, rows=None)
         self.data = Dataset(features, data.target.take(rows))
         self.group = np.repeat(np.arange(len(groups), dtype=np.int32), list(map(len, groups)))
-        self.search = Search(self.data, settings, by_lrs=True)
+        self.search = Splitter(self.data, settings, by_lrs=True)
         self._blocks = sort_columns(features, settings.ranks)
         # Groups are allowed for in each split's LRS. Shuffling whole ones would have to pair those
         # of one size, and so keep in the null any effect on how long a group lasts.
         self._whole, self._rows = replace(data.target, groups=None), rows
 
-    def shuffled_scores(self, count: int, rng: np.random.Generator) -> np.ndarray:
+    def shuffled_scores(self, count: int, seed: Sequence[int]) -> np.ndarray:
         """Shuffles × groups: the best split's score, with the target shuffled in each group."""
-        shuffler, n_groups = Shuffler(self._whole, self._rows, self.group), self.group[-1] + 1
-        self._take(shuffler.target)
-        blocks, nodes = self.arrange(self.group, n_groups)
+        rng, n_groups = np.random.default_rng(seed), self.group[-1] + 1
+        shuffler = Shuffler(self._whole, self._rows, self.group)
+        own = self._with(shuffler.target)
+        blocks, nodes = own.arrange(self.group, n_groups)
         scores = np.zeros((count, n_groups))
         for result in scores:
-            if shuffler.keeps_totals and not self.search.is_numeric:
-                nodes = self.search.relabelled(nodes, shuffler(rng))
+            if shuffler.keeps_totals and not own.search.is_numeric:
+                nodes = own.search.relabelled(nodes, shuffler(rng))
             else:
-                self._take(shuffler(rng))
-                nodes = self._nodes(self.group, n_groups)
-            result[:] = self.best(blocks, nodes).scores
+                own = self._with(shuffler(rng))
+                nodes = own._nodes(self.group, n_groups)
+            result[:] = own.best(blocks, nodes).scores
         return scores
 
-    def _take(self, target: Target) -> None:
-        self.data = replace(self.data, target=target)
-        self.search = Search(self.data, self.search.settings, by_lrs=True)
+    def _with(self, target: Target) -> Self:
+        """A copy, since threads share this one."""
+        own = copy.copy(self)
+        own.data = replace(self.data, target=target)
+        own.search = Splitter(own.data, self.search.settings, by_lrs=True)
+        return own
 
     def arrange(self, node_of_row: np.ndarray, n_nodes: int) -> tuple[list[Block], Nodes]:
         """The columns and the nodes, with the rows divided as given."""
@@ -84,7 +90,7 @@ class Sample:
         sizes = np.bincount(node_of_row, minlength=n_nodes)
         return self.search.nodes(node_of_row, tally, sizes, np.zeros(n_nodes, dtype=np.int64))
 
-    def best(self, blocks: list[Block], nodes: Nodes) -> Found:
+    def best(self, blocks: list[Block], nodes: Nodes) -> BestSplits:
         """Each node's best split, without routes."""
         findings = [self.search.run(block, nodes, with_routes=False) for block in blocks]
         return findings[0] if len(findings) == 1 else combine(findings, len(nodes.tally.counts))

@@ -1,25 +1,43 @@
-"""The compiled search for each node's best split in a block of columns."""
+"""The compiled search for each node's best split in a block of columns.
+
+Numba leaves out whatever stands under `if x is not None` where the argument `x` is None. So each
+kind of tree compiles only its own part: classes have `xlogx`, numbers have `marks`, and all but
+the default trees have `unusual`. Helpers are called from here, since nested ones compile slowly.
+"""
+
+# ruff: noqa: SIM102
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
-from .columns import GAP, NEW_NODE, ROW, Block
+from ..jit import helper, kernel
+from .columns import GAP, NEW_NODE, ROW
 from .impurity_sums import (
+    ENTROPY,
     GAIN_RATIO,
     RECORD,
-    Contest,
-    Limits,
-    Scratch,
+    SQUARED,
+    cheapest,
+    entropy_costs,
+    other_costs,
+    split_information,
+    squared_costs,
     tabulate,
     weight_of,
-    x_log_x,
 )
-from .scan_categories import best_grouping, branch_per_value
-from .scan_numbers import best_threshold, sweep
-from .standing import believed, branches_lrs
+from .scan_categories import MAX_EXHAUSTIVE, all_groups, pool_rare, sorted_groups
+from .scan_numbers import cumulate, sweep
+from .standing import (
+    Contest,
+    amount_of,
+    believed,
+    branches_lrs,
+    discount_gains,
+    forbid_falls,
+    moments,
+)
 
 # The fields of a node's best split. A row of -1 stands for the column's commonest value.
 TIER, MERIT, SCORE, COLUMN, PENALTY, BRANCHES, GAP_BRANCH, ROW_BELOW, ROW_ABOVE = range(9)
@@ -39,7 +57,7 @@ class Level(NamedTuple):
     totals: np.ndarray  #: per node: the weight of each class, then the rows
     impurities: np.ndarray
     leading: np.ndarray
-    marks: np.ndarray
+    marks: np.ndarray | None
     least_gains: np.ndarray  #: `min_gain` in the units of `impurities`
     #: With the correction: the gain that one unit of LRS is worth, or for numbers the independent
     #: rows that one unit of weight is worth. Without it, 0.
@@ -48,80 +66,165 @@ class Level(NamedTuple):
     chance: float  #: for numbers: the `Contest.hurdle`, before any penalty
 
 
+class Unusual(NamedTuple):
+    """What the default trees do without."""
+
+    measure: int
+    binarize: bool
+    feature_order: np.ndarray
+    rising: np.ndarray  #: per column: the class or direction that must not fall with it, or -1
+    tape: np.ndarray  #: a line holds class weights, then their node
+
+
 @kernel
 def scan(
-    block: Block,
-    level: Level,
-    limits: Limits,
-    scratch: Scratch,
+    first_column: int,
+    entries: np.ndarray,
+    starts: np.ndarray,
+    node_of_row: np.ndarray,
+    classes: np.ndarray,
+    scaled: np.ndarray,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    impurities: np.ndarray,
+    leading: np.ndarray,
+    marks: np.ndarray | None,
+    least_gains: np.ndarray,
+    exchange: np.ndarray,
+    position: np.ndarray,
+    chance: float,
+    categorical: np.ndarray,
+    min_leaf: int,
+    xlogx: np.ndarray | None,
+    unusual: Unusual | None,
+    table: np.ndarray,
+    lefts: np.ndarray,
+    costs: np.ndarray,
+    each_lrs: np.ndarray,
+    example: np.ndarray,
+    order: np.ndarray,
+    branch: np.ndarray,
     best: np.ndarray,
     routes: np.ndarray,
 ) -> int:
     """Update `best`, and return how many `routes` were written.
 
-    A route is a node, a column, a row that holds a category, and that category's branch.
+    The arguments are a `Block`, a `Level`, the settings, and from `table` on, room to work in.
+    `xlogx` holds x log₂ x of whole numbers, or nothing if there are weights. A route is a node,
+    a column, a row that holds a category, and that category's branch.
     """
-    entries, starts, first_column = block.entries, block.starts, block.first_column
-    node_of_row, classes, scaled, weights, totals, impurities, leading, marks = level[:8]
-    least_gains, exchange, position, chance = level[8:]
-    categorical, feature_order, measure, binarize, min_leaf, rising, xlogx, tape = limits
-    table, lefts, example, branch = scratch.table, scratch.lefts, scratch.example, scratch.branch
-    k, is_numeric = totals.shape[1] - 1, marks.shape[1] > 0
-    counts_entropy = measure <= GAIN_RATIO and len(xlogx) > 0
-    n_routes = 0
+    k, n_routes = totals.shape[1] - 1, 0
+    measure, binarize, rising = ENTROPY if marks is None else SQUARED, True, -1
+    if unusual is not None:
+        measure, binarize = unusual.measure, unusual.binarize
     for offset in range(len(starts) - 1):
         column = first_column + offset
-        at, end = starts[offset], starts[offset + 1]
+        at, end, is_listed = starts[offset], starts[offset + 1], categorical[column]
         while at < end:
-            node = node_of_row[entries[at] & ROW]
-            total = totals[node]
-            weight, n_classes = 0.0, 0
-            for c in range(k):
-                weight += total[c]
-                n_classes += total[c] > 0
-            tolerance = TOLERANCE * weight
-            cost, n_branches = np.inf, 2
-            cut, gap_branch, left_weight, lrs = 0, -1, 0.0, 0.0
-            if measure == RECORD:
-                tape[0, k] = node
-
+            node = np.int64(node_of_row[entries[at] & ROW])
             stop = at + 1
             while stop < end and not entries[stop] & NEW_NODE:
                 stop += 1
-            mine, at = entries[at:stop], stop
-            has_gap = (mine[-1] & GAP) != 0
-            sweeps = counts_entropy and not (categorical[column] or has_gap or rising[column] >= 0)
-            if sweeps:
-                n, cost, left_weight = sweep(
-                    mine, classes, total, xlogx, min_leaf, tolerance, branch, example
-                )
-            else:
+            mine, at, total = entries[at:stop], stop, totals[node]
+            has_gap, weight = (entries[stop - 1] & GAP) != 0, weight_of(totals, node)
+            tolerance, whole = TOLERANCE * weight, impurities[node] * weight
+            least = least_gains[node] * weight - tolerance if least_gains[node] > 0 else -np.inf
+            cost, left_weight, lrs, discount = np.inf, 0.0, 0.0, 0.0
+            n, cut, gap_branch, n_branches, attempts, tier = -1, 0, -1, 2, 0, 0
+            if unusual is not None:
+                rising = unusual.rising[column]
+                if measure == RECORD:
+                    unusual.tape[0, k] = node
+            if xlogx is not None:
+                if (
+                    measure <= GAIN_RATIO
+                    and len(xlogx)
+                    and not (is_listed or has_gap)
+                    and rising < 0
+                ):
+                    n, cost, left_weight = sweep(
+                        mine, classes, total, xlogx, min_leaf, tolerance, branch, example
+                    )
+            if n < 0:
                 n = tabulate(mine, classes, scaled, weights, total, table, example)
-            if n < 2 or (categorical[column] and exchange[node] and is_identifier(n, total[k])):
+                attempts = 1 + has_gap  # the same thresholds, with the gaps on either side
+            if n < 2 or (is_listed and exchange[node] and is_identifier(n, total[k])):
                 continue
 
-            penalty = split_penalty(categorical[column], n, has_gap, 2, 2)
-            discount, whole = exchange[node] * is_numeric, impurities[node] * weight
-            least = least_gains[node] * weight - tolerance if least_gains[node] > 0 else -np.inf
-            fixed = total, marks[node], tolerance, rising[column], discount, whole, least
-            contest = Contest(*fixed, chance + penalty)
-            if not categorical[column] and not sweeps:
-                cost, left_weight, lrs, cut, gap_branch = best_threshold(
-                    n, has_gap, contest, limits, scratch
-                )
-            elif categorical[column] and (binarize or n == 2):
-                cost, left_weight, lrs = best_grouping(n, leading[node], contest, limits, scratch)
-            elif categorical[column]:
-                cost, n_branches = branch_per_value(n, contest, limits, scratch)
-                if cost < np.inf:
-                    n_classes = 2 if is_numeric else n_classes
-                    penalty = split_penalty(True, n_branches, has_gap, n_branches, n_classes)
-                if cost < np.inf and discount:
-                    lrs, contest = (
-                        branches_lrs(lefts, n_branches, contest),
-                        Contest(*fixed, chance + penalty),
+            is_multiway, is_exhaustive = is_listed and not binarize and n > 2, False
+            if is_listed:
+                sorting_suffices = leading[node, 2] < 0 if marks is None else measure == SQUARED
+                is_exhaustive = n <= MAX_EXHAUSTIVE and (not sorting_suffices or min_leaf > 1)
+                attempts = 1
+                if not (is_exhaustive or is_multiway or leading[node, 2] < 0):
+                    attempts = 3 + (leading[node, 3] >= 0)
+            n_classes = 2
+            if unusual is not None:
+                if is_multiway:
+                    n_branches = pool_rare(table, n, min_leaf, branch, lefts)
+                    n_classes = _n_classes(total) if marks is None else 2
+                    attempts = int(n_branches > 1)
+            n_values = n_branches if is_multiway else n
+            penalty = split_penalty(is_listed, n_values, has_gap, n_branches, n_classes)
+
+            lines, sides = lefts if is_listed else table, 2 - is_multiway
+            for attempt in range(attempts):
+                if not is_listed:
+                    m = cumulate(table, n, has_gap, attempt)
+                elif is_multiway:
+                    m = n_branches
+                elif is_exhaustive:
+                    m = all_groups(table, n, lefts)
+                else:
+                    for j in range(n):
+                        amount = amount_of(table, j, leading[node, attempt], marks, node)
+                        # Single precision keeps equal shares equal, in any order of adding.
+                        costs[j] = np.float32(amount / (weight_of(table, j) + 1e-300))
+                    m = sorted_groups(table, n, costs, order, lefts)
+
+                if xlogx is not None:
+                    if measure <= GAIN_RATIO:
+                        entropy_costs(lines, m, total, sides, xlogx, costs)
+                if marks is not None:
+                    if measure == SQUARED:
+                        squared_costs(lines, m, total, sides, costs)
+                if unusual is not None:
+                    if measure > GAIN_RATIO and measure != SQUARED:
+                        other_costs(
+                            lines, m, total, sides, measure, marks, node, unusual.tape, costs
+                        )
+                    if rising >= 0 and not is_listed:  # gaps are neither larger nor smaller
+                        forbid_falls(lines, n - 1 - has_gap, totals, rising, marks, node, costs)
+                    if is_multiway:
+                        cost = 0.0
+                        for j in range(m):
+                            cost += costs[j]
+                if marks is not None:
+                    discount, (_, mean, variance) = (
+                        exchange[node],
+                        moments(totals, node, marks, node),
                     )
-                    cost = whole - believed(whole - cost, lrs, weight, contest)
+                    contest = Contest(
+                        weight, mean, variance, total[k], discount, whole, least, chance + penalty
+                    )
+                    if discount and not is_multiway:
+                        discount_gains(
+                            lines, m, min_leaf, tolerance, marks, node, contest, costs, each_lrs
+                        )
+                    if unusual is not None:
+                        if discount and is_multiway:
+                            lrs = branches_lrs(lines, m, marks, node, contest)
+                            cost = whole - believed(whole - cost, lrs, contest)
+
+                i = -1 if is_multiway else cheapest(lines, m, total[k], min_leaf, tolerance, costs)
+                if i >= 0 and costs[i] < cost - tolerance:
+                    cost, left_weight, lrs = costs[i], weight_of(lines, i), each_lrs[i]
+                    cut, gap_branch = 0 if is_listed else i, 1 - attempt if has_gap else -1
+                    for j in range(n * is_listed):
+                        if is_exhaustive:
+                            branch[j] = (i + 1) >> j & 1
+                        else:
+                            branch[order[j]] = j > i
 
             merit = gain = impurities[node] - cost / weight
             if cost == np.inf or (not discount and gain * weight < least):
@@ -130,26 +233,23 @@ def scan(
                 merit = lrs - penalty
             elif exchange[node] and not discount:
                 merit, lrs = gain - penalty * exchange[node], gain / exchange[node]
-            if measure == GAIN_RATIO:
-                spread = x_log_x(weight)
-                if categorical[column] and not binarize and n > 2:
-                    for j in range(n_branches):
-                        spread -= x_log_x(weight_of(lefts, j))
-                else:
-                    spread -= x_log_x(left_weight) + x_log_x(weight - left_weight)
-                merit *= weight / (spread + tolerance)
-            tier = position[node]
-            while tier < len(feature_order) and feature_order[tier] != column:
-                tier += 1
+            if unusual is not None:
+                if measure == GAIN_RATIO:
+                    spread = split_information(lefts, n_branches * is_multiway, left_weight, weight)
+                    merit *= weight / (spread + tolerance)
+                tier, names = position[node], unusual.feature_order
+                while tier < len(names) and names[tier] != column:
+                    tier += 1
             if tier > best[node, TIER] or (
                 tier == best[node, TIER] and merit <= best[node, MERIT] + TOLERANCE
             ):
                 continue
-            if categorical[column] and len(routes):
-                gap_branch = branch[n - 1] if has_gap else -1
+            if is_listed and len(routes):
+                first = 0 if is_multiway else branch[0]  # the first category takes the first branch
+                gap_branch = branch[n - 1] ^ first if has_gap else -1
                 for j in range(n - has_gap):
                     routes[n_routes, 0], routes[n_routes, 1] = node, column
-                    routes[n_routes, 2], routes[n_routes, 3] = example[j], branch[j]
+                    routes[n_routes, 2], routes[n_routes, 3] = example[j], branch[j] ^ first
                     n_routes += 1
             best[node, TIER], best[node, MERIT], best[node, COLUMN] = tier, merit, column
             best[node, SCORE] = lrs - penalty if exchange[node] else 0.0
@@ -159,7 +259,15 @@ def scan(
     return n_routes
 
 
-@kernel
+@helper
+def _n_classes(total: np.ndarray) -> int:
+    count = 0
+    for c in range(len(total) - 1):
+        count += total[c] > 0
+    return count
+
+
+@helper
 def split_penalty(
     categorical: bool, n_values: int, has_gap: bool, n_branches: int, n_classes: int
 ) -> float:
@@ -172,7 +280,7 @@ def split_penalty(
     return 2 * math.log(2) * (n_branches - 2) * (n_classes - 1)
 
 
-@kernel
+@helper
 def is_identifier(n_values: int, n_rows: float) -> bool:
     """Whether categories have so few rows each that they part shuffled classes just as well."""
     return n_values > 4 and 2 * n_values > n_rows

@@ -5,38 +5,18 @@ import numpy as np
 from ..intrinsics import prefetch
 from ..jit import helper
 from .columns import ABOVE, AHEAD, NEW_VALUE, ROW
-from .impurity_sums import Contest, Limits, Scratch, cheapest, measure_costs, weight_of
-from .standing import discount_gains, forbid_falls
 
 
 @helper
-def best_threshold(
-    n: int, has_gap: bool, contest: Contest, limits: Limits, scratch: Scratch
-) -> tuple[float, float, float, int, int]:
-    """From a table of `n` values: the least cost, its left weight, LRS, cut and gaps' branch."""
-    table, costs, total, tolerance = scratch.table, scratch.costs, contest.total, contest.tolerance
-    cost, left_weight, lrs, cut, gap_branch, k = np.inf, 0.0, 0.0, 0, -1, len(total) - 1
-    for i in range(1, n - has_gap):
-        for c in range(k + 1):
-            table[i, c] += table[i - 1, c]
-    for attempt in range(1 + has_gap):
-        if attempt:  # the same thresholds, with the gaps on the left
-            for i in range(n - 2):
-                for c in range(k + 1):
-                    table[i, c] += table[n - 1, c]
-        m = n - 1 - attempt
-        measure_costs(
-            table, m, total, contest.marks, 2, limits.measure, limits.xlogx, limits.tape, costs
-        )
-        if contest.rising >= 0:  # gaps are neither larger nor smaller than the known values
-            forbid_falls(table, n - 1 - has_gap, contest, costs)
-        if contest.discount:
-            discount_gains(table, m, limits.min_leaf, contest, costs, scratch.lrs)
-        i = cheapest(table, m, total, limits.min_leaf, tolerance, costs)
-        if i >= 0 and costs[i] < cost - tolerance:
-            cost, cut, left_weight, lrs = costs[i], i, weight_of(table, i), scratch.lrs[i]
-            gap_branch = 1 - attempt if has_gap else -1
-    return cost, left_weight, lrs, cut, gap_branch
+def cumulate(table: np.ndarray, n: int, has_gap: bool, attempt: int) -> int:
+    """Turn a table of `n` values into the left branch at each threshold, and return how many.
+
+    The second `attempt` adds the gaps to those of the first.
+    """
+    for i in range(1 - attempt, n - has_gap - attempt):
+        for c in range(table.shape[1]):
+            table[i, c] += table[n - 1 if attempt else i - 1, c]
+    return n - 1 - attempt
 
 
 @helper

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,10 +12,10 @@ from ..data.dataset import Dataset
 from ..model.tree import Tree
 from ..stats.correction import fit_gumbel, log_gumbel_tail
 from ..tasks import Progress, no_progress, part, run_tasks
-from .contrasts import contrast_of, group_effect
-from .growth import Grown
+from .contrasts import contrast_of, error_shares, group_effect
+from .growth import Grown, least_price
 from .pruning import Verdict, cheapest_subtree
-from .sampling import Sample, density, sample_rows
+from .sampling import NodeSamples, density, sample_rows
 from .splitting import Settings, chance_level
 
 #: A larger node is shuffled on a sample of about this many rows; in a sparse table, on more.
@@ -34,6 +33,8 @@ _SLIGHT_OPTIMISM = 0.02
 _STANDS_OUT = math.log(0.05)
 # Cells scanned in one task: enough to hide joblib's cost, few enough to cancel promptly.
 _CELLS_PER_TASK = 3_000_000
+# Cells that are sorted together, which bounds the memory.
+_CELLS_PER_BATCH = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +55,24 @@ class SplitTest:
         return math.exp(self.log_p)
 
 
-def judge(lrs: float, penalty: float, maxima: np.ndarray, freedom: int) -> SplitTest:
-    """The paper's steps 2 and 3, with χ² on `freedom` degrees. `maxima` are net of penalties."""
-    maxima = maxima + penalty
-    mu, beta = map(float, fit_gumbel(maxima))
-    log_p = float(log_gumbel_tail((lrs - mu) / beta))
+def judge(
+    lrs: np.ndarray, penalty: np.ndarray, maxima: np.ndarray, freedom: np.ndarray
+) -> list[SplitTest]:
+    """The paper's steps 2 and 3 for each split, with χ² on `freedom` degrees.
+
+    `maxima` are splits × shuffles, and net of penalties.
+    """
+    maxima = maxima + penalty[:, None]
+    mu, beta = fit_gumbel(maxima.T)
+    log_p = log_gumbel_tail((lrs - mu) / beta)
     # Where P underflows, the χ² quantile grows by 2 for each unit of -ln P.
-    corrected = chdtri(max(freedom, 1), math.exp(max(log_p, -700))) + 2 * max(-700 - log_p, 0)
+    corrected = chdtri(freedom.clip(1), np.exp(log_p.clip(-700))) + 2 * (-700 - log_p).clip(0)
     # Each further class adds about 1 to any split's LRS, which is not the search's doing.
-    optimism = _CHANCE_SHARE * max(mu - max(freedom - 1, 0), 0) / max(lrs, 1e-9)
-    shrinkage = max(1 - optimism**2 / (optimism + _SLIGHT_OPTIMISM), 0.0) if lrs > 0 else 0.0
-    corrected = min(float(corrected), lrs)
-    return SplitTest(lrs, penalty, maxima, mu, beta, log_p, corrected, float(shrinkage))
+    optimism = _CHANCE_SHARE * (mu - (freedom - 1).clip(0)).clip(0) / lrs.clip(1e-9)
+    shrinkage = (1 - optimism**2 / (optimism + _SLIGHT_OPTIMISM)).clip(0) * (lrs > 0)
+    figures = np.column_stack([lrs, penalty, mu, beta, log_p, corrected.clip(max=lrs), shrinkage])
+    rows = zip(figures.tolist(), maxima, strict=True)
+    return [SplitTest(own, cost, each, *rest) for (own, cost, *rest), each in rows]
 
 
 def judge_splits(
@@ -85,6 +92,11 @@ def judge_splits(
     def hopeful_by(lrs: np.ndarray) -> np.ndarray:
         margin = lrs - grown.penalty - chance_level(freedom, data.features.n_columns)
         hopeful = _prune(tree, -np.logaddexp(0, margin / 2 + _DOUBT), split_alpha).stays
+        if tree.is_numeric:  # nor need those be tested that could not pay for their leaves
+            gains = error_shares(tree) * hopeful
+            price = least_price(gains * tree.reachable(hopeful), margin, lrs)
+            costs = np.where(hopeful, price * (tree.n_children - 1) - gains, np.inf)
+            hopeful = cheapest_subtree(tree, np.zeros(tree.n_nodes), costs).stays
         hopeful[0] = tree.column[0] >= 0
         return hopeful & tree.reachable(hopeful)
 
@@ -105,10 +117,8 @@ def judge_splits(
     # Below a split found by looking ahead, the halving was chosen too: each child pays half.
     looked = (grown.partners[tree.parents()[nodes]] >= 0) & (nodes > 0)
     maxima[looked] += math.log(max(data.features.n_columns, 1))
-    return {
-        node: judge(float(lrs[node]), float(grown.penalty[node]), each, freedom[node])
-        for node, each in zip(nodes.tolist(), maxima, strict=True)
-    }
+    tests = judge(lrs[nodes], grown.penalty[nodes], maxima, freedom[nodes])
+    return dict(zip(nodes.tolist(), tests, strict=True))
 
 
 def _null_sources(tree: Tree) -> np.ndarray:
@@ -138,31 +148,22 @@ def shuffled_maxima(
         sample_rows(rows, data.target, size * ROOT_SAMPLES ** (len(rows) == data.n_rows), rng)
         for rows in groups
     ]
-    if sp.issparse(features.matrix):  # every task picks rows
+    if sp.issparse(features.matrix):  # every batch picks rows
         data = replace(data, features=replace(features, matrix=features.matrix.tocsr()))
     cells = np.array([len(rows) for rows in samples]) * features.n_columns * filled
-    batches = np.cumsum(cells) * n_permutations // _CELLS_PER_TASK
-    tasks: list[tuple[Any, ...]] = []
-    places = []
+    batches = np.cumsum(cells) // _CELLS_PER_BATCH
+    maxima, n_tasks = np.zeros((len(groups), n_permutations)), 0
     for batch in np.unique(batches):
         members = np.flatnonzero(batches == batch)
-        step = max(1, int(4 * _CELLS_PER_TASK / (cells[members].sum() + 1)))
-        for start in range(0, n_permutations, step):
-            count, key = min(step, n_permutations - start), [seed, len(tasks)]
-            tasks.append((data, [samples[index] for index in members], settings, count, key))
-            places.append((members, slice(start, start + count)))
-    maxima = np.zeros((len(groups), n_permutations))
-    results = run_tasks(_search_shuffles, tasks, n_jobs if len(tasks) > 1 else 1, progress)
-    for place, result in zip(places, results, strict=True):
-        maxima[place] = result.T
+        # Sorted once, for all its shuffles.
+        sample = NodeSamples(data, [samples[index] for index in members], settings)
+        step = max(1, int(_CELLS_PER_TASK / (cells[members].sum() + 1)))
+        counts = np.diff([*range(0, n_permutations, step), n_permutations]).tolist()
+        tasks = [(sample, count, [seed, at]) for at, count in enumerate(counts, n_tasks)]
+        span = part(progress, members[0] / len(groups), (members[-1] + 1) / len(groups))
+        results = run_tasks(NodeSamples.shuffled_scores, tasks, n_jobs if tasks[1:] else 1, span)
+        maxima[members], n_tasks = np.concatenate(results).T, n_tasks + len(tasks)
     return maxima
-
-
-def _search_shuffles(
-    data: Dataset, groups: list[np.ndarray], settings: Settings, count: int, key: list[int]
-) -> np.ndarray:
-    """Shuffles × groups."""
-    return Sample(data, groups, settings).shuffled_scores(count, np.random.default_rng(key))
 
 
 def remaining_tests(tests: dict[int, SplitTest], remains: np.ndarray) -> dict[int, SplitTest]:

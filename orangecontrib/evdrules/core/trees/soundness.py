@@ -14,6 +14,7 @@ from ..model.tallies import Tally
 from ..model.tree import Tree
 from ..stats.correction import log_gumbel_tail
 from ..stats.dependence import doubt, is_doubted
+from ..tasks import Progress, part
 from .contrasts import contrast_of, evenness, group_effect, split_lrs
 from .significance import SplitTest
 
@@ -24,16 +25,19 @@ PAIR_SHARE = 0.1
 _BEYOND_DOUBT, _WEAK_CHILD = 1e-4, 0.01
 
 
-def conditional_p_values(tree: Tree, tests: dict[int, SplitTest], data: Dataset) -> np.ndarray:
+def conditional_p_values(
+    tree: Tree, tests: dict[int, SplitTest], data: Dataset, progress: Progress
+) -> np.ndarray:
     """Per node: the largest adjusted p-value of its split and those above it; NaN in a leaf."""
     result, parents = np.full(tree.n_nodes, np.nan), tree.parents()
     first_children, members = tree.first_children(), None
     for node in np.flatnonzero(tree.column >= 0).tolist():
+        progress(done := node / tree.n_nodes)
         above = result[parents[node]] if node else 0.0
         share = tree.rows[node] / tree.rows[0]
         test, lrs = tests[node], tests[node].lrs
         if is_doubted(data.target) and above < 1:
-            members = members or tree.members(tree.route(data.features))
+            members = members or tree.members(tree.route(data.features, part(progress, done, done)))
             target, rows = data.target.take(members[node]), members[node]
             branches = tree.branches(data.features, rows, np.full(len(rows), node))
             lrs /= doubt(*contrast_of(target, branches), target)
@@ -41,7 +45,9 @@ def conditional_p_values(tree: Tree, tests: dict[int, SplitTest], data: Dataset)
         children = range(first_children[node], first_children[node] + tree.n_children[node])
         for child in children if above < 1 and own > max(above, _BEYOND_DOUBT) else ():
             if tree.column[child] >= 0 and tests[child].p_value < _WEAK_CHILD:
-                members = members or tree.members(tree.route(data.features))
+                members = members or tree.members(
+                    tree.route(data.features, part(progress, done, done))
+                )
                 paired = _p_given_child(tree, tests, data, members[node], node, child)
                 own = min(own, paired * len(children) / PAIR_SHARE / share)
         result[node] = min(max(own, above), 1)

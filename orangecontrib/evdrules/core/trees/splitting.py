@@ -77,7 +77,7 @@ class Nodes(NamedTuple):
     labels: Labels
 
 
-class Found(NamedTuple):
+class BestSplits(NamedTuple):
     """What the scan found."""
 
     best: np.ndarray  #: nodes × the fields named in `scan`
@@ -89,7 +89,7 @@ class Found(NamedTuple):
         return self.best[:, scan.SCORE]
 
 
-class Search:
+class Splitter:
     """The target and weights of a data set, as the scan takes them."""
 
     def __init__(self, data: Dataset, settings: Settings, by_lrs: bool = False) -> None:
@@ -111,7 +111,7 @@ class Search:
         for column, rising in (settings.monotone or {}).items():
             self._rising[column] = self._labeller.code[rising]
         # An empty array tells the scan that it has no use for the other.
-        self.weights, self.xlogx = np.zeros(0), np.zeros(0)
+        self.weights, self.xlogx = np.zeros(0), None if self.is_numeric else np.zeros(0)
         self.squares = target.squares
         if not np.all(data.weights == 1):
             self.weights = np.array(data.weights)
@@ -152,7 +152,7 @@ class Search:
         ]
         return sums[0] / np.maximum(sums[1], 1e-300)
 
-    def run(self, block: Block, nodes: Nodes, with_routes: bool = True) -> Found:
+    def run(self, block: Block, nodes: Nodes, with_routes: bool = True) -> BestSplits:
         """Each node's best split among the block's columns."""
         impurity, level = self.settings.impurity, nodes.level
         tape = np.zeros((1, level.totals.shape[1]))
@@ -172,7 +172,7 @@ class Search:
 
     def _scan(
         self, block: Block, level: scan.Level, measure: int, tape: np.ndarray, with_routes: bool
-    ) -> Found:
+    ) -> BestSplits:
         settings, width = self.settings, level.totals.shape[1]
         lines = max(block.most_values + 1, 1 << MAX_EXHAUSTIVE, width)
         if lines * width > MAX_TABLE_CELLS:
@@ -185,27 +185,26 @@ class Search:
         best = no_splits(len(level.totals))
         # Room for the worst case. Pages that are never written take no memory.
         routes = np.empty((2 * len(block.entries) * with_routes, 4), dtype=np.int32)
-        limits = costs.Limits(
-            self.categorical, np.array(settings.feature_order, dtype=np.int64), measure,
-            bool(settings.binarize), int(settings.min_samples_leaf), self._rising,
-            self.xlogx, tape,
-        )  # fmt: skip
-        scratch = costs.Scratch(
-            *np.empty((2, lines, width)), *np.empty((3, lines)), *np.empty((3, lines), np.int32)
-        )
-        n_routes = scan.scan(block, level, limits, scratch, best, routes)
+        unusual = None
+        is_usual = measure in (costs.ENTROPY, costs.SQUARED) and settings.binarize
+        if not is_usual or settings.feature_order or settings.monotone:
+            order = np.array(settings.feature_order, dtype=np.int64)
+            unusual = scan.Unusual(measure, bool(settings.binarize), order, self._rising, tape)
+        limits = self.categorical, int(settings.min_samples_leaf), self.xlogx, unusual
+        room = *np.empty((2, lines, width)), *np.empty((2, lines)), *np.empty((3, lines), np.int32)
+        n_routes = scan.scan(*block[:3], *level, *limits, *room, best, routes)
         routes = routes[:n_routes]
-        return Found(best, routes[best[routes[:, 0], scan.COLUMN] == routes[:, 1]])
+        return BestSplits(best, routes[best[routes[:, 0], scan.COLUMN] == routes[:, 1]])
 
 
 def no_splits(n_nodes: int) -> np.ndarray:
-    """`Found.best` before any column is scanned."""
+    """`BestSplits.best` before any column is scanned."""
     best = np.zeros((n_nodes, scan.ROW_ABOVE + 1))
     best[:, [scan.TIER, scan.MERIT, scan.COLUMN]] = np.inf, -np.inf, -1
     return best
 
 
-def combine(findings: list[Found], n_nodes: int) -> Found:
+def combine(findings: list[BestSplits], n_nodes: int) -> BestSplits:
     """The best over blocks. As within one, a tie goes to the earlier column."""
     best = no_splits(n_nodes)
     for other, _ in findings:
@@ -214,10 +213,10 @@ def combine(findings: list[Found], n_nodes: int) -> Found:
         better = (other_tier < tier) | ((other_tier == tier) & higher)
         best[better] = other[better]
     routes = np.concatenate([np.zeros((0, 4), np.int32), *(found.routes for found in findings)])
-    return Found(best, routes[best[routes[:, 0], scan.COLUMN] == routes[:, 1]])
+    return BestSplits(best, routes[best[routes[:, 0], scan.COLUMN] == routes[:, 1]])
 
 
-def to_splits(found: Found, features: Features, blocks: list[Block]) -> Splits:
+def to_splits(found: BestSplits, features: Features, blocks: list[Block]) -> Splits:
     """The found splits in real units. Where no gap was seen, `fallback` is left at -1."""
     common = np.concatenate([np.zeros(0), *(block.common for block in blocks)])
 
