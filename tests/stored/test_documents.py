@@ -11,10 +11,16 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from Orange.data import Table
+from Orange.data import ContinuousVariable, Domain, Table, table_to_frame
 from Orange.preprocess import Discretize
 
-from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner, from_json
+from orangecontrib.evdrules import (
+    CN2EVDLearner,
+    CN2EVDRegressionLearner,
+    ImpurityTreeLearner,
+    ImpurityTreeRegressionLearner,
+    from_json,
+)
 from tests.awkward import BARREN, LARGE, LEARNABLE
 from tests.stored.test_models import FOLDER, SAVED
 from tests.tables import mixed_table, mixed_tables
@@ -83,6 +89,48 @@ def test_stored_documents_read_as_their_pickles_do():
     for path in paths:
         pickled = pickle.loads(path.with_suffix("").with_suffix(".pkcls").read_bytes())
         np.testing.assert_array_equal(from_json(path.read_text())(data, 1), pickled(data, 1))
+
+
+def claims(n_rows=300):
+    """Counts over `years`, with no gaps."""
+    data = mixed_table(3, n_rows, gaps=0)
+    rng = np.random.default_rng(0)
+    years = rng.uniform(0.5, 3, n_rows)
+    counts = rng.poisson(years * np.exp(data.X[:, 0] - 2 * (data.X[:, 1] < 2)))
+    domain = Domain([*data.domain.attributes, ContinuousVariable("years")], ContinuousVariable("y"))
+    return Table.from_numpy(domain, np.column_stack([data.X, years]), counts)
+
+
+ALONG = "for each unit of real, from -1 to 2"
+BOTH = "IF whole < 2 AND colour != grey"
+LINES = {
+    "class trend": CN2EVDLearner(given=[ALONG, BOTH], search=False),
+    "first": LEARNERS["paper"],
+    "tree": LEARNERS["c45"],
+    "floor": CN2EVDRegressionLearner(given=[ALONG, BOTH], search=False, link="identity"),
+    "log": CN2EVDRegressionLearner(given=[ALONG, BOTH], search=False, link="log"),
+    "rate": CN2EVDRegressionLearner(given=[ALONG, BOTH], search=False, exposure="years"),
+    "means": ImpurityTreeRegressionLearner(n_permutations=10),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", LINES)
+def test_the_manuals_reader_on_each_kind_of_line_with_unforeseen_values(kind):
+    is_class = kind in ("class trend", "first", "tree")
+    data = mixed_table(3, 300, 3, gaps=0) if is_class else claims()
+    model = LINES[kind](data[data.X[:, 2] != data.domain["colour"].to_val("blue")])
+    frame, rng = table_to_frame(data[:60]).astype(object), np.random.default_rng(0)
+    for name, odd in {"real": np.inf, "whole": -np.inf, "colour": "pink"}.items():
+        frame[name] = frame[name].mask(rng.random(60) < 0.2, odd).mask(rng.random(60) < 0.2)
+    expected = model(frame, int(is_class)).reshape(60, -1)
+    document, read = json.loads(model.to_json()), manuals_reader()
+    found = [read(document, row) for row in frame.to_dict("records")]
+    np.testing.assert_allclose(found, expected, atol=1e-11)
+    assert kind != "floor" or expected.min() == 0
+    for version in 2, 4:
+        with pytest.raises(ValueError, match="for format 3"):
+            read(document | {"version": version}, {})
 
 
 def test_a_tree_states_what_was_saved():

@@ -44,7 +44,7 @@ class RuleRegressor(RowOptions, RuleRegressionOptions, Regressor, ReadableAmount
 
     def _induce(self, schema: Schema, data: Dataset) -> RuleSet:
         self._check_arguments()
-        given = resolve(self.given, schema, data.weights.sum(), getattr(self, "link", "auto"))
+        given = resolve(self.given, schema, data.weights.sum(), self.link)
         return rules.induce(schema, data, self, given=given)
 
 

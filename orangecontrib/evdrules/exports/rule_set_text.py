@@ -189,7 +189,7 @@ def observed_text(rule: Rule, schema: Schema) -> str:
     if schema.exposure is None:
         return estimate_text(rule.mean, rule)
     events, exposure = (_total_text(each) for each in (rule.mean * rule.exposure, rule.exposure))
-    return f"{events} over {exposure} {schema.exposure}"
+    return f"{events} over an exposure of {exposure}"
 
 
 def _total_text(total: float) -> str:

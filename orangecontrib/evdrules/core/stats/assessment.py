@@ -11,7 +11,7 @@ from ..data.groups import discounted
 from ..data.targets import Classes, Numbers
 from ..model.conditions import Rule
 from ..tasks import Progress, no_progress
-from .means import CONFIDENCE, mean_interval
+from .means import CONFIDENCE, mean_interval, per_unit
 
 
 def tally_rules(
@@ -23,7 +23,7 @@ def tally_rules(
 ) -> np.ndarray:
     """Rules × 4: the rows covered, and their weight, weight of positives, and squared weights.
 
-    For a numeric target, × 5: the rows, their weight, their mean, and its 95% limits.
+    For a numeric target, × 5: the rows, their weight, their mean or rate, and its 95% limits.
     Rows without a class have the weight 0. Rules with the same number in `turns` take their
     rows one after another, each leaving none of its own to the next.
     """
@@ -48,9 +48,17 @@ def tally_rules(
 def _mean(own: Numbers, known: Numbers, rule: Rule) -> tuple[float, float, float]:
     if rule.is_trend or not len(own.values):
         return math.nan, math.nan, math.nan
-    units = own if own.groups is None else discounted(own, known.correlation)
-    low, high = mean_interval(units, units.mean, known.variance)
-    return own.mean, min(low, own.mean), max(high, own.mean)
+    overall, rates = per_unit(known), per_unit(own)
+    units = rates if own.groups is None else discounted(rates, overall.correlation)
+    # A row of less exposure says less of the rate.
+    pooled = overall.variance * _usual_exposure(known) / _usual_exposure(own)
+    low, high = mean_interval(units, units.mean, pooled)
+    least = 0.0 if rule.link == "log" else -math.inf
+    return rates.mean, min(max(low, least), rates.mean), max(high, rates.mean)
+
+
+def _usual_exposure(rows: Numbers) -> float:
+    return 1.0 if rows.exposure is None else float(np.average(rows.exposure, weights=rows.weights))
 
 
 def _squares(own: Classes, known: Classes) -> float:
