@@ -193,7 +193,7 @@ def test_a_card_predicts_from_its_points_in_every_form(heart, max_points):
         cells = [[None if np.isnan(v) else v.value for v in row.values()] for row in test]
         pd.DataFrame(cells, columns=[v.name for v in test.domain]).to_sql("t", database)
         result = pd.read_sql(card.to_sql("t"), database)
-    np.testing.assert_allclose(result.iloc[:, -2:], risks)
+    np.testing.assert_allclose(result[["P(0)", "P(1)", "points"]], np.column_stack([risks, totals]))
 
 
 def test_a_card_ranks_as_its_rules_do_and_leaves_them_alone(heart):

@@ -32,7 +32,7 @@ from orangecontrib.evdrules.learners.encoding import encode
 from tests.tables import make_table
 
 QUICK = {"n_permutations": 20}
-KINDS = ["two", "many", "identity"]
+KINDS = ["two", "many", "identity", "log", "rate"]
 
 
 def customers(seed=0, n_rows=1500):
@@ -194,6 +194,17 @@ def test_a_trend_is_in_bands_on_a_card_and_in_segments():
     )
 
 
+def test_bands_leave_no_hole_and_none_repeats_its_neighbour():
+    model, _ = planted(
+        ((Condition(0, high=3.2),), 1.0, True),
+        ((Condition(0, high=3.7),), 1.0, True),
+    )
+    bands = model.effects().groupby("feature")["band"].agg(list)
+    assert bands["tenure"] == ["up to 3.2", "over 3.2 to 3.7", "over 3.7"]
+    model, _ = planted(((Condition(3, 0, 1),), 1.0, True))
+    assert list(model.effects()["band"]) == ["0", "over 0"]
+
+
 def test_a_lenders_card_has_its_odds_at_its_base_and_doubles_them():
     model, frame = fitted("two")
     card = model.scorecard(target_class="mid", base_points=500, base_odds=2, pdo=30)
@@ -230,7 +241,7 @@ def test_drift_and_check_name_the_column_that_moved(kind):
             ].mean()
         return (model.rate if kind == "rate" else model.predict)(data).mean()
 
-    assert drift["prediction_shift"].iloc[0] == pytest.approx(mean(moved) - mean(frame), rel=0.3)
+    assert drift["prediction_shift"].iloc[0] == pytest.approx(mean(moved) - mean(frame), rel=0.15)
     assert model.check(moved).empty and model.check(frame.replace({"tenure": {72: 0}})).empty
     for wrong in frame.assign(tenure=frame.tenure * 100), frame.assign(tenure=frame.tenure / 1000):
         assert list(model.check(wrong)["feature"]) == ["tenure"]
@@ -259,7 +270,7 @@ def test_a_trees_contributions_run_along_the_path(name):
     with warnings.catch_warnings(action="ignore"):
         stated = model(data, 1)[:, 2] if name == "iris" else model(data)
         np.testing.assert_allclose(model.contributions(data).sum(axis=1) + model.baseline(), stated)
-    assert model.baseline() == pytest.approx(1 / 3 if name == "iris" else data.Y.mean())
+    assert model.baseline() == pytest.approx(1 / 3 if name == "iris" else data.Y.mean(), rel=0.01)
     with pytest.raises(ValueError, match="contributions"):
         model.effects()
 

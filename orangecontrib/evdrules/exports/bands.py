@@ -1,7 +1,7 @@
 """A band's name, and how effects and observed figures read on a model's scale."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,9 +45,8 @@ def cell_names(cells: Cells, groups: Sequence[Sequence[int]], schema: Schema) ->
         return [*(_interval_name(each, cells, column) for each in tests), MISSING]
     codes = [sorted(each.categories or ()) for each in tests]
     names = [_set_name(own, column) for own in codes]
-    most = max(range(len(codes)), key=lambda at: len(codes[at]), default=0)
-    if len(codes) > 1 and len(codes[most]) > _LISTED and not _is_run(codes[most], column):
-        names[most] = f"the other {len(codes[most]):,} values"
+    if (rest := _rest(codes, column)) is not None:
+        names[rest] = f"the other {len(codes[rest]):,} values"
     return [*names, MISSING]
 
 
@@ -56,9 +55,17 @@ def reading_order(part: Effect, schema: Schema) -> list[int]:
     places = list(range(len(part.bands)))
     if part.cells is None or part.cells.groups is None:
         return places
-    if schema.features[part.cells.column].ordered:
+    if (column := schema.features[part.cells.column]).ordered:
         return sorted(places, key=lambda at: part.bands[at].cells)
-    return [*sorted(places[:-1], key=lambda at: -part.bands[at].effect), places[-1]]
+    rest = _rest([part.cells.condition(b.cells).categories or () for b in part.bands[:-1]], column)
+    return [*sorted(places[:-1], key=lambda at: (at == rest, -part.bands[at].effect)), places[-1]]
+
+
+def _rest(codes: Sequence[Collection[int]], column: Column) -> int | None:
+    """Which of these sets of categories is too long to list, if any."""
+    most = max(range(len(codes)), key=lambda at: len(codes[at]), default=0)
+    is_long = len(codes) > 1 and len(codes[most]) > _LISTED
+    return most if is_long and not _is_run(sorted(codes[most]), column) else None
 
 
 def _is_run(codes: Sequence[int], column: Column) -> bool:
@@ -79,9 +86,10 @@ def _interval_name(test: Condition, cells: Cells, column: Column) -> str:
     if test.is_point or (has_high and test.low < test.high == cells.low):
         return threshold_text(test.high, column)
     (low, from_low), (high, to_high) = bound_text(test.low, column), bound_text(test.high, column)
-    if cells.is_whole and not column.is_time and has_low and has_high:
-        first, last = math.floor(test.low) + 1.0, float(math.floor(test.high))
-        if test.low < first <= last:
+    if cells.is_whole and not column.is_time and has_low:
+        first = math.floor(test.low) + 1.0
+        last = float(math.floor(test.high)) if has_high else cells.high
+        if test.low < first <= last and (has_high or first == last):
             start = f"{number_text(first)} to " * (first < last)
             return start + threshold_text(last, column)
     if not has_low:

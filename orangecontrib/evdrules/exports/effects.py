@@ -50,9 +50,13 @@ def effects_frame(effects: Effects, schema: Schema, census: Census | None = None
 
 
 def shown_bands(part: Effect, schema: Schema, census: Census | None = None) -> list[int]:
-    """In reading order, the bands that hold a training row, or one of those in `census`."""
+    """In reading order, the bands that hold a training row, or one of those in `census`.
+
+    An empty interval between two others is shown too, lest it leave a hole.
+    """
     rows = part.band_counts().rows + np.nan_to_num(part.band_counts(census).rows)
-    return [at for at in reading_order(part, schema) if rows[at] != 0]
+    inner = range(1, len(rows) - 2) if part.cells and part.cells.groups is None else ()
+    return [at for at in reading_order(part, schema) if rows[at] != 0 or at in inner]
 
 
 def effects_page(rule_set: RuleSet, scores: Sequence[Effects], schema: Schema) -> Page:
@@ -116,7 +120,7 @@ def opening_text(rule_set: RuleSet, effects: Effects, schema: Schema, start: flo
     if wording.multiplies:
         return f"{said} A row with average effects has {first}. Multiply that by {each}."
     floor = effects.predictor.floor
-    least = f" A sum below {amount_text(floor)} counts as that." if math.isfinite(floor) else ""
+    least = f" The result is never below {amount_text(floor)}." if math.isfinite(floor) else ""
     return f"{said} Start from {first}, and add {each}.{least}"
 
 

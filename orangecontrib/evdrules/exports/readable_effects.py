@@ -120,7 +120,10 @@ class Explainable(Storable):
         schema, counts = self._schema, self._fitted.class_counts
         subject = counted_text(schema) if schema.is_numeric else class_text(target, schema)
         wording = Wording("Adds", "mean" if schema.is_numeric else "share", False)
-        overall = self._usual() if schema.is_numeric else counts[target] / counts.sum()
+        overall = counts[target] / counts.sum()
+        if schema.is_numeric:
+            census = self._fitted.census
+            overall = census.overall(0) if census and census.cells else self._usual()
         verb = "averages" if schema.is_numeric else "in"
         rows = f"{'in' if schema.is_numeric else 'of'} {plural(round(counts.sum()), 'row')}"
         opening = f"{subject} {verb} {wording.amount(overall)} {rows}."

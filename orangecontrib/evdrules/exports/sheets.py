@@ -54,7 +54,7 @@ def _laid_out(line: Line, widths: Sequence[int]) -> Iterator[str]:
     first, *others = line.label.split(", ")  # a long list of categories breaks between two
     last = f"  {first}"
     for name in others:
-        if len(last) + len(name) + 3 > widths[0]:
+        if len(last) + len(name) + 2 > widths[0]:
             yield f"{last},"
             last = f"    {name}"
         else:

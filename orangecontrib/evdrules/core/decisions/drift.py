@@ -7,10 +7,11 @@ from scipy.special import softmax
 
 from ..data.dataset import Features
 from ..model.census import Census
-from .effects import Effects
+from .effects import Effect, Effects
 
 #: An empty band counts as this share, or the index would be infinite.
 _LEAST_SHARE = 1e-4
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def stability(old: Census, new: Census, scores: Sequence[Effects] = ()) -> dict[int, float]:
@@ -38,24 +39,41 @@ def prediction_shifts(
     shares: np.ndarray,
     indices: Mapping[int, float],
 ) -> dict[int, float]:
-    """By column: the mean prediction, less what it would be had that mean effect not moved.
+    """By column: the mean prediction, less what it would be with that effect as in training.
 
     `shares` are the rows' own. A conjunction's move is parted by its features' `indices`.
     """
     predictor = scores[0].predictor
-    moves = {column: np.zeros((len(predictor.start), 1)) for column in indices}
-    for effects in scores:
-        means = shares @ effects.contributions(features)
-        for part, mean in zip(effects.parts, means, strict=True):
-            # Effects are centred by weight, and rows drift by number.
-            usual = np.nan_to_num(part.levels @ part.counts.rows / part.counts.rows.sum())
-            blame = np.nan_to_num([indices[column] for column in part.columns]) + 1e-12
-            for column, share in zip(part.columns, blame / blame.sum(), strict=True):
-                moves[column][effects.target] += share * (mean - usual)
+    features, now = predictor.gaps.read(features), predictor.scores(features)
+    # Evenly spread over rows of any score, whatever their order.
+    draws = (np.argsort(np.argsort(now[target], kind="stable")) + 1) * _GOLDEN % 1
 
     def mean_prediction(own: np.ndarray) -> float:
         stated = predictor.amount(own) if predictor.combine == "sum" else softmax(own, axis=0)
         return float(shares @ stated[target])
 
-    now = mean_prediction(own := predictor.scores(features))
-    return {column: now - mean_prediction(own - move) for column, move in moves.items()}
+    def undone(column: int) -> np.ndarray:
+        own = now.copy()
+        for effects in scores:
+            for part in (each for each in effects.parts if column in each.columns):
+                blame = np.nan_to_num([indices[at] for at in part.columns]) + 1e-12
+                share = blame[part.columns.index(column)] / blame.sum()
+                own[effects.target] -= share * _moves(part, features, shares, draws)
+        return own
+
+    mean = mean_prediction(now)
+    return {column: mean - mean_prediction(undone(column)) for column in indices}
+
+
+def _moves(part: Effect, features: Features, shares: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Per row: its effect, less that of the same rank in training. `draws` break the ties."""
+    mean = shares @ part.values(features.column, features.n_rows)
+    if np.isnan(old := part.counts.rows / part.counts.rows.sum()).any():
+        return np.full(features.n_rows, mean)
+    order = np.argsort(part.levels, kind="stable")
+    ranks, levels = order.argsort()[part.cell_of(features)], part.levels[order]
+    new = np.bincount(ranks, shares, len(order))
+    places = np.cumsum(new)[ranks] - draws * new[ranks]
+    moves = levels[ranks] - levels[np.searchsorted(np.cumsum(old[order])[:-1], places)]
+    # Cells are coarse along a trend, and the mean move is known exactly.
+    return moves - shares @ moves + mean - part.levels @ old

@@ -17,8 +17,8 @@ from ..rules.record import RuleSet
 
 #: A trend is shown in bands of about this share of the rows, each with what was observed there.
 _TREND_BAND = 0.25
-#: A flat end of a trend with less than this share of the rows is not worth a line.
-_TAIL = 0.03
+#: A stretch that only bends away from a trend needs this share of the rows to get a line.
+_STRETCH = 0.03
 
 
 class Band(NamedTuple):
@@ -69,11 +69,14 @@ class Effect:
             bands[list(band.cells)] = index
         return bands
 
-    def band_of(self, features: Features) -> np.ndarray:
-        """Each row's band. `features` must have been read by the model's `gaps`."""
+    def cell_of(self, features: Features) -> np.ndarray:
+        """Each row's cell. `features` must have been read by the model's `gaps`."""
         if self.cells is None:
             return (~next(masks([self.conditions], features))).astype(np.intp)
-        return self.band_of_cells[self.cells.place(features.column(self.cells.column))]
+        return self.cells.place(features.column(self.cells.column))
+
+    def band_of(self, features: Features) -> np.ndarray:
+        return self.band_of_cells[self.cell_of(features)]
 
     def band_counts(self, census: Census | None = None) -> Counts:
         """Per band: the training rows, or those of a census that was `counted` on others."""
@@ -246,11 +249,23 @@ def _runs(cells: Cells, shares: np.ndarray, terms: Sequence[Term]) -> np.ndarray
         return np.unique(steps, return_inverse=True)[1]
     ranges = [term._replace(gap=None) for term in terms if term.gap is not None]
     slopes = _added(ranges, lambda _: values, len(values))
-    before = np.cumsum(shares[:-2])
-    in_tail = (np.minimum(before, shares[:-1].sum() - before) < _TAIL) & shares.any()
-    is_flat = np.where(before < _TAIL, slopes[:-1], slopes[1:]) == 0
-    bends = (np.diff(slopes) != 0) & ~(in_tail & is_flat)
-    return np.append(0, np.cumsum((np.diff(steps) != 0) | bends))
+    runs = np.append(0, np.cumsum((np.diff(steps) != 0) | (np.diff(slopes) != 0)))
+    if not shares.any():
+        return runs
+    least, _, most = (_added(terms, lambda _, v=v: v[:-1], len(values)) for v in cells.probes())  # type: ignore[misc]
+    sizes, firsts = np.bincount(runs, shares[:-1]), np.flatnonzero(np.diff(runs, prepend=-1))
+    lasts = np.append(firsts[1:], len(runs)) - 1
+    # A run of one whole number is flat, though it lies on a trend.
+    rises = np.sign(slopes[firsts]) * (least[firsts] != most[lasts])
+    joined, rise, size = np.zeros(len(firsts), dtype=np.intp), rises[0], sizes[0]
+    for run, first in enumerate(firsts[1:], 1):
+        is_level = not (rise or rises[run]) and most[first - 1] == least[first]
+        is_slight = (rise and sizes[run] < _STRETCH) or (rises[run] and size < _STRETCH)
+        bends = steps[first] == steps[first - 1] and rise * rises[run] >= 0
+        joins = is_level or (is_slight and bends)
+        joined[run] = joined[run - 1] + (not joins)
+        rise, size = (rise or rises[run], size + sizes[run]) if joins else (rises[run], sizes[run])
+    return joined[runs]
 
 
 def _pieces(run: np.ndarray, shares: np.ndarray, ends: np.ndarray) -> list[np.ndarray]:
