@@ -96,7 +96,7 @@ def rule_inspector_segments(camera):
 def rule_editor(camera):
     inputs = judged(churn := tutorial("churn"))
     widget = camera.open("owruleeditor", model=inputs["model"], test_data=churn[1::2])
-    own = "IF paperless = yes THEN churn = yes"
+    own = "IF bill > 100 THEN churn = yes"
     widget.edits = [["off", widget.step.edited.lines[-1].text, ""]]
     widget.form.set_text(own)
     widget.add()

@@ -65,6 +65,7 @@ class TestEveryLoss(BackgroundTest):
                         assert ("The effect of" in self.texts()) == rule.is_trend
                     assert not NAN.search(self.report())
                 assert any(rule.is_trend for rule in model.rules)
+                assert not widget.reading.assessed["outside"].any()  # on its own training rows
                 widget.copy_as("Text")
                 assert QApplication.clipboard().text() and not widget.Warning.active
 

@@ -95,8 +95,10 @@ class Regions:
         asked = Table.concatenate([plane.table(across, along, nearest), rows])
         with collect_notices():
             parts = _parts(_inner(self.model), asked)
+        # Rules on other features alone fill the plane, and would crowd out those that shape it.
+        bounded = [(text, mask) for text, mask in parts if not mask[: len(across)].all()]
         boxes = []
-        for text, mask in parts:
+        for text, mask in bounded or parts:
             _, on_x, on_y, drawn = np.split(mask, np.cumsum([1, len(xs), len(ys)]))
             boxes.append(Box(text, _runs(on_x, x_edges), _runs(on_y, y_edges), int(drawn.sum())))
         return boxes

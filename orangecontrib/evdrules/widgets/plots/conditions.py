@@ -5,11 +5,13 @@ import pandas as pd
 import pyqtgraph as pg
 
 from ...core.data.schema import Schema
+from ...core.model.conditions import Rule
 from ...exports.amounts import amount_text
-from ...exports.profiles import Profile, effect_ticks
-from ...exports.report import Section
-from ...exports.wording import percent_text, plural
+from ...exports.bands import Wording
+from ...exports.profiles import effect_ticks, round_values
+from ...exports.wording import class_text, counted_text, percent_text, plural, threshold_text
 from .board import GREY, TEAL, Board, faded
+from .regions import tighten
 
 
 def draw_conditions(board: Board, frame: pd.DataFrame, label: str, source: str) -> None:
@@ -43,17 +45,25 @@ def draw_conditions(board: Board, frame: pd.DataFrame, label: str, source: str) 
     plot.setRange(xRange=span, yRange=(min(places[-1], -2) - 0.5, 0.5), padding=0)
 
 
-def draw_trend(board: Board, profile: Profile, section: Section, schema: Schema) -> None:
-    """Its feature's whole effect, in which any other lines on that feature have a part."""
-    title = f"The effect of {profile.name} on {section.subject}, against an average row"
-    plot = board.add_plot(title, "", section.wording.title, 0, 0)
-    spans, ticks = profile.layout(schema)
-    x, y = profile.curve(spans)
+def draw_trend(board: Board, rule: Rule, schema: Schema) -> None:
+    """Against an average row. Beyond its range, a trend is flat."""
+    (span,) = rule.conditions
+    column, room = schema.features[span.column], (span.high - span.low) / 10
+    x = np.array([span.low - room, span.low, span.high, span.high + room])
+    y = rule.weight * (x.clip(span.low, span.high) - rule.gap)
+    subject = counted_text(schema)
+    if not schema.is_numeric:
+        subject = f"the odds of {class_text(rule.target, schema)}"
+    title = f"The effect of this trend on {subject}, against an average row"
+    plot = board.add_plot(title, column.name, "effect", 0, 0)
     plot.addLine(y=0, pen=board.dotted())
     plot.plot(x, y, pen=pg.mkPen(TEAL, width=3))
+    inner = [] if column.is_time else round_values(span.low + room, span.high - room, 5)
+    ticks = [(at, threshold_text(at, column)) for at in (span.low, *inner, span.high)]
     plot.getAxis("bottom").setTicks([ticks])
-    plot.getAxis("left").setTicks([effect_ticks(section.wording, np.min(y), np.max(y))])
-    plot.setRange(xRange=(np.min(x), np.max(x)), yRange=(np.min(y), np.max(y)), padding=0.08)
+    wording = Wording("", "mean", rule.multiplies)
+    plot.getAxis("left").setTicks([effect_ticks(wording, y.min(), y.max())] if y.any() else [[]])
+    tighten(board, plot)
 
 
 def _counts_text(actual: float, rows: float, is_share: bool) -> str:

@@ -2,11 +2,9 @@
 
 import html
 from functools import partial
-from typing import Any
 
 from AnyQt.QtWidgets import QSplitter, QTextBrowser
 
-from ...core.model.conditions import Rule
 from ...core.notices import collect_notices
 from ...exports.amounts import amount_text
 from ...exports.chain import chain_steps, search_text
@@ -49,7 +47,7 @@ class RuleDetails(QSplitter):
         )
         self.chain.setHtml(self.chain_html)
         if rule.is_trend:
-            self._draw_trend(reading.model, rule)
+            self.board.draw(partial(draw_trend, self.board, rule, reading.model._schema))
             return
         rows, source = reading.data, "the connected data"
         if not reading.has_classes:
@@ -65,16 +63,6 @@ class RuleDetails(QSplitter):
         else:
             label = f"share of {class_text(rule.target, schema)}"
         self.board.draw(partial(draw_conditions, self.board, frame, label, source))
-
-    def _draw_trend(self, model: Any, rule: Rule) -> None:
-        schema = model._schema
-        section = model._section(0 if schema.is_numeric else rule.target)
-        column = rule.conditions[0].column
-        own = [each for each in section.profiles if each.cells and each.cells.column == column]
-        if not own:  # its weight is 0
-            self.board.say("This trend has no effect.")
-            return
-        self.board.draw(partial(draw_trend, self.board, own[0], section, schema))
 
 
 def caption_text(reading: Reading, shown: int) -> str:

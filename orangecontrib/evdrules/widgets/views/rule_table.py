@@ -190,7 +190,7 @@ class RuleTable(QTableView):
             title += 24 if index == self.horizontalHeader().sortIndicatorSection() else 12
             cells = min(cells + 22, 190) if column.title == CLASS else cells
             widths.append(int(max(title, cells, _PICTURE_WIDTH.get(column.picture, 0))))
-        widths[model.RULE] = max(self.viewport().width() - sum(widths) + widths[model.RULE], 190)
+        widths[model.RULE] = max(self.viewport().width() - sum(widths) + widths[model.RULE], 160)
         for index, width in enumerate(widths):
             self.setColumnWidth(index, width)
         room = 0, 0, widths[model.RULE] - 14, 0, int(Qt.TextWordWrap)
