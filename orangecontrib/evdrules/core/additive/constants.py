@@ -4,12 +4,12 @@ They were chosen with our benchmark sets in view, so each is a round number on a
 """
 
 #: A condition's price in log-likelihood, times ln(the tests that it was chosen from).
-LUCK = 0.35
+LUCK = 0.4
 #: Its conditions cost so many times that in a conjunction, so simple rules win a close contest.
 CONJUNCTION = 1.5
 #: A line must add this share of what the model explains, which keeps models of large tables
 #: short. It falls with the root of the share that is left, since a close fit shows small errors.
-BREVITY = 0.003
+BREVITY = 0.0015
 #: Of a test and its opposite, the one of fewer rows wins by up to this much.
 WORDING = 0.1
 #: The precision of a normal prior on each weight. It keeps rules of a few rows out. Sound lines

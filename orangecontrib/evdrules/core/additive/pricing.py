@@ -21,11 +21,11 @@ class Prices:
 
     def __init__(self, bins: Bins, model: Model, brevity: float, chance: Chance | None) -> None:
         self.chance, self._model, self._n_rows = chance, model, len(bins.row_start) - 1
-        n_tests, n_scores = np.maximum(np.diff(bins.first_bin) - 2, 1), len(model.loss.owners)
+        n_tests, crowd = np.maximum(np.diff(bins.first_bin) - 2, 1), len(model.loss.sides) / 2
         self._choices = np.log(n_tests * len(n_tests)).tolist()
         self._trend_choices = math.log(_RANGES * len(n_tests))
         # A class among many needs more conditions to tell it apart, so they cost it less.
-        self._brevity, self._further = brevity / math.sqrt(n_scores), 2 / n_scores
+        self._brevity, self._further = brevity / math.sqrt(crowd), 2 / crowd
         self._known: dict[tuple[bytes, int], tuple[float, float, float, float]] = {}
         self.update()
 

@@ -59,26 +59,20 @@ class Gate:
         # The rows' own variance can change the order of the single conditions.
         cells = [(0, place) for place in range(beams.scores.shape[1])]
         cells += list(enumerate(beams.scores.argmax(axis=1).tolist()))[1:]
-        found = [(beams.found(side, *at), beams.scores[at]) for at in cells if beams.scores[at] > 0]
+        found = [beams.found(side, *at) for at in cells if beams.scores[at] > 0]
         if self.search.trends:
-            found += self.search.trends.best(beams.root, sums, side, 1)
-        return self._tested(found)
+            found += [line for line, _ in self.search.trends.best(beams.root, sums, side, 1)]
+        return [self._test(line) for line in found]
 
     def _pairs(self, side: int) -> list[Tested]:
         """The null never tries the halves, so they pay for their number as well."""
         halves, sums = self.search.halves(side), self.outcomes.first_sums(side)
-        found = [
-            (line, 2 * gain - sum(line.freedoms))
-            for half in halves
-            for line, gain in self.search.refinements(half, sums)
-        ]
-        best = sorted(found, key=lambda pair: -pair[1])[: self.search.beam_width]
-        return self._tested(best, 4 * math.log(max(len(halves), 1)))
+        leads = [lead for half in halves for lead in self.search.refinements(half, sums)]
+        leads.sort(key=lambda lead: sum(lead[0].freedoms) - 2 * lead[1])
+        extra = 4 * math.log(max(len(halves), 1))
+        return [self._test(line, extra) for line, _ in leads[: self.search.beam_width]]
 
-    def _tested(self, found: list[tuple[Found, float]], extra: float = 0.0) -> list[Tested]:
+    def _test(self, line: Found, extra: float = 0.0) -> Tested:
         """The search takes the rows for plain ones, so each line is held to its own evidence."""
-        tested = []
-        for line, lrs in found:
-            own = min(lrs, lrs_of(line, self.search, self.outcomes) - sum(line.freedoms))
-            tested.append((self.null.p_value(own - extra, line.target, len(line.steps)), line))
-        return tested
+        lrs = lrs_of(line, self.search, self.outcomes) - sum(line.freedoms)
+        return self.null.p_value(lrs - extra, line.target, len(line.steps)), line

@@ -31,9 +31,18 @@ def contrast_lrs(
     contrast = column - np.sum(sizes * column) / total
     squares = residuals**2 if noise is None else noise**2 + (_ROUNDING * residuals) ** 2
     leverages, weighted = target.squares * contrast**2, weights * residuals
-    pooled = np.sum(weights * squares) / total * np.sum(leverages * exposure)
-    variance, along = max(pooled, np.sum(leverages * squares)), np.sum(contrast * weighted)
-    return contrast, weighted, float(along / variance * abs(along)) if variance else 0.0
+    pooled, own = np.sum(weights * squares) / total, np.sum(leverages * squares)
+    if not (own and (along := np.sum(contrast * weighted))):
+        return contrast, weighted, 0.0
+    borne = along / own * along
+    if target.exposure is not None and noise is None:
+        # A tariff has few rows, and the residuals of the largest are mostly the effects themselves.
+        pooled = min(pooled, np.average(squares / exposure, weights=weights))
+        sizes = leverages * exposure
+        n_rows = np.sum(sizes) ** 2 / np.sum(sizes**2)
+        borne = max(borne, -(n_rows - 1) * math.log(max(1 - borne / n_rows, 0.05)))  # Student's t
+    lrs = min(along / (pooled * np.sum(leverages * exposure)) * along, borne)
+    return contrast, weighted, math.copysign(lrs, along)
 
 
 def per_unit(target: Numbers) -> Numbers:
