@@ -12,7 +12,6 @@ from .model import Model
 from .soundness import Chance
 
 _ROUNDING = 1e-6  # of the prior's deviance: a gain that single precision cannot vouch for
-_RANGES = 2  # a trend over a whole column rises or falls; knots within it are its freedom
 _PLACES = 20  # a set's freedom that is as hard to read as one more condition
 
 
@@ -23,7 +22,7 @@ class Prices:
         self.chance, self._model, self._n_rows = chance, model, len(bins.row_start) - 1
         n_tests, crowd = np.maximum(np.diff(bins.first_bin) - 2, 1), len(model.loss.sides) / 2
         self._choices = np.log(n_tests * len(n_tests)).tolist()
-        self._trend_choices = math.log(_RANGES * len(n_tests))
+        self._trend_choices = math.log(len(n_tests))  # the knots within a column are its freedom
         # A class among many needs more conditions to tell it apart, so they cost it less.
         self._brevity, self._further = brevity / math.sqrt(crowd), 2 / crowd
         self._known: dict[tuple[bytes, int], tuple[float, float, float, float]] = {}

@@ -57,8 +57,10 @@ class Tiers:
         model = selection.model
         unexplained = model.unexplained()
         selection.frozen.update(model.lines)
-        model.set_penalty(ridge=RIDGE)
-        selection.run(self._prices(model, None), lengths)
+        prices = self._prices(model, None)
+        for length in lengths:
+            model.set_penalty(ridge=SOUND_RIDGE + RIDGE * model.unexplained())
+            selection.run(prices, [length])
         if not model.lines:  # whether to have lines at all is for `alpha` to say
             selection.add_free_line()
         if len(model.loss.owners) == 1 < len(setting.sides) and not isinstance(
@@ -94,7 +96,7 @@ class Tiers:
             elif null and line.length:
                 optimism = _optimism(line, *chosen.evidence[line], null)
                 penalties[line] = SHRINKAGE * chosen.unexplained * optimism
-        model.set_penalty(linear=penalties)
+        model.set_penalty(linear=penalties, ridge=SOUND_RIDGE + RIDGE * model.unexplained())
         model.refit(self.setting.tick)
         weights = model.weights
         weights = {line: weights[line] for line in lines if abs(weights[line]) > 1e-6}

@@ -50,7 +50,7 @@ class Describer:
     def describe(self, found: Found) -> Rule:
         mask, observed = self.search.mask(found.cover), self.problem.observed
         is_numeric, prior = self.schema.is_numeric, tuple(self.quality.prior.tolist())
-        lrs = lrs_of(found, self.search, self.problem.outcomes) if self.problem.losses else 0.0
+        lrs = self._lrs(found)
         rule = Rule(
             conditions=self._conditions(found),
             target=0 if is_numeric else found.target,
@@ -78,11 +78,17 @@ class Describer:
         """From all the rows, whatever the covering, as only there is the null valid."""
         if self.quality.name != "evd":
             return math.nan
-        if not (lrs := lrs_of(found, self.search, self.problem.outcomes) if lrs is None else lrs):
+        if not (lrs := self._lrs(found) if lrs is None else lrs):
             return 1.0
         if not found.length or self.quality.null is None:
             return unsearched_p_value(lrs)
         return self.quality.null.p_value(lrs - sum(found.freedoms), found.target, found.length)
+
+    def _lrs(self, found: Found) -> float:
+        if not (losses := self.problem.losses):
+            return 0.0
+        # A covering counts rows, and so cannot weigh a trend that it was given.
+        return lrs_of(found, self.search, losses[0] if found.is_trend else self.problem.outcomes)
 
     def _weighed(self, found: Found) -> dict[str, Any]:
         """On the link's scale, and for a trend by the unit."""
