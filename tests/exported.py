@@ -30,7 +30,7 @@ def given(head, other):
     rules = [f"IF {each} THEN {head}" for each in premises]
     against = ["colour ≠ red AND dose ≤ 0 AND age ≤ 50", "dose is missing", "colour = red"]
     rules += [f"IF {each} THEN {other}" for each in against]
-    trend = [f"{head} for each unit of age, from 25 to 70"] * ("=" not in head)
+    trend = [f"{head} for each unit of age, from 25 to 70"]
     return {"given": [*rules, *trend], "search": False}
 
 

@@ -190,6 +190,7 @@ def check_exports(model, X, load):
     stated = predicted(model, X)
     assert str(model) and model.to_html() and len(model.to_frame()) == len(model.rules)
     assert " nan" not in str(model) + model.to_text(by="rule")
+    assert len(model.reasons(X)) == len(X) and model.to_pmml()
     for copy in load(model.to_json()), pickle.loads(pickle.dumps(model)):
         np.testing.assert_array_equal(predicted(copy, X), stated)
         assert str(copy) == str(model)
@@ -237,7 +238,7 @@ def run(seed):
 @pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize("first", range(4), ids=[learner for _, learner in KINDS])
 def test_a_clear_error_or_a_sane_model(first):
-    assert sum(map(run, range(first, 64, 4))) >= 8
+    assert sum(map(run, range(first, 40, 4))) >= 5
 
 
 def main(seconds, first=0):

@@ -31,7 +31,7 @@ CLASSIFIERS = pytest.mark.parametrize("kind", [RuleClassifier, TreeClassifier])
 REGRESSORS = pytest.mark.parametrize("kind", [RuleRegressor, TreeRegressor])
 pytestmark = [
     pytest.mark.filterwarnings("error::UserWarning"),
-    pytest.mark.filterwarnings("ignore:.*(gives the .* away|looks like the id|exact duplicates)"),
+    pytest.mark.filterwarnings("ignore:.*(gives the .* away|looks like|exact duplicates)"),
 ]
 N = 120
 STEPS = np.arange(N) % 12

@@ -8,6 +8,7 @@ import warnings
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -139,7 +140,14 @@ def check_edges(database, name, **options):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", exported.MODELS)
+@pytest.mark.parametrize(
+    ("database", "name"),
+    [
+        *(("sqlite", name) for name in exported.MODELS),
+        *product(RUN[1:], ["three classes", "first rule", "lender's card", "rate", "tree"]),
+    ],
+    indirect=["database"],
+)
 def test_gaps_new_categories_thresholds_and_reasons(database, name):
     check_edges(database, name)
 
@@ -156,7 +164,8 @@ def test_a_reviewer_finds_the_printed_figures_and_names():
     query, effects = model.to_sql("t", dialect="duckdb"), model.effects()
     numbers = np.array(re.findall(r"\d[\d.]*e-?\d+", query), dtype=float)
     flat = effects.query("effect_start == effect_end")["effect"]
-    for figure in np.exp([model.baseline(), *flat]):
+    (after_step,) = effects.query("feature == 'age' and low == 60")["effect_start"]
+    for figure in np.exp([model.baseline(), after_step, *flat]):
         assert np.isclose(numbers, figure, rtol=1e-12).any()
     assert re.search(r"member_x4 IN \('True'\)", query) and not re.search(r"IN \(\d", query)
 

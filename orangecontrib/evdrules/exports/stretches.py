@@ -17,8 +17,9 @@ class Stretch(NamedTuple):
     """An interval, some categories, or the gaps."""
 
     condition: Condition
-    level: float  #: the effect; along a trend, at the interval's low end
+    level: float  #: the effect; along a trend, at `origin`
     slope: float = 0.0
+    origin: float = 0.0  #: the interval's first value, whose effect is printed
 
 
 def gap_of(column: int) -> Condition:
@@ -43,11 +44,13 @@ def stretches(part: Effect, feature: Column, unknown: Collection[float] = ()) ->
     for (low, high), level in zip(pairwise(ends), part.at(inside).tolist(), strict=True):
         trends = (t for t, s in zip(part.terms, spans, strict=True) if s.low <= low < s.high)
         slope = math.fsum(term.value for term in trends if term.gap is not None)
+        origin = 0.0
         if slope:
-            level -= slope * (math.nextafter(low, math.inf) - low)
-        elif result and result[-1][1:] == (level, 0):
+            origin = min(math.floor(low) + 1.0, high) if part.cells and part.cells.is_whole else low
+            level += slope * (origin - math.nextafter(low, math.inf))
+        elif result and result[-1][1:3] == (level, 0):
             low = result.pop().condition.low
-        result.append(Stretch(Condition(column, low, high), level, slope))
+        result.append(Stretch(Condition(column, low, high), level, slope, origin))
     return [gap, *result]
 
 

@@ -77,7 +77,7 @@ def _effect(part: Effect, fields: Fields) -> Element:
     (gap, *known), feature = _stretches(part, fields), schema.features[part.cells.column]
 
     def level(each: Stretch) -> Any:
-        along = apply("*", each.slope, apply("-", field(feature.name), each.condition.low))
+        along = apply("*", each.slope, apply("-", field(feature.name), each.origin))
         return apply("+", each.level, along) if each.slope else each.level
 
     def test(each: Stretch) -> Element:

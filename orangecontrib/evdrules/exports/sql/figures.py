@@ -62,7 +62,8 @@ class Figures:
         def figure(stretch: Stretch) -> Sql:
             if not stretch.slope:
                 return self._figure(part, stretch.level)
-            return self._sloping(part, *stretch[1:], tests.beyond(column, stretch.condition.low))
+            along = tests.beyond(column, stretch.origin)
+            return self._sloping(part, stretch.level, stretch.slope, along)
 
         feature, unknown = tests.schema.features[column], self.model.predictor.gaps.unknown
         gap, *known = stretches(part, feature, unknown.get(column, ()))
