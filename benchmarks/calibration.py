@@ -7,6 +7,7 @@ found; and 95% intervals hold the truth. tests/test_calibration.py is the quick 
 import argparse
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,6 +57,19 @@ LOSSES = {
         lambda rng, mean: rng.normal(mean[:, 0], 0.5),
         {"rules": RuleRegressor, "tree": TreeRegressor},
         4,
+    ),
+    "skewed amounts": Loss(
+        lambda s: np.exp(s[:, :1]),
+        lambda rng, mean: rng.gamma(2, mean[:, 0] / 2),
+        {"rules": partial(RuleRegressor, link="log"), "tree": TreeRegressor},
+        2,
+    ),
+    "rates": Loss(
+        lambda s: np.exp(s[:, :1]),
+        lambda rng, mean: rng.poisson(rng.gamma(2, mean[:, 0] / 2)),  # overdispersed
+        {"rules": partial(RuleRegressor, exposure="years")},
+        2,
+        has_exposure=True,
     ),
 }
 

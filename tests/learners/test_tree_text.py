@@ -71,3 +71,15 @@ def test_a_count_is_split_into_zero_and_more():
 
     signed = str(ImpurityTreeLearner()(make_table(x - 1, x[:, 0] > 1)))
     assert "x0 ≤ 0" in signed and "negative" not in signed
+
+
+def test_a_leaf_names_what_passes_and_only_the_gaps_that_training_had():
+    X = np.column_stack([np.arange(600) % 3, np.arange(600) // 3 % 3]) * 1.0
+    classes = (X[:, 0] == 0) & (X[:, 1] == 0)
+    X[np.flatnonzero(X[:, 1] == 0)[::7], 1] = np.nan
+    model = ImpurityTreeLearner(feature_order=["x0"])(make_table(X, classes, [3, 3]))
+    assert list(model.to_frame()["rule"]) == [
+        "x0 = v0 AND (x1 = v0 or missing)",
+        "x0 = v0 AND x1 in {v1, v2}",
+        "x0 in {v1, v2}",
+    ]

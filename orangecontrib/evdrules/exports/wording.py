@@ -75,7 +75,8 @@ def condition_text(condition: Condition, schema: Schema) -> str:
         if variable.ordered and excluded and max(kept) - min(kept) == len(kept) - 1:
             text = _run_text(variable, min(kept), max(kept))
             return f"({text} or missing)" if condition.missing else text
-        if condition.missing and 0 < len(excluded) <= max(4, len(kept)):
+        most = len(kept) - 3 if condition.is_branch else max(4, len(kept))
+        if condition.missing and 0 < len(excluded) <= most:
             return _set_text(variable, excluded, "≠", "not in")
         if excluded and not condition.missing and len(kept) > len(excluded) + 2:
             return f"{_set_text(variable, excluded, '≠', 'not in')} AND {name} is known"

@@ -31,6 +31,8 @@ class Condition:
     high: float = math.inf
     categories: frozenset[int] | None = None
     missing: bool = False
+    #: Whether it is worded by the categories that pass, as a tree's branches are.
+    is_branch: bool = field(default=False, compare=False, repr=False)
 
     @property
     def speaks_of_gaps(self) -> bool:

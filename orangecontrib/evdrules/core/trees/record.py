@@ -169,7 +169,8 @@ class FittedTree:
             target = int(decide(probabilities, self.costs))
             stated = tuple(counts.tolist()), int(tree.rows[leaf]), tuple(probabilities.tolist())
             steps, base_rate = int(depths[leaf]), float(prior[target])
-            rule = Rule(paths[leaf], target, *stated, steps=steps, base_rate=base_rate)
+            path = tuple(replace(each, is_branch=True) for each in paths[leaf])
+            rule = Rule(path, target, *stated, steps=steps, base_rate=base_rate)
             if tree.is_numeric:
                 rule = replace(rule, mean=float(tree.tally.means[leaf]))
             rules.append(self._with_evidence(rule, leaf, parents[leaf]))

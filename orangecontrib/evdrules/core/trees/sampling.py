@@ -51,7 +51,8 @@ class NodeSamples:
         self.data = Dataset(features, data.target.take(rows))
         self.group = np.repeat(np.arange(len(groups), dtype=np.int32), list(map(len, groups)))
         self.search = Splitter(self.data, settings, by_lrs=True)
-        self._blocks = sort_columns(features, settings.ranks)
+        blocks = sort_columns(features, settings.ranks)
+        self._blocks = [regroup(block, self.group, len(groups)) for block in blocks]
         # Groups are allowed for in each split's LRS. Shuffling whole ones would have to pair those
         # of one size, and so keep in the null any effect on how long a group lasts.
         self._whole, self._rows = replace(data.target, groups=None), rows
@@ -61,7 +62,7 @@ class NodeSamples:
         rng, n_groups = np.random.default_rng(seed), self.group[-1] + 1
         shuffler = Shuffler(self._whole, self._rows, self.group)
         own = self._with(shuffler.target)
-        blocks, nodes = own.arrange(self.group, n_groups)
+        nodes = own._nodes(self.group, n_groups)
         scores = np.zeros((count, n_groups))
         for result in scores:
             if shuffler.keeps_totals and not own.search.is_numeric:
@@ -69,7 +70,7 @@ class NodeSamples:
             else:
                 own = self._with(shuffler(rng))
                 nodes = own._nodes(self.group, n_groups)
-            result[:] = own.best(blocks, nodes).scores
+            result[:] = own.best(self._blocks, nodes).scores
         return scores
 
     def _with(self, target: Target) -> Self:

@@ -33,8 +33,9 @@ _SLIGHT_OPTIMISM = 0.02
 _STANDS_OUT = math.log(0.05)
 # Cells scanned in one task: enough to hide joblib's cost, few enough to cancel promptly.
 _CELLS_PER_TASK = 3_000_000
-# Cells that are sorted together, which bounds the memory.
-_CELLS_PER_BATCH = 500_000
+# Cells that are sorted together, which bounds the memory; but enough rows to repay the call that
+# each column takes.
+_CELLS_PER_BATCH, _ROWS_PER_BATCH = 500_000, 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +152,7 @@ def shuffled_maxima(
     if sp.issparse(features.matrix):  # every batch picks rows
         data = replace(data, features=replace(features, matrix=features.matrix.tocsr()))
     cells = np.array([len(rows) for rows in samples]) * features.n_columns * filled
-    batches = np.cumsum(cells) // _CELLS_PER_BATCH
+    batches = np.cumsum(cells) // max(_CELLS_PER_BATCH, _ROWS_PER_BATCH * features.n_columns)
     maxima, n_tasks = np.zeros((len(groups), n_permutations)), 0
     for batch in np.unique(batches):
         members = np.flatnonzero(batches == batch)
