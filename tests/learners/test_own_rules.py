@@ -79,11 +79,14 @@ def test_kept_rules_stay_corrected_and_the_same_text_is_not(model, heart):
     np.testing.assert_allclose(kept(heart, 1), model(heart, 1), atol=0.04)
     texts = [rule_text(rule, model._schema) for rule in model.rules]
     typed = CN2EVDLearner(given=texts, search=False)(heart).to_frame()
-    assert (typed["corrected"] == typed["observed"]).all() and set(typed["origin"]) == {"given"}
-    assert (model.to_frame()["corrected"] < model.to_frame()["observed"]).all()
+    assert set(typed["origin"]) == {"given"} and set(typed["kind"]) == {"rule", "trend"}
+    typed, found = (each.query("kind == 'rule'") for each in (typed, model.to_frame()))
+    assert (typed["corrected"] == typed["observed"]).all()
+    assert (found["corrected"] < found["observed"]).all()
 
 
-def test_edited_rules_are_marked_and_stay_corrected(model, heart):
+def test_edited_rules_are_marked_and_stay_corrected(heart):
+    model = CN2EVDLearner(trends=False)(heart)
     at = list(model.to_frame()["rule"].str.startswith("ST by exercise")).index(True)
     rule = model.rules[at]
     by_hand = replace(rule, conditions=(replace(rule.conditions[0], low=2.0),))
@@ -164,8 +167,8 @@ def test_the_null_searches_under_the_constraints(heart, model):
 
 @pytest.mark.parametrize("make", [CN2EVDLearner, CN2EVDLearner.paper])
 def test_min_positives(heart, make):
-    assert make()(heart).to_frame()["positives"].min() < 40
-    assert make(min_positives=40)(heart).to_frame()["positives"].min() >= 40
+    assert make()(heart).to_frame()["positives"].min() < 95
+    assert make(min_positives=95)(heart).to_frame()["positives"].min() >= 95
 
 
 def test_ordered_categories_are_cut_by_their_order():

@@ -46,7 +46,11 @@ def test_sound_rules_come_first_and_sound_only_stops_after_them(heart):
     short = CN2EVDLearner(sound_only=True)(heart.instances).to_frame()
     assert list(short["rule"]) == list(frame["rule"][:n_sound])
     above, below = heart.to_text(by="rule").split("Supporting rules. They help to predict,")
-    assert above.count(" IF ") == n_sound and "p <" not in below and "p =" not in below
+    assert (
+        len(re.findall(r"^ *\d+\. ", above, re.M)) == n_sound
+        and "p <" not in below
+        and "p =" not in below
+    )
     for text in heart.to_markdown(), heart.to_html(by="rule"):
         assert len(re.findall(r"[|>] ?supporting ?[|<]", text)) == len(frame) - n_sound
 
@@ -106,7 +110,7 @@ def test_interactions_without_main_effects_are_sound():
 def test_iris_needs_few_rules():
     iris = Table("iris")
     model = CN2EVDLearner()(iris)
-    assert len(model.rules) <= 5 and np.mean(model(iris) == iris.Y) > 0.94
+    assert len(model.rules) <= 6 and np.mean(model(iris) == iris.Y) > 0.94
 
 
 def test_on_fresh_rows_corrected_probabilities_are_closer_and_their_intervals_hold():
@@ -118,7 +122,7 @@ def test_on_fresh_rows_corrected_probabilities_are_closer_and_their_intervals_ho
             pairs = zip(model.rules, model.coverage(test).T, strict=True)
             true = [truth[mask, rule.target].mean() for rule, mask in pairs]
             found.append(model.to_frame().assign(true=true))
-    rules = pd.concat(found)
+    rules = pd.concat(found).query("kind == 'rule'")
     corrected, observed = (rules[name] - rules["true"] for name in ("corrected", "observed"))
     assert np.mean(corrected**2) < np.mean(observed**2) / 2
     assert abs(corrected.mean()) < 0.02 < observed.mean()
@@ -154,7 +158,7 @@ def test_a_set_lists_its_shorter_side_in_the_columns_order():
     codes = np.arange(1400) % 7
     data = make_table({job: codes}, toss(np.where(np.isin(codes, [0, 1, 3]), 0.8, 0.1)))
     for target, text in ("1", "job in"), ("0", "job not in"):
-        frame = CN2EVDLearner(target_class=target)(data).to_frame()
+        frame = CN2EVDLearner(target_class=target, sound_only=True)(data).to_frame()
         assert list(frame["rule"]) == [text + ' {vet, "a, b", clerk}']
     assert "{" not in str(CN2EVDLearner(restrict_equality=True)(data))
 

@@ -85,13 +85,19 @@ def test_invariants(data, arguments):
         assert rule["covered"] == pytest.approx(weights[mask].sum())
         assert rule["positives"] == pytest.approx(weights[mask & positive].sum())
         assert rule["rows"] == mask.sum()
+        assert arguments["target_class"] in (None, rule["class"])
+        if rule["kind"] == "trend":
+            assert mask.all() and (arguments["covering"], arguments["combine"]) == (
+                "keep",
+                "weights",
+            )
+            continue
         np.testing.assert_array_equal(rows_of_text(rule["rule"], data), mask)
         if arguments["quality"] == "evd":
             turn = "_at_turn" if "covered_at_turn" in rule else ""
             assert rule["corrected"] <= rule["positives" + turn] / rule["covered" + turn] + 1e-12
         assert rule["covered"] >= arguments["min_covered"]
         assert 1 <= rule["length"] <= arguments["max_rule_length"]
-        assert arguments["target_class"] in (None, rule["class"])
         assert not (arguments["restrict_equality"] and re.search("≠| in ", rule["rule"]))
         assert rule["weight"] > 0 or arguments["combine"] == "first"
     assert len(frame) <= (arguments["max_rules"] or np.inf)
@@ -107,12 +113,12 @@ def test_invariants(data, arguments):
 
 def test_heart_disease_gets_a_few_rules_that_rank_well(heart, model):
     assert 4 <= len(model.rules) <= 15
-    assert str(model).startswith(f"{len(model.rules)} rules (p < 0.001)")
+    assert re.match(r"\d+ rules and \d trends? \(p < 0.001\)", str(model))
     assert AUC(CrossValidation(k=3)(heart, [CN2EVDLearner()]))[0] > 0.85
 
 
 def test_the_stated_probability_is_the_papers_chain(heart, model):
-    for rule in model.rules:
+    for rule in (rule for rule in model.rules if not rule.is_trend):
         total_positives = np.sum(rule.target == heart.Y)
         chain = correct(rule.positives, rule.covered, total_positives, 303, rule.correction.mu)
         assert rule.probability == chain.probability < rule.positives / rule.covered
@@ -121,7 +127,7 @@ def test_the_stated_probability_is_the_papers_chain(heart, model):
 @pytest.mark.parametrize("name", ["heart_disease", "iris", "zoo", "titanic"])
 def test_no_two_rules_say_nearly_the_same(name):
     data = Table(name)
-    model = CN2EVDLearner(n_permutations=20)(data)
+    model = CN2EVDLearner(n_permutations=20, trends=False)(data)
     for (a, rows_a), (b, rows_b) in itertools.combinations(
         zip(model.rules, model.coverage(data).T, strict=True), 2
     ):
@@ -156,7 +162,7 @@ def test_the_papers_learner_removes_rows_and_takes_the_first_rule(heart):
     ],
 )
 def test_other_qualities_state_their_own_estimate(quality, estimate):
-    model = CN2EVDLearner(quality=quality, m=10)(Table("iris"))
+    model = CN2EVDLearner(quality=quality, m=10, trends=False)(Table("iris"))
     frame = model.to_frame()
     assert len(frame) >= 3 and model.null is None and frame["p_value"].isna().all()
     np.testing.assert_allclose(frame["corrected"], estimate(frame["positives"], frame["covered"]))

@@ -44,7 +44,7 @@ def test_a_shuffles_best_rules_are_what_the_null_holds(learner, data, side):
 
 
 def test_the_real_beam_has_the_counts_and_lrs_of_its_rules():
-    frame = CN2EVDLearner(**QUICK)(HEART).search_frame("1")
+    frame = CN2EVDLearner(trends=False, **QUICK)(HEART).search_frame("1")
     assert frame["length"].tolist() == [1] * 5 + [2] * 5 + [3] * 5
     assert (frame["score"] < frame["lrs"]).any()  # a set of categories pays for its choice
     for line, rows in zip(frame.itertuples(), rows_of(frame["rule"], HEART), strict=True):

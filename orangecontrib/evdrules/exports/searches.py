@@ -21,11 +21,13 @@ def beams_frame(entries: list[Entry], outcomes: Any, target: int, schema: Schema
     """The search by LRS. `outcomes` are classes, or a numeric target's normal scores."""
     frame, weights = _listed(entries, schema), outcomes.weights
     frame["covered"] = _sums(entries, weights)
+    is_trend = np.array([each.rule.is_trend for each in entries], dtype=bool)
     if schema.is_numeric:
         means = _sums(entries, weights * outcomes.values) / frame["covered"]
-        frame["mean"] = means.mask(np.array([each.rule.is_trend for each in entries], dtype=bool))
+        frame["mean"] = means.mask(is_trend)
     else:
         frame["positives"] = _sums(entries, weights * (outcomes.classes == target))
+        frame["positives"] = frame["positives"].mask(is_trend)
         frame["total_positives"], frame["total"] = outcomes.totals[target], weights.sum()
     scores = np.array([each.score for each in entries])
     return frame.assign(lrs=scores + [each.freedom for each in entries], score=scores)

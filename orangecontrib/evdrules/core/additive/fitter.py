@@ -17,7 +17,7 @@ from ..search.search import Found
 from ..search.sums import Sums
 from ..stats.dependence import design_effect, doubt, is_doubted
 from .columns import Columns, dot
-from .constants import TREND_RIDGE
+from .constants import SOUND_RIDGE, TREND_RIDGE
 from .losses import Loss, Terms
 
 _MAX_STEPS, _MAX_HALVINGS = 50, 12
@@ -239,7 +239,10 @@ class Score:
         return new
 
     def _ridge(self, line: Found) -> float:
-        return self.penalty.ridge * self.dispersion * (TREND_RIDGE if line.is_trend else 1)
+        ridge = self.penalty.ridge
+        if line.given and not line.length:  # nobody searched for it
+            ridge = min(ridge, SOUND_RIDGE)
+        return ridge * self.dispersion * (TREND_RIDGE if line.is_trend else 1)
 
     def _ridges(self, lines: Sequence[Found]) -> np.ndarray:
         return np.array([0.0, *map(self._ridge, lines)])

@@ -49,6 +49,6 @@ def restates(line: Found, score: Score, n_rows: int) -> bool:
             if agree > MAX_OVERLAP * (agree + differ):
                 return True
     # With no error left, rephrasing a line would still gain, by spreading its weight under the
-    # ridge. Only another feature can add evidence then.
+    # ridge. Only a rule on another feature can add evidence then.
     spent = {column for other in score.lines for column in other.columns}
-    return score.is_flawless and spent.issuperset(line.columns)
+    return score.is_flawless and (line.is_trend or spent.issuperset(line.columns))

@@ -12,6 +12,7 @@ from .model import Model
 from .soundness import Chance
 
 _ROUNDING = 1e-6  # of the prior's deviance: a gain that single precision cannot vouch for
+_AKAIKE = 1.0  # what any weight must gain to help on new rows, even if nobody searched for it
 _PLACES = 20  # a set's freedom that is as hard to read as one more condition
 
 
@@ -65,4 +66,4 @@ class Prices:
             [self._trend_choices] if line.is_trend else [self._choices[at] for at in line.columns]
         )
         pairs = zip(choices, line.freedoms, strict=True)
-        return [(LUCK * (each + freedom), freedom / _PLACES) for each, freedom in pairs]
+        return [(max(LUCK * (each + free), _AKAIKE), free / _PLACES) for each, free in pairs]

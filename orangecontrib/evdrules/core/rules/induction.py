@@ -55,13 +55,15 @@ def induce(
     problem = problem_of(schema, data, options, given, for_subgroups)
     data = replace(problem.data, target=problem.observed)
     with thread_map(options.n_jobs if data.n_rows >= MANY_ROWS else 1) as apply:
-        rule_set = Induction(schema, problem, options, apply, progress).run(given)
+        rule_set = (fit := Induction(schema, problem, options, apply, progress)).run(given)
         wild = problem.data.target.outcomes != data.target.outcomes
         if wild.any() and (usual := wild & _usual_under_a_rule(wild, rule_set, data)).any():
             values = np.where(usual, data.target.values, problem.data.target.values)
             links, wild = [loss.link for loss in problem.losses], wild & ~usual
+            # The model's test stands. In a second one, these few rows would swamp all the others.
             problem = of_numbers(data, replace(data.target, values=values), options, links)
-            rule_set = Induction(schema, problem, options, apply, progress).run(given)
+            fit.problem, fit.strongest = problem, None
+            rule_set = fit.run(given)
     if wild.any():
         held = problem.data.target.values
         warn(
@@ -101,13 +103,14 @@ class Induction:
         given = [directed(each, problem.data, problem.present) for each in given]
         for each in given:
             check_direction(each, self.schema, self.rising)
-        self.prepare()
+        if self.null is None:
+            self.prepare()
         anchors = [adopt(each, self.search, self.schema, problem.data.features) for each in given]
         if not problem.losses:
             rules = [replace(rule, weight=0.0) for rule in self._described(anchors)]
             return problem.empty.with_rules(rules, problem.empty.intercepts)
 
-        if method.quality == "evd":
+        if method.quality == "evd" and self.null is None:
             self.null = next((each.null for each in given if each.null), None)
             if options.search or (self.null is None and any(each.steps for each in given)):
                 self._test(is_first=True)
