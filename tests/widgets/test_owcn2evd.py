@@ -36,7 +36,7 @@ class TestOWCN2EVD(WidgetTest):
     def test_gives_the_scripts_model_and_counts_its_rules(self):
         model = self.fit(self.heart)
         assert model.to_frame().equals(CN2EVDLearner()(self.heart).to_frame())
-        assert self.widget.result_label.text().startswith(f"{len(model.rules)} rules")
+        assert self.widget.result_label.text().startswith(model.summary())
         self.send_signal(self.widget.Inputs.data, None)
         assert self.fit() is None
 

@@ -46,7 +46,7 @@ class TestOWEVDCalibration(BackgroundTest):
         mu, beta = self.model.null.parameters(1, 3)
         assert f"μ = {self.model.null.luck(1, 3):.2f}, β = 2 " in self.texts()
         self.widget.controls.fit_beta.click()
-        assert f"p-values: μ = {mu:.2f}, β = {beta:.3g}" in self.texts()
+        assert f"p-values): μ = {mu:.2f}, β = {beta:.3g}" in self.texts()
         assert self.texts().count("μ =") == 1
         assert self.output("null")[8]["mu"] == mu
         self.turn_to("Test data")

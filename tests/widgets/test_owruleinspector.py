@@ -28,7 +28,7 @@ class TestOWRuleInspector(BackgroundTest):
     def setUpClass(cls):
         super().setUpClass()
         cls.train, cls.test = Table("heart_disease")[::2], Table("heart_disease")[1::2]
-        cls.model = CN2EVDLearner()(cls.train)
+        cls.model = CN2EVDLearner(trends=False)(cls.train)
 
     def setUp(self):
         self.widget = self.create_widget(OWRuleInspector)
@@ -143,11 +143,13 @@ class TestOWRuleInspector(BackgroundTest):
                 save[2].trigger()
             assert len(Table(str(path))) == len(self.model.rules)
         copy[2].trigger()
-        assert QApplication.clipboard().text().startswith("rule\tclass\torigin\tcovered")
+        assert QApplication.clipboard().text().startswith("rule\tclass\torigin\tkind\tcovered")
 
     def test_names_stay_text(self):
         self.send(
-            model=CN2EVDLearner()(make_table({"a<b>": range(40)}, ["<i>"] * 20 + ["<u>"] * 20))
+            model=CN2EVDLearner(trends=False)(
+                make_table({"a<b>": range(40)}, ["<i>"] * 20 + ["<u>"] * 20)
+            )
         )
         assert "a&lt;b&gt;" in self.report() and "a<b>" not in self.report()
         assert "a&lt;b&gt;" in self.widget.table.model().index(0, 1).data(Qt.ToolTipRole)
@@ -244,7 +246,7 @@ class TestOWRuleInspector(BackgroundTest):
 
     def test_numeric_rules_show_amounts_and_means(self):
         train, test = Table("housing")[::2], Table("housing")[1::2]
-        model = CN2EVDRegressionLearner()(train)
+        model = CN2EVDRegressionLearner(link="identity")(train)
         self.send(model=model, data=test)
         frame, assessed = model.to_frame(), model.assess(test)
         rules = np.flatnonzero(frame["kind"] == "rule")

@@ -347,7 +347,7 @@ class OWEVDCalibration(RuleReader):
     def _lay_out_test(self, board: Board, reading: Reading, selected: list[int]) -> None:
         target = reading.model.domain.class_var.name
         target += f" = {self.target_combo.currentText()}" * (not reading.is_numeric)
-        draw_combined(board, reading.findings.groups, target, reading.noun)
+        draw_combined(board, reading.findings.groups, target)
         if reading.assessed is not None and reading.assessed["actual"].notna().any():
             # Drawing anew deletes the plot, so its mouse event must be over by then.
             later = lambda *area: QTimer.singleShot(0, partial(self.pick, *area))  # noqa: E731

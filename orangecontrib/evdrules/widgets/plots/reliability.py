@@ -95,11 +95,11 @@ def draw_reliability(
     board.add_text("<br>".join(keys), 1, 1, lines=2)
 
 
-def draw_combined(board: Board, groups: pd.DataFrame, target: str, noun: str) -> None:
+def draw_combined(board: Board, groups: pd.DataFrame, target: str) -> None:
     """The board's first column. `groups` comes from `reliability`."""
     titles = "The whole model's probability", f"probability of {target}", "share in the test data"
     if is_numeric := "held" in groups:
-        titles = "The whole model's prediction", f"predicted {target}", f"{noun} in the test data"
+        titles = "The whole model's prediction", f"predicted {target}", "mean in the test data"
     plot = board.add_plot(titles[0], board.elided(titles[1], 290), titles[2], 0, 0)
     plot.addItem(pg.InfiniteLine((0, 0), 45, board.dotted()))
     for colour, own in (TEAL, groups[~groups["outside"]]), (RED, groups[groups["outside"]]):
