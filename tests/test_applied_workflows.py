@@ -22,7 +22,7 @@ def test_five_questions_about_churn():
         why = workflow.widget("Why this customer")
         risk = why._steps[-1].after
         simulate.combobox_activate_item(why.waterfall.editors["contract"], "two-year")
-        assert why._steps[-1].after < risk / 2 and "With your changes" in why.result.text()
+        assert why._steps[-1].after < risk - 0.2 and "With your changes" in why.result.text()
 
         assert workflow.output("Scorecard", "Model").points_class == "yes"
         current = workflow.output("Current customers", "Data")

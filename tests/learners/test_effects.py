@@ -27,7 +27,12 @@ from orangecontrib.evdrules import (
 from orangecontrib.evdrules.core.model.conditions import Condition, Rule
 from orangecontrib.evdrules.core.rules.finishing import finished
 from orangecontrib.evdrules.core.rules.record import RuleSet
-from orangecontrib.evdrules.estimators import RuleClassifier, RuleRegressor, TreeClassifier
+from orangecontrib.evdrules.estimators import (
+    RuleClassifier,
+    RuleRegressor,
+    TreeClassifier,
+    TreeRegressor,
+)
 from orangecontrib.evdrules.learners.encoding import encode
 from tests.tables import make_table
 
@@ -311,7 +316,7 @@ def test_a_model_of_an_earlier_release_gives_what_its_figures_allow():
     assert " THEN " in str(model) and "Refit it" in model.to_text(by="feature")
 
 
-@pytest.mark.parametrize("kind", ["rules", "tree", "first", "number"])
+@pytest.mark.parametrize("kind", ["rules", "tree", "first", "number", "number tree"])
 def test_a_report_stands_alone_and_keeps_names_as_text(kind):
     name, value = "<script>$x$", "$</svg>低$"
     X = pd.DataFrame({name: [value, "b", "b"] * 60})
@@ -321,7 +326,8 @@ def test_a_report_stands_alone_and_keeps_names_as_text(kind):
         "tree": TreeClassifier(**QUICK),
         "first": RuleClassifier(combine="first", **QUICK),
         "number": RuleRegressor(**QUICK),
-    }[kind].fit(X, y := y * 5.0 if kind == "number" else y)
+        "number tree": TreeRegressor(**QUICK),
+    }[kind].fit(X, y := y * 5.0 if "number" in kind else y)
     page, tags = model.report(X, y=y), []
     parser = HTMLParser()
     parser.handle_starttag = lambda tag, _: tags.append(tag)

@@ -15,7 +15,7 @@ from .tree_text import closing_lines, leaf_text, marked_texts
 
 MAX_LINES = 300
 _LEFT = ' style="text-align: left; white-space: pre-wrap"'
-_BAND = ' style="text-align: left; padding-left: 18px"'
+_BAND = ' style="text-align: left; padding-left: 18px; min-width: 7.5em"'
 _FIGURE = ' style="white-space: nowrap"'
 
 

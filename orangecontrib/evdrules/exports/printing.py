@@ -20,8 +20,9 @@ tr, section, svg { break-inside: avoid }
 svg { max-width: 100%; height: auto }
 i { color: #666; font-weight: normal }
 .beside { display: flex; gap: 1.2em; align-items: center }
-.beside > svg { flex: 0 0 44%; min-width: 0 }
-.beside > table { font-size: .9em }
+.beside > svg { flex: 0 0 38%; min-width: 0 }
+.beside > table { font-size: .85em }
+.beside td, .beside th { padding: 2px 5px }
 @media print { body { margin: 0; max-width: none; font-size: 11px } }
 """
 _SETTINGS = {

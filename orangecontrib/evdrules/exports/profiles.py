@@ -13,10 +13,11 @@ from ..core.model.census import Cells, Census, Conjunction, Counts
 from ..core.model.conditions import masks
 from .bands import Wording, band_names, cell_names, part_name
 from .effects import heading_of, shown_bands
-from .wording import bound_text
+from .sheets import Line, Sheet
+from .wording import bound_text, count_text
 
-#: A band is as wide as its interval, and at least this share of the mean width.
-_NARROWEST = 0.6
+#: A band is as wide as its interval, within these multiples of the mean width.
+_WIDTHS = 0.7, 1.4
 
 
 class Profile(NamedTuple):
@@ -54,7 +55,7 @@ class Profile(NamedTuple):
             cells, column = self.cells, schema.features[self.cells.column]
             cuts = [cells.condition(band.cells).high for band in self.bands[: count - 1]]
             widths = np.nan_to_num(np.diff([cells.low, *cuts, cells.high]).clip(0))
-            widths = np.maximum(widths / (widths.mean() or 1), _NARROWEST)
+            widths = np.clip(widths / (widths.mean() or 1), *_WIDTHS)
             edges = np.append(0, np.cumsum(widths)) * count / widths.sum()
             spans[:count], spans[count:] = np.column_stack([edges[:-1], edges[1:]]), count + 0.4
             spans[count:, 1] += max(0.4, count / 8)
@@ -64,10 +65,23 @@ class Profile(NamedTuple):
         first = count if ticks else 0
         return spans, ticks + [(spans[at].mean(), self.names[at]) for at in places[first:]]
 
+    def sheet(self, wording: Wording, target: int) -> Sheet:
+        """A plain table of the bands, under a heading."""
+        figures = zip(self.bands, self.counts.rows, self.counts.observed(target), strict=True)
+        cells = ([wording.band(b), count_text(n), wording.amount(seen)] for b, n, seen in figures)
+        lines = [Line(self.name), *map(Line, self.names, cells)]
+        return Sheet("", [wording.title, "Rows", wording.noun.capitalize()], lines)
+
     def curve(self, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The x and y of the effect along the intervals."""
         own = self.bands[: self.n_intervals]
-        return spans[: len(own)].ravel(), np.ravel([(band.start, band.end) for band in own])
+        spans = spans[: len(own)].copy()
+        for span, band in zip(spans, own, strict=True):
+            if self.cells is not None and self.cells.is_whole and band.start != band.end:
+                least, _, most = self.cells.probes()  # each whole number is amid its own stretch
+                count = most[band.cells[-1]] / 2 - least[band.cells[0]] / 2 + 0.5
+                span += np.array([0.25, -0.25]) * np.ptp(span) / count
+        return spans.ravel(), np.ravel([(band.start, band.end) for band in own])
 
 
 class Step(NamedTuple):
@@ -77,6 +91,11 @@ class Step(NamedTuple):
     effect: float
     before: float  #: the probability, amount or rate that the earlier steps give
     after: float
+    is_met: bool  #: False for a conjunction that the row does not meet
+
+    @property
+    def label(self) -> str:
+        return self.name if self.is_met else f"NOT ({self.name})"
 
 
 def effect_profile(part: Effect, schema: Schema, census: Census | None) -> Profile:

@@ -78,7 +78,7 @@ class Explainable(Storable):
         With `data`, the bands' figures are of those rows. If they have outcomes, in `y` or in the
         target's column, gains and reliability follow. `target_class` limits it to that class.
         """
-        targets, counts = [self._target_code(target_class)], self._class_counts()
+        targets, counts = [self._target_code(target_class)], self._fitted.class_counts
         if target_class is None and len(self._schema.target.values) > 2:
             targets = np.flatnonzero(counts).tolist()
         opening, features, known = [f"The model: {self.summary().removesuffix('.')}."], None, None
@@ -94,9 +94,7 @@ class Explainable(Storable):
         return report_page([*opening, *more], sections, listing, closing, self._schema)
 
     def _data_text(self, features: Features, known: Known) -> str:
-        said = (
-            f"Rows and observed figures are those of a table of {plural(features.n_rows, 'row')}."
-        )
+        said = f"The bands' rows and outcomes are from a table of {plural(features.n_rows, 'row')}."
         if not (self._fitted.census and (old := self._fitted.census.cells)):
             return said
         new = self._counted(features, known).cells
@@ -144,7 +142,12 @@ class Explainable(Storable):
         scores = np.column_stack([list(map(self._baseline, targets)), table[order]]).cumsum(axis=1)
         levels = self._stated(scores)[own].tolist()
         steps = zip(order, table[order].iloc[own], levels, levels[1:], strict=False)
-        return levels[0], [Step(*each) for each in steps]
+        unmet = self._unmet(features, target)
+        return levels[0], [Step(*each, each[0] not in unmet) for each in steps]
+
+    def _unmet(self, features: Features, target: int) -> set[str]:
+        """The names of the conjunctions that one row does not meet."""
+        return set()
 
     def _scored(self, target: int) -> list[int]:
         """The classes whose scores decide that one's probability."""

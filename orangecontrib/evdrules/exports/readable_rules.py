@@ -194,6 +194,11 @@ class ReadableRules(Explainable):
         steps = list(trend_steps(self._effects(target))) if self._adds_up else []
         return rule_segments(self.rules, target, features, risks, steps)
 
+    def _unmet(self, features: Features, target: int) -> set[str]:
+        parts = (part for each in self._scores(target) for part in each.parts if part.cells is None)
+        features = self._fitted.predictor.gaps.read(features)
+        return {part_name(part, self._schema) for part in parts if part.cell_of(features)[0]}
+
     def _scored(self, target: int) -> list[int]:
         return [each.target for each in self._scores(target)]
 

@@ -1,6 +1,7 @@
 """A tree, read as its leaves."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,10 @@ class ReadableTree(Explainable):
             ]
             plain = plain._replace(overall=census.overall(target)) if columns else plain
         said = " A feature's effect is what its splits add along a row's path, on average."
-        sheets, opening = [None] * len(profiles), plain.opening + said * bool(columns)
+        wording = replace(plain.wording, precision=ranking.max() / 10)
+        sheets = [each.sheet(wording, target) for each in profiles]
+        opening = plain.opening + said * bool(columns)
+        plain = plain._replace(wording=wording)
         return plain._replace(opening=opening, ranking=ranking, profiles=profiles, sheets=sheets)
 
     def _shifts(

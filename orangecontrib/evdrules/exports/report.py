@@ -34,7 +34,7 @@ class Section(NamedTuple):
     overall: float
     ranking: pd.Series  #: importances by name, from the largest
     profiles: Sequence[Profile]
-    sheets: Sequence[Sheet | None]  #: for each profile
+    sheets: Sequence[Sheet]  #: for each profile
     judged: tuple[pd.DataFrame | None, pd.DataFrame] | None = (
         None  #: the gains, and the reliability
     )
@@ -94,11 +94,11 @@ def _section(section: Section, schema: Schema, prefix: str) -> list[str]:
         )
         body += [heading("Each feature"), _paragraphs(said)]
     for profile, sheet in features:
-        plot = svg(partial(_draw_profile, section, profile, schema), 4.3, 2.5, fitted=False)
-        table = sheet_table(sheet._replace(lines=sheet.lines[1:])) if sheet else ""
+        plot = svg(partial(_draw_profile, section, profile, schema), 4, 2.5, fitted=False)
+        table = sheet_table(sheet._replace(lines=sheet.lines[1:]))
         name = f"<h3>{escape(profile.name)} <i>{profile.evidence}</i></h3>"
         body.append(f'<section>{name}<div class="beside">{plot}{table}</div></section>')
-    if rules := [sheet for profile, sheet in pairs if profile.cells is None and sheet]:
+    if rules := [sheet for profile, sheet in pairs if profile.cells is None]:
         lines = [line for sheet in rules for line in sheet.lines]
         body += [
             heading("Rules of several conditions"),
@@ -162,9 +162,9 @@ def _draw_profile(section: Section, profile: Profile, schema: Schema, figure: An
     values = round_values(*below.get_ylim(), 4)
     below.set_yticks(values, [round_text(wording, value) for value in values])
     places, texts = _unzipped(ticks)
-    room = 54 // max(len(spans), 1)
-    is_tight = room < 6 or (first and max(map(len, texts)) > 0.7 * room)
-    figure.subplots_adjust(0.19, 0.3 if is_tight else 0.16, 0.99, 0.98, hspace=0.12)
+    room = 50 // max(len(spans), 1)
+    is_tight = room < 6 or (first and max(map(len, texts)) > 0.55 * room)
+    figure.subplots_adjust(0.21, 0.3 if is_tight else 0.16, 0.99, 0.98, hspace=0.12)
     if is_tight:
         below.set_xticks(places, [_short(text, 16) for text in texts], rotation=35, ha="right")
     else:

@@ -116,6 +116,7 @@ def risk_strips(card: RuleSet, effects: Effects) -> list[tuple[list[str], list[s
     if scale_of(card).is_lenders and len(pairs) > _MOST_TOTALS:
         steps = (digit * 10**power for power in range(9) for digit in (1, 2, 5))
         kept = span % next(step for step in steps if len(span) <= step * _MOST_TOTALS) == 0
+        kept &= np.abs(probabilities - 0.5) <= max(0.4995, np.abs(probabilities[kept] - 0.5).min())
         pairs = list(zip(map(str, span[kept]), map(percent_text, probabilities[kept]), strict=True))
     strips = (pairs[start : start + _STRIP] for start in range(0, len(pairs), _STRIP))
     return [(["Total", *(p[0] for p in own)], ["Risk", *(p[1] for p in own)]) for own in strips]

@@ -151,7 +151,7 @@ class OWEffects(BackgroundWidget):
             wording, count = self.study.section.wording, len(self._steps)
             self.report_plain([("Row", self.result.text())])
             steps = (
-                [s.name, wording.effect(s.effect), wording.amount(s.after)] for s in self._steps
+                [s.label, wording.effect(s.effect), wording.amount(s.after)] for s in self._steps
             )
             self.report_rows(["Feature", wording.title, "Gives"], steps, count)
 
@@ -237,7 +237,8 @@ class OWEffects(BackgroundWidget):
             *(each.name for each in shown),
         ]
         self.rows.fill(TextModel(titles, len(listed), cell, None))
-        self.rows.mark(np.flatnonzero(listed == self._row()).tolist())
+        self.rows.mark(lines := np.flatnonzero(listed == self._row()).tolist())
+        self.rows.scrollTo(self.rows.texts.index(max(lines, default=0), 0))
 
     def _row(self) -> int:
         assert self.study is not None
@@ -274,7 +275,10 @@ class OWEffects(BackgroundWidget):
         start, self._steps = model._waterfall(features, section.target, self._order)
         self.waterfall.show_steps(start, self._steps, section.wording)
         amount = section.wording.amount
-        said = f"Row {row + 1:,}: {amount(self.study.predictions[row])} for {section.subject}."
+        subject = section.subject + f" per unit of {model._schema.exposure}" * bool(
+            model._schema.exposure
+        )
+        said = f"Row {row + 1:,}: {amount(self.study.predictions[row])} for {subject}."
         changed = f"With your changes: {amount(self._steps[-1].after if self._steps else start)}."
         self.result.setText(f"{said} {changed if is_changed else 'Change a value to see what if.'}")
 

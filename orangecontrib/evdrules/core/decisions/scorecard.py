@@ -156,10 +156,9 @@ def _stepped(part: Effect, step: float) -> np.ndarray:
     levels, weights = part.levels.copy(), part.counts.weights
     if part.cells.groups is not None:
         return levels
-    slopes = np.array([band.start != band.end for band in part.bands])[part.band_of_cells]
     filled = np.flatnonzero(weights[:-1] > 0)
-    for (is_trend, _), run in groupby(filled, lambda at: (slopes[at], round(levels[at] / step))):
-        if is_trend:
+    if any(term.gap is not None for term in part.terms):
+        for _, run in groupby(filled, lambda at: round(part.levels[at] / step)):
             cells = list(run)
             levels[cells] = np.average(levels[cells], weights=weights[cells])
     # An interval that no row lay in is no choice of its own.

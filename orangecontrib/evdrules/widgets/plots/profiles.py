@@ -13,7 +13,7 @@ from ...exports.wording import count_text
 from .board import GREY, ORANGE, TEAL, Board, faded
 from .reliability import Band
 
-_AXIS_WIDTH, _PLOT_WIDTH = 78, 540
+_AXIS_WIDTH, _PLOT_WIDTH, _LOWER_HEIGHT = 78, 540, 125
 
 
 def draw_profile(
@@ -49,7 +49,7 @@ def draw_profile(
             shade = {"brush": faded(TEAL, 0.18), "pen": pg.mkPen(None), "movable": False}
             plot.addItem(pg.LinearRegionItem(spans[at], **shade), ignoreBounds=True)
         for span, height, text in zip(spans, heights, texts, strict=True):
-            if board.fontMetrics().horizontalAdvance(text) < 1.25 * np.ptp(span) * scale:
+            if board.fontMetrics().horizontalAdvance(text) < 1.35 * np.ptp(span) * scale:
                 label = pg.TextItem(text, board.ink, anchor=(0.5, int(height >= 0)))
                 label.setPos(span.mean(), height)
                 plot.addItem(label, ignoreBounds=True)
@@ -62,9 +62,7 @@ def draw_profile(
     scale = _PLOT_WIDTH / spans.max()
     ends = np.array([(band.start, band.end) for band in profile.bands])
     outer = ends[np.arange(len(ends)), np.abs(ends).argmax(axis=1)]
-    plot = panel(
-        wording.title, outer, TEAL, [wording.effect(band.effect) for band in profile.bands]
-    )
+    plot = panel(wording.title, outer, TEAL, [wording.band(band) for band in profile.bands])
     plot.addItem(pg.InfiniteLine(0, 0, board.dotted()))
     plot.plot(*profile.curve(spans), pen=pg.mkPen(TEAL, width=3))
     low, high = _range(plot, ends, 0.17)
@@ -73,16 +71,17 @@ def draw_profile(
     if not np.isnan(observed).all():
         plot = panel(wording.noun.capitalize(), observed, ORANGE, [*map(wording.amount, observed)])
         plot.addItem(pg.InfiniteLine(overall, 0, board.dotted()))
-        values = round_values(*_range(plot, observed, 0.28), 4)
+        values = round_values(*_range(plot, observed, 0.3), 4)
         plot.getAxis("left").setTicks([[(value, round_text(wording, value)) for value in values]])
     if not np.isnan(rows := profile.counts.rows).all():
         plot = panel("Rows", rows, GREY, [*map(count_text, rows)])
-        _range(plot, rows, 0.55)
+        _range(plot, rows, 0.35)
         plot.getAxis("left").setTicks([[]])
     room = round(_PLOT_WIDTH / len(spans))
     plot.getAxis("bottom").setStyle(showValues=True)
     plot.getAxis("bottom").setTicks([[(place, board.elided(text, room)) for place, text in ticks]])
-    board.share(rows=[9, 5, 4][: len(board.plots)])
+    for lower in board.plots[1:]:
+        lower.setMaximumHeight(_LOWER_HEIGHT)
 
 
 def _range(plot: pg.PlotItem, values: np.ndarray, margin: float) -> tuple[float, float]:

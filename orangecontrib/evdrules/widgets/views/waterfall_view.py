@@ -27,6 +27,7 @@ class _Bar(QWidget):
 
     def __init__(self) -> None:
         super().__init__(minimumWidth=90)
+        self.setFixedHeight(self.fontMetrics().lineSpacing() + 6)
         self.span, self.colour = (0.0, 0.0), GREY
 
     def paintEvent(self, _event: Any) -> None:
@@ -45,7 +46,7 @@ class WaterfallView(QScrollArea):
 
     def clear(self) -> None:
         self.editors: dict[str, Any] = {}
-        self._lines: list[tuple[QLabel, _Bar, QLabel]] = []
+        self._lines: list[tuple[QLabel, QLabel, _Bar, QLabel]] = []
         self.setWidget(QWidget())
 
     def fill(self, names: Sequence[str], columns: Mapping[int, Column], row: np.ndarray) -> None:
@@ -63,8 +64,9 @@ class WaterfallView(QScrollArea):
             label.setWordWrap(name not in places)
             grid.addWidget(label, line, 0, 1, 1 if name in places else 2)
             if line <= len(names):
-                self._lines.append((QLabel(alignment=_RIGHT), _Bar(), QLabel(alignment=_RIGHT)))
-                for place, each in enumerate(self._lines[-1], 2):
+                figures = QLabel(alignment=_RIGHT), _Bar(), QLabel(alignment=_RIGHT)
+                self._lines.append((label, *figures))
+                for place, each in enumerate(figures, 2):
                     grid.addWidget(each, line, place)
         grid.setVerticalSpacing(1)
         grid.setColumnStretch(3, 1)
@@ -73,8 +75,10 @@ class WaterfallView(QScrollArea):
     def show_steps(self, start: float, steps: Sequence[Step], wording: Wording) -> None:
         levels = [start, *(step.after for step in steps)]
         low, width = min(levels), max(levels) - min(levels) or 1
-        for step, (effect, bar, level) in zip([None, *steps], self._lines, strict=True):
+        for step, (label, effect, bar, level) in zip([None, *steps], self._lines, strict=True):
             before, after = (step.before, step.after) if step else (start, start)
+            if step and step.name not in self.editors:
+                label.setText(step.label)
             effect.setText(wording.effect(step.effect) if step else "")
             level.setText(wording.amount(after))
             bar.span = (before - low) / width, (after - low) / width
