@@ -117,7 +117,7 @@ class Readable:
         target, features, risks = self._risks(data, target_class)
         return self._segmentation(target, features, risks)[1]
 
-    def scorecard(self, max_points: int = 9, target_class: Any = None, **scaling: float) -> Self:
+    def scorecard(self, *arguments: Any, **scaling: Any) -> Self:
         """Only rule sets have one."""
         raise ValueError(
             "A scorecard needs rules with weights that add up, as CN2 EVD learns them. "

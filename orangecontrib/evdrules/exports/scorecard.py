@@ -81,9 +81,8 @@ def points_frame(card: RuleSet, effects: Effects, schema: Schema) -> pd.DataFram
 
 def card_page(card: RuleSet, effects: Effects, schema: Schema) -> Page:
     """The items. `risk_strips` go below them."""
-    start, lines = scale_of(card).start, []
-    for part in effects.parts:
-        lines += _lines(card, part, schema)
+    start = scale_of(card).start
+    lines = [line for part in effects.parts for line in _lines(card, part, schema)]
     how = f"Start from {start}, add" if start else "Add"
     opening = f"{how} the points of one choice for each item, and look up the total."
     closing = ["A missing value that is not listed gets 0.", *cost_lines(card.costs, schema)]

@@ -170,7 +170,8 @@ class OWEffects(BackgroundWidget):
         self.class_combo.setCurrentIndex(study.section.target)
         self.ranking.fill(study.section, self.feature)
         self.save_button.setEnabled(True)
-        self._finder = study.data and RowFinder(study.data, _shown_variables(study))
+        if study.data:
+            self._finder = RowFinder(study.data, _shown_variables(study))
         self._show_feature()
         self._list_rows()
         self._explain()
@@ -212,7 +213,7 @@ class OWEffects(BackgroundWidget):
             self.board.draw(partial(draw_profile, *shared, selected, self._pick_bands))
             if selected and study.features is not None:
                 rows = profile.members(study.features, selected)
-        chosen = [] if rows is None else np.flatnonzero(rows)
+        chosen = np.flatnonzero(False if rows is None else rows)
         self.Outputs.selected_data.send(study.data[chosen] if study.data and len(chosen) else None)
         self.Outputs.annotated_data.send(study.data and create_annotated_table(study.data, chosen))
 

@@ -42,7 +42,7 @@ def to_scorecard(
     _check(rule_set, scaling)
     effects, total = Effects.of(rule_set, n_values, target), rule_set.class_counts.sum()
     if isinstance(scaling, Lending):
-        unit, step, limit = -_grained(math.log(2) / scaling.pdo), _TREND_STEP, math.inf
+        unit, step, limit = -float(_grained(math.log(2) / scaling.pdo)), _TREND_STEP, math.inf
     else:
         finest = list(_items(rule_set, effects, _GRAIN, _GRAIN, math.inf))
         unit = step = _best_unit(finest, total, limit := scaling)
@@ -67,7 +67,7 @@ def to_scorecard(
     return replace(
         card,
         predictor=replace(card.predictor, gaps=gaps),
-        scale=Scale(target, float(unit), start),
+        scale=Scale(target, unit, start),
         census=rule_set.census and rule_set.census.only(tests),
     )
 

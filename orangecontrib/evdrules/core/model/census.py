@@ -129,7 +129,7 @@ class Cells:
         far = (values > self.high + width) | (values < self.low - width)
         if not is_time:  # dollars for cents fall short by a factor, and never by a width
             far |= (values > 0) & (values < self.low / 10)
-        count = np.count_nonzero(_is_finite(values[far]))
+        count = int(np.count_nonzero(_is_finite(values[far])))
         chance = 1 / (self.counts.rows.sum() + 1)  # that a new value exceeds all the old ones
         return count if count and binom.sf(count - 1, len(values), chance) < 0.01 else 0
 

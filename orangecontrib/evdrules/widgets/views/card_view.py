@@ -72,7 +72,7 @@ class CardView(QWidget):
         self._risks = card.risk_table().set_index("total")["probability"]
         lines = self._lines = risk_lines(card.rule_set, self._risks.index, self._risks.to_numpy())
         self.risks.fill(
-            TextModel(["Total", "Risk"], len(lines), lambda r, c: lines[r][c + 1], None)
+            TextModel(["Total", "Risk"], len(lines), lambda r, c: lines[r][1:][c], None)
         )
         self.risks.horizontalHeader().setSectionResizeMode(QHeaderView.Stretch)
 
