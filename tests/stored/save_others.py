@@ -154,7 +154,8 @@ def behaviour(stored):
         found = {"predictions": stored(frame), "high": stored.interval(data)[:, 1]}
         predict = getattr(stored, "rate" if stored._schema.exposure else "__call__")
     else:
-        found = {"probabilities": stored(data, stored.Probs)[:, 1], "predictions": stored(data)}
+        rows = data if stored.domain.class_var == data.domain.class_var else frame
+        found = {"probabilities": stored(rows, stored.Probs)[:, 1], "predictions": stored(rows)}
         predict = partial(stored, ret=stored.Probs)
     if hasattr(stored, "to_json"):
         found["on gaps"] = predict(spoiled(frame))

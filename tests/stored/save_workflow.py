@@ -27,6 +27,7 @@ def add_new_widgets(workflow):
     new = (each for each in registry().widgets("EVD Rules") if each.name not in present)
     for place, description in enumerate(new):
         node = scheme.new_node(description, position=(700, 40 + 90 * place))
+        scheme.widget_for_node(node)
         for kind, title, output in (Table, "File", "Data"), (Model, "Saved rules", "Model"):
             source = workflow.node(title)
             takes = (

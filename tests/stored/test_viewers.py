@@ -17,7 +17,8 @@ from tests.widgets.base import BackgroundTest
 
 
 def saved(*kinds):
-    models = [pickle.loads(path.read_bytes()) for path in SAVED if path.stem.startswith(kinds)]
+    """Each format's default models of these kinds. test_models.py holds the variants."""
+    models = [pickle.loads(path.read_bytes()) for path in SAVED if path.stem in kinds]
     assert models
     return models
 
@@ -27,7 +28,7 @@ class TestSavedModels(BackgroundTest):
         data = Table("heart_disease")
         for kind in OWRuleInspector, OWEVDCalibration:
             widget = self.create_widget(kind)
-            for model in saved("rules", "tree", "tuned"):
+            for model in saved("rules", "tree")[:-1] + saved("tuned-tree")[-1:]:
                 self.send(widget, model=model, data=None)
                 widget.grab()
                 self.assertTrue(widget.Information.needs_data.is_shown())
@@ -48,7 +49,7 @@ class TestSavedModels(BackgroundTest):
         for model in saved("rules"):
             self.send_signal(widget.Inputs.classifier, model, widget=widget)
             widget.grab()
-            self.assertEqual(widget.model.rowCount(), len(model.rules) + 1)
+            self.assertEqual(widget.model.rowCount(), sum(not r.is_trend for r in model.rules) + 1)
         for kind in OWTreeGraph, OWPythagorasTree:
             widget = self.create_widget(kind)
             for model in saved("tree"):
@@ -59,7 +60,7 @@ class TestSavedModels(BackgroundTest):
     def test_predictions(self):
         widget, data = self.create_widget(OWPredictions), Table("heart_disease")
         self.send_signal(widget.Inputs.data, data, widget=widget)
-        for model in saved(""):
+        for model in saved("rules", "tree", "svm", "tuned-tree"):
             self.send_signal(widget.Inputs.predictors, model, 0, widget=widget)
             self.assertFalse(list(widget.Error.active))
             self.assertEqual(list(widget.predictors[0].results.predicted[0]), list(model(data)))

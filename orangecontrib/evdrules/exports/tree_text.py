@@ -159,8 +159,8 @@ def _gap_lines(fitted: FittedTree, splits: list[int], schema: Schema) -> list[st
     """Where rows go that no branch names."""
     tree, unknown, lines = fitted.tree, fitted.predictor.gaps.unknown, []
     if tree.stopping:
-        names = ", ".join(name_text(schema.features[at]) for at in sorted(tree.stopping))
-        where = "" if len(tree.stopping) == len(tree.columns) else f" in {names}"
+        others = [name_text(schema.features[at]) for at in tree.columns if at not in tree.stopping]
+        where = f", except in {', '.join(others)}," * bool(others)
         lines.append(
             f"A row with a gap or a new value{where} stops at that split, and gets its average."
         )
