@@ -1,4 +1,4 @@
-"""What Numba does not expose: two processor instructions, and an array's address."""
+"""What Numba does not expose: three processor instructions, and an array's address."""
 
 from typing import Any
 
@@ -28,6 +28,21 @@ def pointer(_typing: Any, array: Any, index: Any) -> Any:
 
     stored = types.uint8 if array.dtype == types.boolean else array.dtype
     return types.CPointer(stored)(array, types.intp), generate
+
+
+@intrinsic
+def add_two(_typing: Any, integers: Any, index: Any, first: Any, second: Any) -> Any:
+    """Add to `integers[index]` and to the next one at once. `integers` points to int64."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        both = ir.Constant(ir.VectorType(ir.IntType(64), 2), None)
+        for lane, value in enumerate(args[2:]):
+            both = builder.insert_element(both, value, ir.IntType(32)(lane))
+        address = builder.bitcast(builder.gep(args[0], [args[1]]), both.type.as_pointer())
+        builder.store(builder.add(builder.load(address, align=8), both), address, align=8)
+        return args[1]
+
+    return types.intp(integers, types.intp, types.int64, types.int64), generate
 
 
 @intrinsic

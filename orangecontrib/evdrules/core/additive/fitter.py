@@ -25,6 +25,7 @@ _ROUNDING = 1e-6  # of sums in single precision
 # By how much a column's curvature may change before the Hessian is made anew: in a trial, and
 # once a line is kept.
 _ROUGH, _CLOSE = 1.6, 1.15
+_ENOUGH = 0.01  # a trial ends once the next step promises this share of its gain
 _FREE = 1e3  # a step that the intercept never takes, as its bound
 
 
@@ -239,13 +240,18 @@ class Score:
         return new
 
     def _ridge(self, line: Found) -> float:
-        ridge = self.penalty.ridge
-        if line.given and not line.length:  # nobody searched for it
-            ridge = min(ridge, SOUND_RIDGE)
-        return ridge * self.dispersion * (TREND_RIDGE if line.is_trend else 1)
+        return float(self._ridges([line])[1])
 
     def _ridges(self, lines: Sequence[Found]) -> np.ndarray:
-        return np.array([0.0, *map(self._ridge, lines)])
+        """Nobody searched for a rule that was written in advance, so it keeps the weak one."""
+        ridge = self.penalty.ridge
+        weak = min(ridge, SOUND_RIDGE)
+        own = [
+            (weak if line.given and not line.length else ridge)
+            * (TREND_RIDGE if line.is_trend else 1)
+            for line in lines
+        ]
+        return np.array([0.0, *own]) * self.dispersion
 
     def _signs(self, lines: Sequence[Found]) -> np.ndarray:
         return np.array([1.0, *map(self.sign, lines)])
@@ -271,7 +277,7 @@ class Score:
         if charges := self.penalty.linear:
             linear = self.dispersion * signs * [0.0, *(charges.get(line, 0.0) for line in lines)]
         terms = terms or loss.at(columns.combined(slots, parameters))
-        least = terms.deviance + (linear + ridges * parameters / 2) @ parameters
+        first = least = terms.deviance + (linear + ridges * parameters / 2) @ parameters
         for _ in range(_MAX_STEPS):
             if gradient is None:
                 along, curved = columns.sums(slots, terms.residuals, terms.curvatures)
@@ -285,7 +291,8 @@ class Score:
             factor = _factor(hessian, ridges) if factor is None else factor
             step = _bounded(factor, gradient, parameters, signs)
             along = factor @ step
-            if (promise := float(gradient @ step - along @ along / 2)) < tolerance:
+            promise = float(gradient @ step - along @ along / 2)
+            if promise < tolerance + _ENOUGH * (first - least) * (drift == _ROUGH):
                 return Fit(parameters, terms, metric, hessian, factor, step, max(promise, 0.0))
             length = min(1.0, loss.largest_step / max(map(abs, step.tolist())))
             for _ in range(_MAX_HALVINGS):

@@ -128,9 +128,11 @@ class ManyScores(Model):
         for each, rows in self._members.items():
             self._own[rows] = self._odds[each]
         self._deviance: float | None = None
+        self._changed: int | None = None
 
     @property
     def deviance(self) -> float:
+        self._catch_up()
         if self._deviance is None:
             losses = np.log(self._total / self._own)
             self._deviance = float(np.sum(self.loss.target.weights * losses))
@@ -141,13 +143,16 @@ class ManyScores(Model):
         return 1.0
 
     def keep(self, score: Score) -> None:
-        is_same = score.fit.parameters is self._parameters[score.owner]
+        if score.fit.parameters is not self._parameters[score.owner]:
+            self._changed = score.owner
         super().keep(score)
-        if not is_same:
-            owner, rows = score.owner, self._members[score.owner]
-            odds = np.exp(self.row_scores(owner), dtype=np.float64)
-            self._odds[owner], self._total, self._deviance = odds, odds + self._others, None
-            self._own[rows] = odds[rows]
+
+    def _catch_up(self) -> None:
+        """Bring the rows' odds up to date with the score that was kept last."""
+        if (owner := self._changed) is not None:
+            odds, rows = np.exp(self.row_scores(owner)).astype(np.float64), self._members[owner]
+            self._odds[owner], self._total, self._own[rows] = odds, odds + self._others, odds[rows]
+            self._changed = self._deviance = None
 
     def refit(self, tick: Callable[[], None]) -> None:
         """Class after class, until a round changes next to nothing."""
@@ -161,6 +166,7 @@ class ManyScores(Model):
                 return
 
     def _rows_of(self, owner: int) -> tuple[Loss, Columns]:
+        self._catch_up()
         self._others = np.maximum(self._total - self._odds[owner], 1e-12 * self._total)
         if not self.is_thinned:
             return self.loss.of_class(owner, self._others, None), self._columns

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..search.search import Found, Lead, Search
 from .candidates import Supply
+from .constants import MANY_ROWS
 from .fitter import Fit, Score
 from .limits import Limits, restates
 from .model import Model
@@ -17,7 +18,7 @@ _SCREENED, _TRIED = 8, 2  # of the leads: how many get a rough gain, and how man
 _DOUBT = 0.6  # a rough gain may be this far below the true one
 _BOOST = 4  # and the search's this far, where other lines say much the same
 _LOOKS_BACK = 2
-_STALE = 0.15  # a line is looked at again once its weight has changed by this share
+_STALE = 0.3  # a line is looked at again once its weight has changed by this share
 _IMPROVEMENT = 0.05  # a variant must gain this much more than the line that it replaces
 _LEADS_PER_TICK = 24
 
@@ -46,19 +47,24 @@ class Selection:
     def __init__(self, model: Model, setting: Setting) -> None:
         self.model, self._supply, self._search = model, setting.supply, setting.search
         self._limits, self._tick = setting.limits, setting.tick
-        self._max_lines = setting.max_lines or math.inf
+        self.max_lines = setting.max_lines or math.inf
+        # On many rows, rough gains are close to the true ones, and a line is seldom badly chosen.
+        is_sure = self._search.n_rows >= MANY_ROWS
+        self._screened = _SCREENED // 2 if is_sure or model.is_thinned else _SCREENED
+        self._looks_back = 0 if model.is_thinned else 1 if is_sure else _LOOKS_BACK
         self._sides: dict[int, list[int]] = {}
         for side in setting.sides:
             self._sides.setdefault(model.owner(side), []).append(side)
         self.frozen: set[Found] = set()
         self._looked: dict[Found, tuple[float, bool]] = {}  #: its weight, and if it could grow
 
-    def run(self, prices: Prices, lengths: Sequence[int]) -> None:
+    def run(self, prices: Prices, lengths: Sequence[int], looks_back: bool = True) -> None:
         """Add lines of at most each of `lengths` in turn."""
         self._prices, self._gone = prices, set[tuple[int, int]]()
         for self._length in lengths:
+            self._paired: dict[int, list[Lead]] = {}
             self._add_all()
-            for _ in range(0 if self.model.is_thinned else _LOOKS_BACK):
+            for _ in range(self._looks_back * looks_back):
                 if not [owner for owner in self._sides if self._look_back(owner)]:
                     break
                 self._add_all()
@@ -79,14 +85,14 @@ class Selection:
         """
         profits = dict.fromkeys(self._sides, math.inf)
         patience = min(1.0, 3 / max(len(profits), 1))
-        while profits and len(self.model.lines) < self._max_lines:
+        while profits and len(self.model.lines) < self.max_lines:
             self._tick()
             owner = max(profits, key=profits.__getitem__)
             score = self.model.score(owner)
             self._prices.update()
             choice = self._best(score, self._supply.leads(score, self._sides[owner], self._length))
             if choice is None and self._length == 2 and self._prices.chance:
-                choice = self._best(score, self._pairs(score))
+                choice = self._best_pair(score)
             if choice is None:
                 del profits[owner]
                 continue
@@ -94,14 +100,24 @@ class Selection:
             if profits[owner] >= patience * max(profits.values()):
                 self.model.keep(self._with(score, choice))
 
-    def _pairs(self, score: Score) -> list[Lead]:
-        """These take a search for each half of each column, so they can be cancelled midway."""
-        leads = []
-        for lead in self._supply.pairs(score, self._sides[score.owner]):
+    def _best_pair(self, score: Score) -> _Choice | None:
+        """These take a search for each half of each column, so the last leads are tried first.
+
+        Once a search has given nothing, it is not repeated.
+        """
+        owner = score.owner
+        if (leads := self._paired.get(owner)) == []:
+            return None
+        if leads and (choice := self._best(score, leads)):
+            return choice
+        leads = self._paired[owner] = []
+        for lead in self._supply.pairs(score, self._sides[owner]):
             leads.append(lead)
             if len(leads) % _LEADS_PER_TICK == 0:
                 self._tick()
-        return leads
+        if (choice := self._best(score, leads)) is None:
+            leads.clear()
+        return choice
 
     def _best(
         self, score: Score, leads: list[Lead], floor: float = 0, doubt: float = _DOUBT
@@ -123,7 +139,7 @@ class Selection:
                 seen.add(Found(other, line.steps, line.cover ^ self._search.all_rows).key)
             gain = score.screen(line)
             screened.append((round(price(line) - gain, 3), gain, line))
-            if len(screened) == _SCREENED:
+            if len(screened) == self._screened:
                 break
         best, tries = None, 1 if self.model.is_thinned else _TRIED
         for _, gain, line in sorted(screened, key=lambda each: each[0]):

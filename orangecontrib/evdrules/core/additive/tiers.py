@@ -85,6 +85,8 @@ class Tiers:
         """Each line's p-value given those before it, in the order for reading."""
         empty, setting = self._start(chosen.model.loss, ()).model, self.setting
         lines = self.in_order(chosen)
+        if empty.is_thinned:  # opening a class's score is then the costly part
+            lines.sort(key=lambda line: (not line.given, empty.loss.sides.index(line.target)))
         return judge(lines, chosen.hopeful, empty, chance, setting.supply, setting.tick)
 
     def weigh(self, chosen: Chosen, lines: list[Found], null: Null | None) -> dict[Found, float]:
@@ -131,7 +133,11 @@ class Tiers:
         if len(lengths) == 1 or len(lines) > 8 * patches:
             return simple
         whole = self._start(simple.model.loss, self.anchors)
-        whole.run(self._prices(whole.model, chance), lengths[-1:])
+        own_prices, limit = self._prices(whole.model, chance), whole.max_lines
+        is_brief = self.setting.search.n_rows >= MANY_ROWS  # there it must win at a glance
+        if is_brief:
+            whole.max_lines = min(limit, len(lines) // 2 + 2)
+        whole.run(own_prices, lengths[-1:], looks_back=not is_brief)
         prices, dispersion = self._prices(simple.model, chance), simple.model.dispersion
 
         def cost(model: Model) -> float:
@@ -141,7 +147,12 @@ class Tiers:
             price = MARGIN * len(found) + sum(prices.condition(*each) for each in steps)
             return model.deviance / dispersion + ridge + price
 
-        return whole if cost(whole.model) < cost(simple.model) - MARGIN else simple
+        if cost(whole.model) >= cost(simple.model) - MARGIN:
+            return simple
+        if is_brief:
+            whole.max_lines = limit
+            whole.run(own_prices, lengths[-1:])
+        return whole
 
 
 def _best_link(selections: list[Selection]) -> Selection:

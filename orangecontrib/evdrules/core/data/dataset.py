@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from .targets import Target
 
+_GATHERED_CELLS = 4_000_000
 T = TypeVar("T", bound=Target)
 #: What infinity counts as, so that it passes any threshold and is still no gap.
 LARGEST = float(np.finfo(np.float64).max)
@@ -56,6 +57,12 @@ class Features:
         else:
             values.clip(-LARGEST, LARGEST, out=values)
         return values
+
+    def gathered(self) -> "Features":
+        """With its own copy of the rows in use, by column, unless that would be large."""
+        if self.rows is None or sp.issparse(self.matrix) or self.matrix.size > _GATHERED_CELLS:
+            return self
+        return replace(self, matrix=np.asfortranarray(self.matrix.take(self.rows, 0)), rows=None)
 
     def subset(self, rows: np.ndarray) -> "Features":
         """The same columns over the given row positions."""

@@ -44,7 +44,7 @@ def problem_of(
 ) -> Problem:
     """Subgroups are listed however little they explain, and their scores are taken as they are."""
     data = in_fixed_order(schema, data)
-    data = replace(data, features=as_numbers(schema, data.features))
+    data = replace(data, features=as_numbers(schema, data.features).gathered())
     if isinstance(options, RuleOptions):
         problem = _of_classes(schema, data, options)
     else:

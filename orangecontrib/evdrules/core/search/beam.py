@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..intrinsics import pointer, popcount, prefetch
+from ..intrinsics import add_two, pointer, popcount, prefetch
 from ..jit import helper, kernel
 from .binning import BATCH, RUN_END, Bins
 from .measures import LOW, Goal, may_exceed, score_of
@@ -52,6 +52,7 @@ class Room(NamedTuple):
     offered: np.ndarray  #: and its rules
     lines: np.ndarray  #: a column's categories in order: a key, a bit and two sums for each
     rows: np.ndarray
+    both: np.ndarray  #: a histogram in which each bin's two sums are neighbours
 
 
 def room(bins: Bins, width: int, length: int, n_kinds: int) -> Room:
@@ -66,6 +67,7 @@ def room(bins: Bins, width: int, length: int, n_kinds: int) -> Room:
         np.empty((3 * width, _FIELDS), dtype=np.int64),
         np.empty((MAX_IN_SETS + 1, 4), dtype=np.int64),
         np.empty(n_rows, dtype=np.uint32),
+        np.empty(2 * len(bins.value), dtype=np.int64),
     )
 
 
@@ -91,7 +93,8 @@ def beam_search(
     n_kinds, n_bins = room.sums.shape[2], room.sums.shape[3]
     spent, scores = pointer(room.spent, 0), pointer(room.scores, 0)
     shortlist = pointer(room.offers, 0), pointer(room.offered, 0), len(room.offers)
-    spare, rows = pointer(room.covers, width * n_words), pointer(room.rows, 0)
+    spare = pointer(room.covers, width * n_words)
+    scratch = pointer(room.rows, 0), pointer(room.both, 0)
     is_far, n_rules = len(table.row_bins) > _CACHED_CELLS, 1
     for length in range(max_length):
         now = length % 2 if length else ROOT
@@ -108,7 +111,9 @@ def beam_search(
                 spare[index] = above[index] ^ cover[index]
                 balance += np.int64(popcount(cover[index])) - np.int64(popcount(spare[index]))
             counted = spare if balance > 0 else cover
-            totals = _histogram(bins, pairs, counted, n_words, rows, sums, n_kinds, n_bins, is_far)
+            totals = _histogram(
+                bins, pairs, counted, n_words, scratch, sums, n_kinds, n_bins, is_far
+            )
             before = 1 - now if length > 1 else ROOT
             whole = pointer(room.sums, (before * width + parent) * n_kinds * n_bins)
             for index in range(n_kinds * n_bins if balance > 0 else 0):
@@ -155,7 +160,7 @@ def _histogram(
     pairs: Any,
     bitset: Any,
     n_words: int,
-    rows: Any,
+    scratch: Any,
     sums: Any,
     n_kinds: int,
     n_bins: int,
@@ -163,8 +168,9 @@ def _histogram(
 ) -> tuple[int, int]:
     """Sum the stats, and then any sizes, over the rows of `bitset`: by stored bin, and in all."""
     (stats, sizes), row_start, row_bins = pairs, bins.row_start, bins.row_bins
+    rows, both = scratch
     for bin_ in range(n_kinds * n_bins):
-        sums[bin_] = 0
+        sums[bin_] = both[bin_] = 0
     n_rows = all_stat = all_size = 0
     for index in range(n_words):
         word = bitset[index]
@@ -183,13 +189,17 @@ def _histogram(
         stat, size = stats[row], sizes[row]
         start, end = np.int64(row_start[row]), np.int64(row_start[row + 1])
         all_stat, all_size = all_stat + stat, all_size + size
+        if n_kinds == 1:
+            while start < end:
+                for entry in range(BATCH):
+                    sums[np.int64(row_bins[start + entry])] += stat
+                start += BATCH
         while start < end:
             for entry in range(BATCH):
-                sums[np.int64(row_bins[start + entry])] += stat
-            if n_kinds > 1:
-                for entry in range(BATCH):
-                    sums[n_bins + row_bins[start + entry]] += size
+                add_two(both, 2 * np.int64(row_bins[start + entry]), stat, size)
             start += BATCH
+    for bin_ in range(n_bins if n_kinds > 1 else 0):
+        sums[bin_], sums[n_bins + bin_] = both[2 * bin_], both[2 * bin_ + 1]
     filled = bins.common_bin[0]  # it took the rows' filling
     sums[filled] = sums[(n_kinds - 1) * n_bins + filled] = 0
     return all_stat, all_size

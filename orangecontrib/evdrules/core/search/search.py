@@ -202,7 +202,9 @@ class Search:
             trends = self.trends.best(beams.root, sums, stem.target, _TRENDS, held)
             leads = [(line, (lrs + sum(line.freedoms)) / 2) for line, lrs in trends]
         before, scores = stem.steps.tolist(), beams.scores.tolist()
-        for index, place in product(range(shape[1]), range(shape[0])):
+        # Where only some rows were searched, each lead's cover must be made anew.
+        width = shape[0] if rows is None else min(shape[0], _VARIANTS)
+        for index, place in product(range(shape[1]), range(width)):
             if (score := scores[index][place]) <= _LEAST_LRS:
                 continue
             steps = np.array(before + beams.steps(index, place))

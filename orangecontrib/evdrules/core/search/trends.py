@@ -24,7 +24,6 @@ _KNOTS = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 _FEWEST_VALUES = 3
 _PER_COLUMN = 2  # of the leads, since a column's ranges are much alike
 _LARGEST = 1e290  # differences of such numbers are still numbers
-_CACHED_CELLS = 1_000_000
 _DAY = 86400
 
 
@@ -43,7 +42,6 @@ class Trends:
         may_fall: bool,
     ) -> None:
         self._bins, self._features, self._may_fall = bins, features, may_fall
-        self._cached: dict[int, np.ndarray] = {}
         self._all_rows = bitset_of(np.ones(features.n_rows, dtype=bool))
         sizes = self._completed(np.diff(bins.bin_start), features.n_rows)
         self._middles = np.zeros(len(sizes))
@@ -107,18 +105,10 @@ class Trends:
     def column(self, line: Found) -> np.ndarray:
         """Per row: how far along its range it is, from 0 to 1."""
         span = trend_range(line.steps[0])
-        places = ramp(self._values(span.column), span.low, span.high)
+        places = ramp(self._features.column(span.column), span.low, span.high)
         if (gaps := np.isnan(places)).any():
             places[gaps] = 0.0 if gaps.all() else places[~gaps].mean()
         return places
-
-    def _values(self, column: int) -> np.ndarray:
-        """Gathering a column in the fixed order is slow, so some are kept."""
-        if (values := self._cached.get(column)) is None:
-            values = self._features.column(column)
-            if (len(self._cached) + 1) * len(values) <= _CACHED_CELLS:
-                self._cached[column] = values
-        return values
 
     def _completed(self, sums: np.ndarray, total: int) -> np.ndarray:
         """Give each column's common bin what the stored ones leave of `total`."""
