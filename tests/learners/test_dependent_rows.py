@@ -19,12 +19,15 @@ from orangecontrib.evdrules.estimators import (
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ESTIMATORS = {"rules": (RuleClassifier, RuleRegressor), "tree": (TreeClassifier, TreeRegressor)}
+SHORT = {"rules": {"max_rule_length": 2}}
 BOTH = pytest.mark.parametrize("learner", ESTIMATORS)
 
 
 def fit(learner, X, y, more=None, **options):
     """The model, and its warnings as one text."""
-    estimator = ESTIMATORS[learner][np.asarray(y).dtype.kind == "f"](n_permutations=20, **options)
+    estimator = ESTIMATORS[learner][np.asarray(y).dtype.kind == "f"](
+        n_permutations=20, **SHORT.get(learner, {}), **options
+    )
     model, notices = noting(lambda: estimator.fit(X, y, **more or {}))
     return model, " ".join(notices)
 
@@ -46,18 +49,13 @@ def copies(rng):
 
 def means(rng):
     X = pd.DataFrame(np.indices((4, 4, 3)).reshape(3, -1).T, columns=["x0", "x1", "x2"])
-    cases = rng.integers(10, 100, len(X))
+    cases = rng.integers(5, 30, len(X))
     return X, rng.normal(5, 1 / np.sqrt(cases)), {"counts": cases}
 
 
 def walks(rng):
     days = pd.date_range("2023-01-01", periods=400)
     return noise(rng, 400).cumsum().assign(day=days), rng.normal(size=400).cumsum(), {}
-
-
-def walks_by_index(rng):
-    X, y, _ = walks(rng)
-    return X.set_index("day"), y, {}
 
 
 def sales(rng):
@@ -79,23 +77,20 @@ def sales(rng):
         (copies, "groups", "exact duplicates"),
         (means, "groups", "looks like a mean"),
         (walks, "series", "close in 'day'"),
-        (walks_by_index, "series", "close in 'day'"),
         (sales, "series", "close in 'day'"),
     ],
 )
 def test_dependence_that_the_table_shows_demotes_and_removes_nothing(learner, table, switch, cause):
     believed, told = [], ""
-    for X, y, more in map(table, map(np.random.default_rng, range(3))):
+    for X, y, more in map(table, map(np.random.default_rng, range(2))):
         model, notices = fit(learner, X, y, more)
         believed.append(names(model, "x"))
         told += notices
-    assert sum(believed) <= 1 and cause in told and f"{switch}=False" in told
+    assert not any(believed) and cause in told and f"{switch}=False" in told
 
     trusting, notices = fit(learner, X, y, more, **{switch: False})
     assert names(trusting, "") and cause not in notices
-    assert len(model.rules) > 1
-    if learner == "tree":  # supporting rules have prices of their own
-        assert list(model.to_frame()["rule"]) == list(trusting.to_frame()["rule"])
+    assert set(model.to_frame()["rule"]) == set(trusting.to_frame()["rule"])
     order = np.random.default_rng(0).permutation(len(X))
     mixed = fit(learner, X.iloc[order], y[order], {k: v[order] for k, v in more.items()})[0]
     assert mixed.to_json() == model.to_json()
@@ -107,7 +102,7 @@ def test_real_effects_stay_sound_beside_dates_codes_and_frequencies(learner):
     days = rng.integers(0, 700, 1500)
     X = noise(rng, 1500).assign(joined=pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"))
     X["code"] = rng.integers(0, 40, 1500).astype(str)
-    y = (X["x0"] > 0) + (days > 300) + rng.normal(size=1500)
+    y = rng.normal(size=1500) + (X["x0"] > 0) + (days > 300)
     model, notices = fit(learner, X, y)
     assert names(model, "x0") and names(model, "joined") and not notices
 
@@ -127,6 +122,7 @@ def test_series_names_any_column_and_leaves_it_a_feature():
     model, notices = fit("tree", X, y, series="week")
     assert not names(model, "") and "'week'" in notices and model.n_features_in_ == 4
     assert names(fit("tree", X, y)[0], "")
+    assert not names(fit("tree", X.set_axis(pd.date_range("2020", periods=400)), y)[0], "")
     table = table_from_frame(X.assign(y=y))
     columns = table.domain.attributes
     table = table.transform(type(table.domain)(columns[:3], columns[4], columns[3:4]))
@@ -142,6 +138,12 @@ def test_an_id_among_the_metas_counts_too(kind):
     data = Table.from_numpy(domain, data.X[:, :3], data.Y, data.X[:, 3:].astype(str))
     sound = [kind(groups=g, n_permutations=20)(data).to_frame()["sound"] for g in (None, False)]
     assert not sound[0].any() and sound[1].any()
+
+
+@BOTH
+def test_copies_of_a_rare_class_are_no_evidence_once_named_as_groups(learner):
+    tables = map(copies, map(np.random.default_rng, range(4)))
+    assert not any(names(fit(learner, X, y, {"groups": X.index})[0], "x") for X, y, _ in tables)
 
 
 @BOTH

@@ -24,7 +24,7 @@ _TINY = 1e-300
 def design_effect(
     contrast: np.ndarray, residuals: np.ndarray, groups: np.ndarray, repeats: Any = None
 ) -> float:
-    """The sandwich variance over whole groups, over that over rows; at least 1.
+    """The sandwich variance over whole groups, over that over rows; at least 1, and Moulton's.
 
     `repeats` are the target's, where a row is worth more or less than one independent row.
     """
@@ -37,7 +37,8 @@ def design_effect(
     shares = room / (room.sum() + _TINY)
     # Taking the common effect out leaves a group that share less of its variance.
     sums += (inner - shares * inner.sum()) / np.sqrt(np.maximum(1 - shares, 0.5)) - inner
-    return max(float(sums @ sums / _variance(scores, repeats)), 1.0)
+    usual = _usual_effect(contrast, residuals, groups, repeats)
+    return max(float(sums @ sums / _variance(scores, repeats)), usual, 1.0)
 
 
 def is_doubted(target: Target) -> bool:
@@ -49,8 +50,7 @@ def doubt(contrast: np.ndarray, residuals: np.ndarray, target: Target) -> float:
     """The factor for the target's `suspected` groups and its `times`; 1 if it has neither."""
     factor = 1.0
     if target.suspected is not None:
-        own = contrast, residuals, target.suspected, target.repeats
-        factor = max(design_effect(*own), _usual_effect(*own))
+        factor = design_effect(contrast, residuals, target.suspected, target.repeats)
     if target.times is not None and len(rows := np.flatnonzero(target.times >= 0)):
         factor = max(factor, _serial_effect(contrast[rows], residuals[rows], target.take(rows)))
     return factor
@@ -110,8 +110,7 @@ def _serial_effect(contrast: np.ndarray, residuals: np.ndarray, target: Target) 
     surprises = weights * _news(errors, weights, times, pace)
     shared = max(design_effect(new, surprises, each) for each in (times, _stretches(times)))
     retested = max(np.sum(new * surprises) / along, 0) ** 2 / _variance(new * surprises) / shared
-    # A statistic may take its variance from the model with the line, or from that without.
-    taken = min(_variance(contrast * each, target.repeats) for each in (left, residuals))
+    taken = _variance(contrast * residuals, target.repeats)
     return max(float(1 / max(retested * taken, 1e-12)), 1)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ..data.dataset import Dataset
+from ..data.targets import Numbers, Target
 from ..model.tallies import Tally
 from ..model.tree import Tree
 from ..stats.correction import log_gumbel_tail
@@ -40,7 +41,7 @@ def conditional_p_values(
             members = members or tree.members(tree.route(data.features, part(progress, done, done)))
             target, rows = data.target.take(members[node]), members[node]
             branches = tree.branches(data.features, rows, np.full(len(rows), node))
-            lrs /= doubt(*contrast_of(target, branches), target)
+            lrs = _doubted(lrs, target, *contrast_of(target, branches))
         own = math.exp(log_gumbel_tail((lrs - test.mu) / test.beta)) / (1 - PAIR_SHARE) / share
         children = range(first_children[node], first_children[node] + tree.n_children[node])
         for child in children if above < 1 and own > max(above, _BEYOND_DOUBT) else ():
@@ -52,6 +53,16 @@ def conditional_p_values(
                 own = min(own, paired * len(children) / PAIR_SHARE / share)
         result[node] = min(max(own, above), 1)
     return result
+
+
+def _doubted(lrs: float, target: Target, contrast: np.ndarray, residuals: np.ndarray) -> float:
+    """What is left of an LRS if the rows depend on each other as the table suggests."""
+    factor, scores = doubt(contrast, residuals, target), contrast * residuals
+    if factor > 1 and isinstance(target, Numbers):
+        # The factor is a score test's, which the LRS of a close fit exceeds many times.
+        cases = 1 if target.repeats is None else target.repeats
+        lrs = min(lrs, scores.sum() ** 2 / np.sum(scores**2 / cases))
+    return lrs / factor
 
 
 def _p_given_child(
@@ -75,9 +86,9 @@ def _p_given_child(
         lrs *= evenness(after.weights, np.bincount(cell, heavy[rows]), filled // width, len(strata))
     target = data.target.take(rows)
     contrast = contrast_of(target, own, given)
-    lrs /= group_effect(target, *contrast) * doubt(*contrast, target)
+    doubted = _doubted(lrs.sum() / group_effect(target, *contrast), target, *contrast)
     freedom = tree.tally.take([node, child]).freedom
-    log_p = _log_chi2_tail(lrs.sum(), (len(filled) - len(strata)) * freedom[0])
+    log_p = _log_chi2_tail(doubted, (len(filled) - len(strata)) * freedom[0])
     # Bonferroni over pairs. A search is worth as many tests as put its null's mode at a tail of 1.
     searches = map(_log_chi2_tail, (tests[node].mu, tests[child].mu), freedom)
     return math.exp(min(log_p - sum(searches), 0))
