@@ -1,4 +1,4 @@
-"""Impurities, pruning methods and the default tree. Fills doc/tree-results.md."""
+"""Impurities, pruning methods and the default tree. Fills benchmarks/results/trees.md."""
 
 from pathlib import Path
 from typing import Any
