@@ -21,6 +21,9 @@ def training():
     score = X.age / 20 - 2.5 + (X.dose > 0.3) + 1.5 * X.member * (X.age > 40)
     score += X.colour.cat.codes % 2 + rng.normal(0, 0.5, n)
     X.loc[::9, "dose"] = np.nan
+    score += (
+        (X.age > 60) * 1.0 - X.dose.isna() - (X.colour != "red") * (X.dose <= 0) * (X.age <= 50)
+    )
     return X, score.to_numpy()
 
 
@@ -37,10 +40,12 @@ def given(head, other):
 @cache
 def model(name):
     (X, score), e = training(), estimators
-    two, three = np.where(score > 1.5, "bad", "good"), np.digitize(score, [0, 1.5])
+    two, three = np.where(score > 0.7, "bad", "good"), np.digitize(score, [0, 1.5])
     counts = np.random.default_rng(1).poisson(np.exp(score / 2) * X.years)
     if name.endswith("card"):
-        return model("two classes").scorecard(**{"pdo": 20} if "lender" in name else {})
+        return model("two classes").scorecard(
+            target_class="bad", **{"pdo": 20} if "lender" in name else {}
+        )
     if name.startswith("older"):
         return e.from_json(older(model(name.removeprefix("older "))))
     estimator, y = {
