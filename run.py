@@ -19,7 +19,8 @@ WORKFLOW = ROOT / "orangecontrib" / "evdrules" / "tutorials" / "evd-rules.ows"
 EXAMPLE = """
 from Orange.data import Table
 from orangecontrib.evdrules import CN2EVDLearner
-print("Learning rules for heart_disease. The first run compiles for a few seconds.", flush=True)
+from orangecontrib.evdrules.learners.warming import warm_up
+warm_up()
 print(CN2EVDLearner()(Table("heart_disease")))
 """
 

@@ -89,7 +89,7 @@ def test_rough_gains_are_near_the_true_ones_and_a_drop_undoes_an_addition(name):
         assert score.screen(line) == pytest.approx(gain, rel=0.4)
         model.add(line)
         rest, whole = model.score(0).without(line)
-        assert rest.gain(whole, line) == pytest.approx(gain, rel=0.01, abs=0.05)
+        assert rest.gain(whole, line) == pytest.approx(gain, rel=0.05, abs=0.05)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 7])

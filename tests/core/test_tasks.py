@@ -64,6 +64,12 @@ def test_a_cached_kernel_follows_constants_and_helpers_in_other_files(tmp_path):
     def run(ones, tens):
         source = f"{jit}ONES = {ones}\n@helper\ndef tens():\n    return {tens}\n"
         (tmp_path / "other.py").write_text(source)
-        return subprocess.check_output([sys.executable, "-B", tmp_path / "main.py"]).split()
+        done = subprocess.run([sys.executable, "-B", tmp_path / "main.py"], capture_output=True)
+        return *map(int, done.stdout.split()), done.stderr.count(b"Compiling")
 
-    assert [run(1, 10), run(1, 10), run(2, 20)] == [[b"11", b"0"], [b"11", b"1"], [b"22", b"0"]]
+    assert [run(1, 10), run(1, 10), run(2, 10), run(2, 20)] == [
+        (11, 0, 1),
+        (11, 1, 0),
+        (12, 0, 1),
+        (22, 0, 1),
+    ]

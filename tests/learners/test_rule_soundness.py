@@ -229,3 +229,10 @@ def test_other_coverings_keep_their_rules_among_many_columns(covering, least):
     learner, test = CN2EVDLearner(covering=covering, n_permutations=20), concept.draw(9, 5000)[0]
     areas = [auc(test.Y, learner(concept.draw(seed)[0])(test, 1)) for seed in range(4)]
     assert np.mean(areas) > least
+
+
+def test_many_idle_columns_bring_few_supporting_lines():
+    rng = np.random.default_rng(0)
+    X = rng.random((500, 600))
+    data = make_table({f"x{at}": X[:, at] for at in range(600)}, toss(0.2 + 0.6 * (X[:, 0] > 0.5)))
+    assert len(CN2EVDLearner(n_permutations=20, max_rule_length=1)(data).rules) <= 12

@@ -94,3 +94,15 @@ def test_what_cannot_be_watched_says_why():
 def test_a_model_that_found_no_signal_had_no_turns():
     noise = make_table({"x": np.arange(40) // 2}, "ab" * 20)
     assert CN2EVDLearner(covering="weighted", **QUICK)(noise).covering_frame("a").empty
+
+
+@pytest.mark.parametrize("effect, drawn", [(2.0, 20), (0.0, 40)])
+def test_a_large_table_draws_all_its_shuffles_only_where_something_is_in_doubt(effect, drawn):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2, 6000)
+    data = make_table({"x": x}, effect * x + rng.normal(size=6000) > 0)
+    model = CN2EVDLearner(n_permutations=40)(data)
+    whole = model.with_all_shuffles()
+    assert (len(model.null.maxima), len(whole.null.maxima)) == (drawn, 40)
+    np.testing.assert_array_equal(whole.null.maxima[:drawn], model.null.maxima)
+    assert len(CN2EVDLearner.paper(n_permutations=40)(data).null.maxima) == 40

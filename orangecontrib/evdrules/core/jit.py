@@ -1,8 +1,9 @@
 """How kernels are compiled."""
 
+import logging
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -45,16 +46,28 @@ def _fingerprint(module: str) -> str:
     return digest.hexdigest()[:12]
 
 
-@contextmanager
-def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+class _Listener(event.Listener):
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self._notify = notify
+
+    def on_start(self, compiling: event.Event) -> None:
+        if compiling.data["dispatcher"].py_func.__module__ in _COMPILED:
+            self._notify()
+
+    def on_end(self, _compiling: event.Event) -> None:
+        pass
+
+
+def on_compile(notify: Callable[[], None]) -> AbstractContextManager[Any]:
     """Call `notify` whenever a kernel has to be compiled rather than read from the cache."""
+    return event.install_listener("numba:compile", _Listener(notify))
 
-    class Listener(event.Listener):
-        def on_start(self, _event: event.Event) -> None:
-            notify()
 
-        def on_end(self, _event: event.Event) -> None:
-            pass
+@cache
+def _say_once() -> None:
+    logging.getLogger("orangecontrib.evdrules").warning(
+        "Compiling for this computer, which takes some seconds. The result is kept for next time."
+    )
 
-    with event.install_listener("numba:compile", Listener()):
-        yield
+
+event.register("numba:compile", _Listener(_say_once))

@@ -1,5 +1,6 @@
 """Lets a rule model show the searches of its fit."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from ..core.arguments import check_choice, check_integer
 from ..core.rules.watching import Replay, Turn
+from ..core.tasks import Progress, no_progress
 from ..exports.nulls import SIDES
 from ..exports.searches import beams_frame, turn_frame
 from .encoding import encode
@@ -43,6 +45,16 @@ class Watchable:
         found = found or Turn(np.ones(replay.data.n_rows), [])
         shown = replay.data.target, target, self.null, self._schema
         return turn_frame(found, *shown, is_weighted=covering == "weighted")
+
+    def with_all_shuffles(self: Any, progress: Progress = no_progress) -> Any:
+        """The same rules, with a null of all `n_permutations`, if the fit stopped drawing early."""
+        fitted = self.rule_set
+        is_whole = not self.null or len(self.null.maxima) >= fitted.arguments.get(
+            "n_permutations", 0
+        )
+        if is_whole or self.training_rows is None:
+            return self
+        return self._with_fitted(replace(fitted, null=self._replay().null(progress)))
 
     @property
     def searched_classes(self: Any) -> list[str]:

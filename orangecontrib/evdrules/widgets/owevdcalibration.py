@@ -1,6 +1,7 @@
 """The widget "EVD Calibration"."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from Orange.widgets.widget import Input, Output
 
 from ..core.arguments import MAX_PERMUTATIONS
 from ..core.rules.options import MAX_RULE_LENGTH
+from ..core.tasks import Progress
 from ..exports.nulls import NullCell
 from ..exports.wording import estimate_text, rule_text
 from ..learners.tables import frame_table
@@ -74,6 +76,7 @@ class OWEVDCalibration(RuleReader):
     def __init__(self) -> None:
         super().__init__()
         self.cells: list[NullCell] = []
+        self._completed: tuple[Any, Any] = None, None  # a model, and it with all its shuffles
         self._shown: Reading | None = None
         self._filling = False
         self.target_combo, self.class_combo, self.cell_combo, self.search_combo = (
@@ -127,6 +130,14 @@ class OWEVDCalibration(RuleReader):
     @table_input
     def set_data(self, data: Table | None) -> None:
         self.data = data
+
+    def _read(self, model: Any, data: Table | None, saved: list[list], progress: Progress) -> Any:
+        if self._completed[0] is not model:  # the tabs read it anew, and need not wait again
+            whole = model
+            with suppress(ValueError):  # its rows cannot be searched again
+                whole = model.with_all_shuffles(progress) if isinstance(model, Watchable) else model
+            self._completed = model, whole
+        return super()._read(self._completed[1], data, saved, progress)
 
     def study(self, reading: Reading) -> Findings:
         model, groups = reading.model, None

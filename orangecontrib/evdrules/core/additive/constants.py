@@ -5,6 +5,8 @@ They were chosen with our benchmark sets in view, so each is a round number on a
 
 #: A condition's price in log-likelihood, times ln(the tests that it was chosen from).
 LUCK = 0.4
+#: Beyond this many columns, their number counts in full, so that more bring no more junk.
+WIDE = 32
 #: Its conditions cost so many times that in a conjunction, so simple rules win a close contest.
 CONJUNCTION = 1.5
 #: A line must add this share of what the model explains, which keeps models of large tables

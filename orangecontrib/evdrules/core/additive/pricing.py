@@ -7,7 +7,7 @@ import numpy as np
 from ..search.binning import Bins
 from ..search.search import Found
 from ..search.steps import NOT_IN, UNEQUAL
-from .constants import CONJUNCTION, LUCK, WORDING
+from .constants import CONJUNCTION, LUCK, WIDE, WORDING
 from .model import Model
 from .soundness import Chance
 
@@ -22,8 +22,9 @@ class Prices:
     def __init__(self, bins: Bins, model: Model, brevity: float, chance: Chance | None) -> None:
         self.chance, self._model, self._n_rows = chance, model, len(bins.row_start) - 1
         n_tests, crowd = np.maximum(np.diff(bins.first_bin) - 2, 1), len(model.loss.sides) / 2
-        self._choices = np.log(n_tests * len(n_tests)).tolist()
-        self._trend_choices = math.log(len(n_tests))  # the knots within a column are its freedom
+        columns = math.log(len(n_tests)) + (1 / LUCK - 1) * math.log(max(len(n_tests) / WIDE, 1))
+        self._choices = (np.log(n_tests) + columns).tolist()
+        self._trend_choices = columns  # the knots within a column are its freedom
         # A class among many needs more conditions to tell it apart, so they cost it less.
         self._brevity, self._further = brevity / math.sqrt(crowd), 2 / crowd
         self._known: dict[tuple[bytes, int], tuple[float, float, float, float]] = {}

@@ -9,10 +9,11 @@ from ..covering.quality import Quality
 from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..model.conditions import Rule
+from ..search.null import Null
 from ..search.search import Beams, Found
 from ..search.sums import pack
 from ..stats.means import per_unit
-from ..tasks import no_progress
+from ..tasks import Progress, no_progress
 from .describing import Describer
 from .induction import Induction
 from .options import RuleOptions, RuleRegressionOptions, method_of
@@ -57,6 +58,10 @@ class Replay:
         plain = Quality("relative-frequency", 0, rule_set.prior)
         self._describer = Describer(schema, self._search, problem, plain)
         self._is_numeric = schema.is_numeric
+
+    def null(self, progress: Progress) -> Null:
+        """From all the shuffles that the options allow."""
+        return self._shuffles.null(self.options.n_permutations, progress=progress)
 
     def beams(self, target: int, shuffle: int | None) -> tuple[Any, list[Entry]]:
         """The outcomes, real or as the null's shuffle of that index has them, and their beams."""
