@@ -133,7 +133,8 @@ class TestOWRuleEditor(BackgroundTest):
         self.send(data=self.train)
         self.write("support calls > 2 then no")
         self.click(self.widget.add_button)
-        assert self.widget.lines.cells[0][-3:] == ["0.00", "given", "unsupported"]
+        assert self.widget.lines.cells[0][2::3] == ["× 1", "given"]
+        assert self.widget.lines.cells[0][-1] == "unsupported"
 
     def test_edits_are_saved_and_outlive_data_that_they_do_not_fit(self):
         self.send(model=self.model, data=self.train)
