@@ -17,6 +17,7 @@ from orangecontrib.evdrules.experiments.protocol import auc, brier, evaluate, lo
 from .synthetic import CORRELATED, HARD, RARE, Concept
 
 N_SHUFFLES, N_DRAWS, N_TEST_ROWS, N_PROBE_FITS = 200, 20, 20_000, 10
+MANUAL = Path(__file__).parents[1] / "doc" / "results.md"  #: where the means stand
 SHUFFLED = {
     "categorical": ("voting", "zoo", "tic-tac-toe"),
     "numeric": ("pima", "ionosphere", "iris"),
@@ -25,17 +26,17 @@ SHUFFLED = {
 TITLES = {"auc": "AUC", "brier": "Brier", "rule_error": "Error", "rule_bias": "Bias"}
 
 
-def shuffled(learner: Any, folder: Path, empty: int) -> str:
+def shuffled(learner: Any, folder: Path, empty: int, n_shuffles: int = N_SHUFFLES) -> str:
     """How often shuffled classes give a model with more than `empty` rules."""
     sets, shares = load_sets(folder / "paper"), {}
     for kind, names in SHUFFLED.items():
         for name in names:
             data, found = sets[name], 0
-            for seed in range(N_SHUFFLES):
+            for seed in range(n_shuffles):
                 classes = np.random.default_rng(seed).permutation(data.Y)
                 table = Table.from_numpy(data.domain, data.X, classes, data.metas)
                 found += len(learner(table).rules) > empty
-            shares[f"{name} ({kind})"] = found / N_SHUFFLES
+            shares[f"{name} ({kind})"] = found / n_shuffles
     title = "Fits that found something"
     frame = pd.DataFrame({title: shares})
     frame.loc["**Mean**"] = frame.mean()
@@ -59,25 +60,29 @@ def large_sets(learner: Any, folder: Path, size: str) -> str:
     return markdown_table(pd.DataFrame(rows).T, "Data set", {size: ".0f", "Bias": "+.3f"})
 
 
-def known_truth(learner: Any, concepts: dict[str, Concept], size: str) -> str:
+def known_truth(
+    learner: Any, concepts: dict[str, Concept], size: str, n_draws: int = N_DRAWS
+) -> str:
     """Means over several training tables, scored on so many new rows that chance is small."""
     rows = {}
     for name, concept in concepts.items():
         test, truth = concept.draw(N_DRAWS, N_TEST_ROWS)
-        scores = [evaluate(learner, concept.draw(seed)[0], test) for seed in range(N_DRAWS)]
+        scores = [evaluate(learner, concept.draw(seed)[0], test) for seed in range(n_draws)]
         rows[name] = summary(pd.DataFrame(scores).mean().to_dict(), size)
         rows[name] |= {"Best AUC": auc(test.Y, truth), "Best Brier": brier(test.Y, truth)}
     return markdown_table(pd.DataFrame(rows).T, "Table", {size: ".1f", "Bias": "+.3f"})
 
 
-def probes(names: Callable[[Table, int], dict[str, bool]], folder: Path) -> str:
+def probes(
+    names: Callable[[Table, int], dict[str, bool]], folder: Path, n_fits: int = N_PROBE_FITS
+) -> str:
     """How often a fit names a shuffled copy of a column. `names` fits one table, with a seed."""
     groups = {
-        title: list(load_sets(folder / name).values()) * N_PROBE_FITS
+        title: list(load_sets(folder / name).values()) * n_fits
         for title, name in (("The 25 sets", "paper"), ("The applied sets", "applied"))
     }
     for name, concept in (HARD | RARE | CORRELATED).items():
-        groups[name] = [concept.draw(seed)[0] for seed in range(5 * N_PROBE_FITS)]
+        groups[name] = [concept.draw(seed)[0] for seed in range(5 * n_fits)]
     rows = {}
     for name, tables in groups.items():
         # The seeds are far from the made-up tables' own, whose random numbers they would share.
@@ -95,7 +100,7 @@ def intervals(learner: Any, concepts: dict[str, Concept], total: str) -> str:
         for seed in range(N_DRAWS):
             model = learner(concept.draw(seed)[0])
             for rule, covered in zip(model.rules, model.coverage(test).T, strict=True):
-                if covered.any():
+                if rule.tests and covered.any():
                     true = truth[covered, rule.target].mean()
                     test_of_rows = binomtest(round(rule.positives), rule.rows)
                     low, high = test_of_rows.proportion_ci(method="wilson")

@@ -1,4 +1,4 @@
-"""Rules and the tree on numeric targets. Fills doc/numeric-results.md."""
+"""Rules and the tree on amounts, and rules on rates and on times to an event."""
 
 import warnings
 from collections.abc import Callable
@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from Orange.data import ContinuousVariable, Domain, Table
-from sklearn.metrics import r2_score
+from sklearn.metrics import mean_poisson_deviance, r2_score
 from sklearn.model_selection import KFold
 
 from orangecontrib.evdrules import CN2EVDRegressionLearner, ImpurityTreeRegressionLearner
 from orangecontrib.evdrules.experiments.pages import markdown_table, publish, run_command
 from orangecontrib.evdrules.experiments.protocol import load_sets, names_a_probe
 
+from .common import MANUAL
+
 LEARNERS: dict[str, Any] = {"Rules": CN2EVDRegressionLearner, "Tree": ImpurityTreeRegressionLearner}
-N_SHUFFLES, N_PROBE_FITS, N_DRAWS = 30, 10, 20
+N_SHUFFLES, N_PROBE_FITS, N_DRAWS = 15, 4, 20
 MOST_ROWS = 2000  #: of a set, where it is fitted many times
 
 Noise = Callable[[np.random.Generator, np.ndarray], np.ndarray]
@@ -42,10 +44,14 @@ def scores(folder: Path, page: Path | None) -> None:
         peers = pd.read_csv(path).query("group == 'regression'")
         frame = frame.join(peers.pivot(index="set", columns="learner", values="r2"))
     frame.loc["**Mean**"] = frame.mean()
-    held = [f"{kind}: 90% holds" for kind in LEARNERS]
-    sizes = {"Conditions": ".1f", "Leaves": ".1f"}
-    publish(page, "scores", markdown_table(frame.drop(columns=held), "Data set", sizes))
-    publish(page, "held", markdown_table(frame[held], "Data set", dict.fromkeys(held, ".1%")))
+    shares = [*(f"{kind}: 90% holds" for kind in LEARNERS), "Log link", "Relative error"]
+    formats = dict.fromkeys(shares, ".1%") | dict.fromkeys(
+        ("Conditions", "Leaves", "Conjunctions"), ".1f"
+    )
+    more, main = frame[[*shares, "Conjunctions"]], frame.drop(columns=[*shares, "Conjunctions"])
+    publish(page, "scores", markdown_table(main, "Data set", formats))
+    publish(page, "held", markdown_table(more, "Data set", formats))
+    publish(page and MANUAL, "amounts", markdown_table(main.tail(1), "R²", formats))
 
 
 def _scores(train: Table, test: Table) -> dict[str, float]:
@@ -57,9 +63,53 @@ def _scores(train: Table, test: Table) -> dict[str, float]:
         if kind == "Tree":
             result["Leaves"] = len(model.rules)
         else:
-            result["Conditions"] = model.to_frame()["length"].sum()
+            lengths = model.to_frame()["length"]
+            result |= {"Conditions": lengths.sum(), "Conjunctions": np.sum(lengths > 1)}
+            errors = np.abs(model(test) / test.Y - 1) if test.Y.min() > 0 else np.nan
+            result |= {"Log link": model.link == "log", "Relative error": np.mean(errors)}
         result[f"{kind}: 90% holds"] = np.mean((low <= test.Y) & (high >= test.Y))
     return result
+
+
+def rates(folder: Path, page: Path | None) -> None:
+    means = []
+    for group, exposure, score in (
+        ("rates", "exposure", _explained),
+        ("survival", "time", _concordance),
+    ):
+        rows = {}
+        for name, data in load_sets(folder / group).items():
+            folds = []
+            for train, test in KFold(5, shuffle=True, random_state=0).split(data.X):
+                model = CN2EVDRegressionLearner(exposure=exposure)(data[train])
+                usual = data.Y[train].sum() / data.get_column(exposure)[train].sum()
+                own = data.Y[test], data.get_column(exposure)[test], model.rate(data[test]), usual
+                folds.append({"Rules": score(*own), "Conditions": model.to_frame()["length"].sum()})
+            rows[name] = pd.DataFrame(folds).mean()
+        frame = pd.DataFrame(rows).T
+        if (path := folder.parent / "peers-rates.csv").exists():
+            peers = pd.read_csv(path).query("group == @group and not learner.str.contains('proto')")
+            frame = frame.join(peers.pivot(index="set", columns="learner", values="score"))
+        if "EBM" in frame:
+            frame["Rules over EBM"] = frame["Rules"] / frame["EBM"]
+        frame.loc["**Mean**"] = frame.mean()
+        publish(page, group, markdown_table(frame, "Data set", {"Conditions": ".1f"}))
+        title = "Deviance explained" if group == "rates" else "Concordance"
+        means.append(markdown_table(frame.tail(1), title, {"Conditions": ".1f"}))
+    publish(page and MANUAL, "rates", "\n\n".join(means))
+
+
+def _explained(events: np.ndarray, exposure: np.ndarray, rates: np.ndarray, usual: float) -> float:
+    ours, prior = (mean_poisson_deviance(events, exposure * each) for each in (rates, usual))
+    return float(1 - ours / prior)
+
+
+def _concordance(events: np.ndarray, times: np.ndarray, rates: np.ndarray, _usual: float) -> float:
+    """Harrell's: of the pairs in which one is known to have lasted longer, those ranked so."""
+    is_later = (times[:, None] < times) | ((times[:, None] == times) & (events == 0))
+    return float(
+        np.mean((np.sign(rates[:, None] - rates) + 1)[(events[:, None] == 1) & is_later]) / 2
+    )
 
 
 def chance(folder: Path, page: Path | None) -> None:
@@ -122,4 +172,4 @@ def _draw(noise: Noise, signal: float, seed: int, n_rows: int = 400) -> tuple[Ta
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # of wild values, and of the duplicates that shuffles leave
-    run_command(__doc__, {part.__name__: part for part in (scores, chance, means)})
+    run_command(__doc__, {part.__name__: part for part in (scores, rates, chance, means)})

@@ -1,4 +1,4 @@
-"""The default rule model on applied, large, shuffled and made-up tables. Fills doc/results.md."""
+"""The default rule model on real, shuffled and made-up tables of classes."""
 
 from pathlib import Path
 
@@ -21,31 +21,42 @@ from orangecontrib.evdrules.experiments.protocol import (
 from . import common, synthetic
 from .synthetic import Concept, boxes
 
-N_REFITS = 5
+N_REFITS, N_PROBE_FITS, N_SHUFFLES, N_DRAWS = 3, 4, 100, 10
 _SAME_ROWS = 0.9  # the Jaccard index from which a rule is the planted one
 
 
-def applied(folder: Path, page: Path | None) -> None:
+def _means(scores: dict[str, pd.DataFrame]) -> str:
+    means = pd.DataFrame({name: own.mean() for name, own in scores.items()}).T
+    return markdown_table(means.drop(columns="CPU s"), "Learner", FORMATS)
+
+
+def accuracy(folder: Path, page: Path | None) -> None:
+    learners = {"**default**": CN2EVDLearner(), "`sound_only=True`": CN2EVDLearner(sound_only=True)}
+    every = {}
+    for name, title in ("paper", "25 sets"), ("applied", "Applied"):
+        scores = compare(learners, load_sets(folder / name))
+        ours, sound = scores.values()
+        by_set = ours.loc[:, :"Rule bias"].assign(**{"Sound only: AUC": sound["AUC"]})
+        publish(page, name, markdown_table(by_set, title, FORMATS))
+        every |= {f"{title}, {learner}": own for learner, own in scores.items()}
+    publish(page and common.MANUAL, "classes", _means(every))
+
+
+def coverings(folder: Path, page: Path | None) -> None:
+    learners = {f'covering="{c}"': CN2EVDLearner(covering=c) for c in ("weighted", "remove")}
+    publish(page, "coverings", _means(compare(learners, load_sets(folder / "paper"))))
+
+
+def peers(folder: Path, page: Path | None) -> None:
     standardised = [*LogisticRegressionLearner.preprocessors, Normalize()]
     learners = {
-        "**CN2 EVD, default**": CN2EVDLearner(),
-        "sound_only=True": CN2EVDLearner(sound_only=True),
         "Logistic regression, standardised": LogisticRegressionLearner(
             max_iter=1000, preprocessors=standardised
         ),
         "Random forest, 100 trees": RandomForestLearner(n_estimators=100, random_state=0),
         "Gradient boosting, 100 trees": GBClassifier(random_state=0),
     }
-    sets = load_sets(folder / "applied")
-    scores = compare(learners, sets)
-    means = pd.DataFrame({name: own.mean() for name, own in scores.items()}).T
-    publish(page, "applied", markdown_table(means.drop(columns="CPU s"), "Learner", FORMATS))
-    titles = ("Sound only", "Logistic", "Forest", "Boosting")
-    ours, *others = scores.values()
-    by_set = ours[["AUC", "Brier", "Conditions"]].assign(
-        **{f"{title}: AUC": own["AUC"] for title, own in zip(titles, others, strict=True)}
-    )
-    publish(page, "applied-by-set", markdown_table(by_set, "Data set", FORMATS))
+    publish(page, "peers", _means(compare(learners, load_sets(folder / "applied"))))
 
 
 def probes(folder: Path, page: Path | None) -> None:
@@ -53,7 +64,7 @@ def probes(folder: Path, page: Path | None) -> None:
         named = names_a_probe(CN2EVDLearner(), data, seed)
         return dict(zip(("In a sound rule", "In any rule"), named, strict=True))
 
-    publish(page, "probes", common.probes(names, folder))
+    publish(page, "probes", common.probes(names, folder, N_PROBE_FITS))
 
 
 def recurring(folder: Path, page: Path | None) -> None:
@@ -74,7 +85,7 @@ def planted(_folder: Path, page: Path | None) -> None:
         test = concept.draw(common.N_DRAWS, common.N_TEST_ROWS)[0]
         uniform = np.hstack([test.X[:, :-4], (test.X[:, -4:] + 0.5) / 4])
         truth, fits = np.array(synthetic.in_boxes(uniform), dtype=float), []
-        for seed in range(common.N_DRAWS):
+        for seed in range(N_DRAWS):
             covers = CN2EVDLearner(sound_only=True)(concept.draw(seed)[0]).coverage(test)
             both = truth @ covers
             same = both / (truth.sum(axis=1)[:, None] + covers.sum(axis=0) - both) >= _SAME_ROWS
@@ -107,16 +118,18 @@ def shuffled(folder: Path, page: Path | None) -> None:
         f"{len(models)} sets give rules. The highest p-value is {models[weakest].p_value:.2g}, "
         f"on {weakest}."
     )
-    publish(page, "shuffled", f"{common.shuffled(CN2EVDLearner(), folder, 0)}\n\n{real}")
+    publish(
+        page, "shuffled", f"{common.shuffled(CN2EVDLearner(), folder, 0, N_SHUFFLES)}\n\n{real}"
+    )
 
 
 def hard(_folder: Path, page: Path | None) -> None:
     concepts = synthetic.HARD | synthetic.CORRELATED
-    publish(page, "hard", common.known_truth(CN2EVDLearner(), concepts, "Rules"))
+    publish(page, "hard", common.known_truth(CN2EVDLearner(), concepts, "Rules", N_DRAWS))
     learner = CN2EVDLearner(target_class="c1")
-    publish(page, "rare", common.known_truth(learner, synthetic.RARE, "Rules"))
+    publish(page, "rare", common.known_truth(learner, synthetic.RARE, "Rules", N_DRAWS))
 
 
 if __name__ == "__main__":
-    parts = applied, probes, recurring, planted, intervals, hard, shuffled, large
+    parts = accuracy, coverings, peers, probes, recurring, planted, intervals, hard, shuffled, large
     run_command(__doc__, {part.__name__: part for part in parts})

@@ -13,8 +13,8 @@ from Orange.classification import (
 
 from ..learners.rules import CN2EVDLearner
 from .artificial import artificial_experiment
-from .bootstrap import bootstrap_experiment, table_2_learners
-from .estimates import EVD, score_estimates
+from .bootstrap import bootstrap_experiment
+from .estimates import EVD, PAPER_M, paper_learners, score_estimates
 from .pages import markdown_table, publish, run_command
 from .protocol import FORMATS, compare, load_sets
 
@@ -66,7 +66,7 @@ def table_2(folder: Path, page: Path | None) -> None:
         "paper() with weighted covering": CN2EVDLearner.paper(covering="weighted"),
         "paper() with at most 3 conditions": CN2EVDLearner.paper(max_rule_length=3),
     }
-    learners = table_2_learners()
+    learners = paper_learners(PAPER_M)
     scores, causes = {}, {}
     for name, data in load_sets(folder / "paper").items():
         results = bootstrap_experiment(data, learners | variants)
@@ -84,7 +84,7 @@ def table_2(folder: Path, page: Path | None) -> None:
     for half, (score, marker) in enumerate([("squared_error", "table-2a"), ("auc", "table-2b")]):
         table = pd.DataFrame({name: own[score] for name, own in scores.items()}).T[list(learners)]
         printed = {name: values[half] / 100 for name, values in _PAPER_TABLE_2.items()}
-        table.insert(len(learners) - 1, "EVD, paper", pd.Series(printed))
+        table.insert(len(learners), "EVD, paper", pd.Series(printed))
         table.loc["**Mean**"] = table.mean()
         publish(page, marker, markdown_table(table, "Data set"))
     means = pd.concat(causes).groupby(level=1, sort=False).mean()[["squared_error", "auc"]]
@@ -93,10 +93,6 @@ def table_2(folder: Path, page: Path | None) -> None:
 
 def comparison(folder: Path, page: Path | None) -> None:
     learners = {
-        "**CN2 EVD, default**": CN2EVDLearner(),
-        "sound_only=True": CN2EVDLearner(sound_only=True),
-        'covering="weighted"': CN2EVDLearner(covering="weighted"),
-        'covering="remove"': CN2EVDLearner(covering="remove"),
         "paper()": CN2EVDLearner.paper(),
         "Orange CN2": CN2Learner(),
         "Orange CN2, unordered": CN2UnorderedLearner(),
@@ -107,9 +103,6 @@ def comparison(folder: Path, page: Path | None) -> None:
     scores = compare(learners, sets)
     means = pd.DataFrame({name: own.mean() for name, own in scores.items()}).T
     publish(page, "comparison", markdown_table(means.drop(columns="CPU s"), "Learner", FORMATS))
-    ours, *_, forest = scores.values()
-    by_set = ours.loc[:, :"Rule bias"].join(forest[["AUC", "Brier"]].add_prefix("Forest "))
-    publish(page, "by-set", markdown_table(by_set, "Data set", FORMATS))
 
 
 if __name__ == "__main__":

@@ -110,13 +110,13 @@ def names_a_probe(learner: Any, data: Table, seed: int) -> tuple[bool, bool]:
 
 
 def recurrence(learner: Any, data: Table, seed: int) -> float:
-    """The share of the sound rules that a fit on nine tenths of the rows finds again.
+    """The share of the sound rules, trends aside, that a fit on nine tenths of the rows finds.
 
     A rule recurs if its cover correlates by 0.8 or more, either way, with a sound one's there.
     """
     kept = np.sort(np.random.default_rng(seed).permutation(len(data))[: len(data) * 9 // 10])
     first, second = (
-        model.coverage(data)[:, [bool(rule.sound) for rule in model.rules]]
+        model.coverage(data)[:, [bool(rule.sound and rule.tests) for rule in model.rules]]
         for model in (learner(data), learner(data[kept]))
     )
     count = first.shape[1]
