@@ -13,7 +13,7 @@ from Orange.data import Table
 
 from orangecontrib.evdrules import CN2EVDLearner, FunctionKernel, KernelSVMLearner, TunedLearner
 from orangecontrib.evdrules.core.notices import collect_notices, warn
-from orangecontrib.evdrules.core.tasks import run_tasks, thread_map
+from orangecontrib.evdrules.core.tasks import checkpoint, checkpoints, run_tasks, thread_map
 from tests.tables import make_table
 
 
@@ -42,6 +42,17 @@ def test_cancelling_is_silent_and_leaves_the_warning_filters_alone(n_jobs, recwa
         patch.setattr(warnings, "catch_warnings", None)
         run_tasks(time.sleep, [(0.01,)] * 50, n_jobs, cancel)
     assert not recwarn.list
+
+
+def test_a_checkpoint_repeats_a_stale_report_and_no_other():
+    reports = []
+    with checkpoints(reports.append) as report:
+        report(0.3)
+        time.sleep(0.15)
+        checkpoint()
+    time.sleep(0.15)
+    checkpoint()
+    assert reports == [0.3, 0.3]
 
 
 def test_notices_from_worker_threads_reach_the_collector(recwarn):

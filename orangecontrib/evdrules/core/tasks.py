@@ -3,6 +3,8 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
+from time import monotonic
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs
@@ -18,9 +20,34 @@ Progress = Callable[[float], Any]
 #: Works like the built-in `map`.
 Mapper = Callable[..., Iterator[Any]]
 
+_STALE = 0.1  # seconds
+_repeat: ContextVar[Callable[[], Any] | None] = ContextVar("repeat", default=None)
+
 
 def no_progress(_done: float) -> None:
     """Ignore progress."""
+
+
+@contextmanager
+def checkpoints(progress: Progress) -> Iterator[Progress]:
+    """Gives `progress` back. Meanwhile `checkpoint` repeats its last report, once that is stale."""
+    last = [0.0, monotonic()]
+
+    def report(done: float) -> None:
+        progress(done)
+        last[:] = done, monotonic()
+
+    token = _repeat.set(lambda: monotonic() - last[1] > _STALE and report(last[0]))
+    try:
+        yield report
+    finally:
+        _repeat.reset(token)
+
+
+def checkpoint() -> None:
+    """A chance to cancel, for slow steps that know nothing of the progress."""
+    if repeat := _repeat.get():
+        repeat()
 
 
 def part(progress: Progress, start: float, end: float) -> Progress:

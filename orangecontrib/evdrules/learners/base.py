@@ -24,7 +24,7 @@ from ..core.data.schema import Schema
 from ..core.data.spelling import folded
 from ..core.formats.document import FORMAT_VERSION, check_version
 from ..core.notices import warn
-from ..core.tasks import Progress, no_progress
+from ..core.tasks import Progress, checkpoints, no_progress
 from .aligning import align, class_places
 from .boosting import Boosted
 from .encoding import check, class_codes, encode, schema_of, set_aside, target_problem
@@ -218,7 +218,8 @@ class BaseLearner(Learner):
         progress(0.0)
         given, data = data, self._set_aside(data)
         prepared = self.preprocess(data)
-        model = self._fit(prepared, progress)
+        with checkpoints(progress) as report:
+            model = self._fit(prepared, report)
         if (
             prepared is not data
             and hasattr(model, "_withhold")

@@ -16,6 +16,7 @@ from scipy.optimize import nnls
 from ..search.search import Found
 from ..search.sums import Sums
 from ..stats.dependence import design_effect, doubt, is_doubted
+from ..tasks import checkpoint
 from .columns import Columns, dot
 from .constants import SOUND_RIDGE, TREND_RIDGE
 from .losses import Loss, Terms
@@ -279,6 +280,7 @@ class Score:
         terms = terms or loss.at(columns.combined(slots, parameters))
         first = least = terms.deviance + (linear + ridges * parameters / 2) @ parameters
         for _ in range(_MAX_STEPS):
+            checkpoint()
             if gradient is None:
                 along, curved = columns.sums(slots, terms.residuals, terms.curvatures)
                 gradient = along - ridges * parameters - linear

@@ -106,7 +106,8 @@ class Loss:
     @cached_property
     def heaviness(self) -> np.ndarray | None:
         """Per row: how many times its weight overstates its evidence. None if it never does."""
-        own = self.target.squares / self.target.weights
+        own, repeats = self.target.weights, self.target.repeats
+        own = own if repeats is None else own / repeats
         return None if np.allclose(own, 1) else own.astype(np.float32)
 
     def _design_effect(self, contrast: np.ndarray, residuals: np.ndarray) -> float:
@@ -190,24 +191,27 @@ class Softmax(Loss):
         return Resampling(Shuffler(plain), class_sums)
 
     def lrs(self, column: np.ndarray, side: int) -> float:
-        target = self.target
-        total, weighted = target.totals.sum(), target.weights * column
-        covered, prior, is_member = (
-            weighted.sum(),
-            target.totals[side] / total,
-            target.classes == side,
-        )
-        contrast, positives = column - covered / total, weighted[is_member].sum()
-        if not (spread := np.sum(target.weights * contrast**2)) > 1e-12 * total:
-            return 0.0
+        target, total = self.target, self.target.totals.sum()
+        prior, is_member = target.totals[side] / total, target.classes == side
         if column.dtype == bool:
-            lrs = excess_lrs(positives, covered, target.totals[side], total)
+            counts = target.counts(column)
+            covered, lrs = (
+                counts.sum(),
+                excess_lrs(counts[side], counts.sum(), target.totals[side], total),
+            )
+            spread = covered * (1 - covered / total)
         else:  # a trend, by the score test
-            excess = positives - covered * prior
-            lrs = excess * abs(excess) / (spread * prior * (1 - prior))
-        if self.heaviness is not None:
+            covered = (weighted := target.weights * column).sum()
+            spread = np.sum(weighted * column) - covered**2 / total
+            excess = np.sum(weighted * is_member) - covered * prior
+            lrs = excess * abs(excess) / (max(spread, 1e-300) * prior * (1 - prior))
+        if not spread > 1e-12 * total:
+            return 0.0
+        if self.heaviness is not None or target.groups is not None:
+            contrast = column - covered / total
             lrs *= spread / np.sum(target.squares * contrast**2)
-        return float(lrs / self._design_effect(contrast, target.weights * (is_member - prior)))
+            lrs /= self._design_effect(contrast, target.weights * (is_member - prior))
+        return float(lrs)
 
     def intercepts(self, fitted: dict[int, float], scores: np.ndarray) -> np.ndarray:
         intercepts = np.full(self.target.n_classes, -math.inf)  # for a class without rows

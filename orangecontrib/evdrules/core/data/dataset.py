@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
+from ..tasks import checkpoint
 from .targets import Target
 
 _GATHERED_CELLS = 4_000_000
@@ -39,6 +40,7 @@ class Features:
 
     def raw_column(self, column: int) -> np.ndarray:
         """A fresh, contiguous float64 copy of the column, as it is stored."""
+        checkpoint()  # every slow step reads columns
         if sp.issparse(self.matrix):
             span = slice(self.matrix.indptr[column], self.matrix.indptr[column + 1])
             values = np.zeros(self.matrix.shape[0])

@@ -6,13 +6,14 @@ sparse tables cheap, and most dense ones cheaper.
 """
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..data.dataset import Features
 from ..jit import kernel
-from ..tasks import Mapper, Progress, collect, no_progress
+from ..tasks import Mapper, Progress, checkpoint, collect, no_progress
 
 #: Marks, in `Bins.order`, the last row of a run of equal values: a threshold may follow it.
 RUN_END = 1 << 31
@@ -58,13 +59,18 @@ def bin_features(features: Features, apply: Mapper = map, progress: Progress = n
     value = np.concatenate([column.value for column in columns])
     mixed = np.concatenate([column.mixed for column in columns])
     bin_start = _starts(np.concatenate([column.sizes for column in columns]))
-    order = np.concatenate([column.order for column in columns])
-    del columns
+    order = np.empty(bin_start[-1], dtype=np.uint32)
+    for end in bin_start[first_bin[:0:-1]].tolist():  # one by one, so that none is held twice
+        own = columns.pop().order
+        order[end - len(own) : end] = own
     _count_entries(order, counts := np.zeros(features.n_rows, dtype=np.int32))
     row_start = _starts(counts + -counts % BATCH).astype(np.uint32)
     kind = np.uint16 if len(value) <= 1 << 16 else np.uint32
     row_bins = np.full(row_start[-1], common_bin[0], dtype=kind)
-    _index_rows(bin_start, order, row_start.copy(), row_bins)
+    cursors = row_start.copy()
+    for first, end in pairwise(first_bin.tolist()):
+        checkpoint()
+        _index_rows(first, end, bin_start, order, cursors, row_bins)
     categorical = features.n_values >= 0
     return Bins(
         first_bin, common_bin, categorical, value, mixed, bin_start, order, row_start, row_bins
@@ -159,10 +165,15 @@ def _count_entries(order: np.ndarray, counts: np.ndarray) -> None:
 
 @kernel
 def _index_rows(
-    bin_start: np.ndarray, order: np.ndarray, cursors: np.ndarray, row_bins: np.ndarray
+    first: int,
+    end: int,
+    bin_start: np.ndarray,
+    order: np.ndarray,
+    cursors: np.ndarray,
+    row_bins: np.ndarray,
 ) -> None:
-    """Transpose `order`. Each row's cursor is where its next bin goes."""
-    for bin_ in range(len(bin_start) - 1):
+    """Transpose one column of `order`. Each row's cursor is where its next bin goes."""
+    for bin_ in range(first, end):
         for position in range(bin_start[bin_], bin_start[bin_ + 1]):
             row = order[position] & (RUN_END - 1)
             row_bins[cursors[row]] = bin_

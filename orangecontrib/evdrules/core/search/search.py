@@ -14,6 +14,7 @@ from ..data.dataset import Features
 from ..intrinsics import popcount
 from ..jit import kernel
 from ..model.conditions import Condition
+from ..tasks import checkpoint
 from . import beam, measures
 from .binning import RUN_END, Bins
 from .steps import (
@@ -166,6 +167,7 @@ class Search:
             unpack(stats.total, stats.unit)[1], prior, spread, float(damping),
             float(self.min_covered), float(self.min_positives),
         )  # fmt: skip
+        checkpoint()
         start = within if rows is None else bitset_of(rows)
         room = beam.room(self.bins, width, length, n_kinds)
         room.covers[0, 0] = self.all_rows if start is None else start
