@@ -226,6 +226,8 @@ def test_an_audit_of_classes_takes_the_right_probability():
         stated.append(model(as_table(new), model.Probs)[:, 0])
         with pytest.warns(UserWarning, match="own training rows"):
             audit(model, own[:400], **QUICK)
+        with pytest.warns(UserWarning, match="own training rows"):
+            audit(model, as_table(train[::-1]), **QUICK)
         with pytest.raises(ValueError, match="does not fit the table"):
             audit(model, Table("iris"))
     for model, ill in zip(models, stated, strict=True):

@@ -94,7 +94,7 @@ def forest_keys(lines: Sequence[Line]) -> list[tuple[str, str, str]]:
 
 
 def axis_text(findings: Findings) -> str:
-    first, second = findings.question.sides
+    first, second = _sides(findings)
     unit = ", in percentage points" * findings.question.is_share
     return f"{_outcome(findings)}: {second} less {first}{unit}"
 
@@ -220,7 +220,7 @@ def subgroups_frame(findings: Findings) -> pd.DataFrame:
 def table(findings: Findings) -> tuple[list[str], list[list[str]]]:
     """The titles, and a line of texts for each subgroup."""
     units = Units(findings)
-    titles = ["Subgroup", "Rows", *findings.question.sides, "Observed", "Corrected", "95%", "Rest"]
+    titles = ["Subgroup", "Rows", *_sides(findings), "Observed", "Corrected", "95%", "Rest"]
     return titles, [
         [
             _rule(each, findings),
@@ -236,7 +236,7 @@ def table(findings: Findings) -> tuple[list[str], list[list[str]]]:
 
 def subgroups_text(findings: Findings) -> str:
     lines, units, kind = opening(findings), Units(findings), findings.question.kind
-    first, second = findings.question.sides
+    first, second = _sides(findings)
     for number, (each, texts) in enumerate(
         zip(findings.subgroups, table(findings)[1], strict=True)
     ):
@@ -271,6 +271,13 @@ def legend(findings: Findings) -> str:
         f"Observed is {axis_text(findings)}. Corrected allows for the search, and is what to "
         "expect of new rows. Rest is what the other rows show."
     )
+
+
+def _sides(findings: Findings) -> list[str]:
+    """With their column's name, where they could be taken for figures."""
+    by, sides = findings.question.by, findings.question.sides
+    is_clear = not by or all(side[:1].isalpha() for side in sides)
+    return [side if is_clear else f"{by} = {side}" for side in sides]
 
 
 def _rule(subgroup: Subgroup, findings: Findings) -> str:

@@ -74,18 +74,18 @@ class Audited:
     def _check_columns(self, sheet: Sheet) -> None:
         """Orange and our own models would take an absent column for gaps."""
         model = self.model
-        if isinstance(model, Readable):
-            with collect_notices():
-                problems = model.check(self.data if self.is_oranges else sheet.frame)  # type: ignore[attr-defined]
-            absent = list(problems["feature"][problems["problem"] == "is absent"])
-        elif self.is_oranges:
-            features = model.original_domain.attributes
-            absent = [v.name for v in features if not v.compute_value and not sheet.find(v)]
-        else:
-            absent = [
-                name for name in getattr(model, "feature_names_in_", ()) if not sheet.find(name)
+        if self.is_oranges:
+            names = [
+                each.name for each in model.original_domain.attributes if not each.compute_value
             ]
-        if absent:
+        else:
+            names = list(getattr(model, "feature_names_in_", ()))
+        if isinstance(model, Readable):  # it may do without some
+            tested = {condition.column for rule in model.rules for condition in rule.conditions}
+            features = enumerate(model._schema.features)
+            spare = {each.name for at, each in features if at not in tested}
+            names = [name for name in names if name not in spare]
+        if absent := [name for name in names if not sheet.find(name)]:
             raise ValueError(f"The model does not fit the table, which lacks {listed(absent)}.")
 
     def _inputs(self, sheet: Sheet, aside: list[str]) -> Any:
@@ -116,7 +116,7 @@ class Audited:
         """Whether these seem to be its training rows."""
         model = self.model
         seen = getattr(model, "original_data", None) or getattr(model, "instances", None)
-        if is_table(seen) and is_table(self.data) and np.isin(self.data.ids, seen.ids).mean() > 0.5:
+        if is_table(seen) and is_table(self.data) and _are_same(seen, self.data):
             return True
         if isinstance(model, Readable) and any(rule.tests for rule in model.rules):
             with collect_notices():
@@ -126,3 +126,11 @@ class Audited:
         # Most fits make their errors cancel. On new rows this happens once in a thousand times.
         errors = errors[np.isfinite(errors)]
         return bool(np.ptp(predicted)) and abs(errors.sum()) <= 1e-3 * np.linalg.norm(errors)
+
+
+def _are_same(seen: Any, data: Any) -> bool:
+    """Whether most rows of a table come from `seen`, or it is a copy of that in any order."""
+    if np.isin(data.ids, seen.ids).mean() > 0.5:
+        return True
+    hashes = (pd.util.hash_pandas_object(Sheet.of(each).frame, False) for each in (seen, data))
+    return len(seen) == len(data) and np.array_equal(*map(np.sort, hashes))

@@ -63,8 +63,7 @@ def compare(
     for name, side in zip(question.sides, (False, True), strict=True):
         if lack := too_few(data.target, np.flatnonzero(_own(arm, data) == side)):
             raise ValueError(f"'{question.by}' = {name} has only {lack}.")
-    if not np.ptp(values):
-        raise ValueError(f"The outcome '{schema.target.name}' is the same in every row.")
+    _check_varies(schema, data)
     # Folds go by the contents of the rows, whichever side is the reference.
     is_turned = question.sides[0] > question.sides[1]
     distinct, ranks = np.unique(values, return_inverse=True)
@@ -102,6 +101,7 @@ def audit(
     actual = data.target
     if lack := too_few(actual, np.arange(data.n_rows)):
         raise ValueError(f"The data has only {lack}.")
+    _check_varies(schema, data)
     stated = replace(actual, values=_own(predicted, data))
     scored = replace(data, target=replace(actual, values=actual.values - stated.values))
 
@@ -225,6 +225,11 @@ def _findings(
         question, schema, n_rows, levels, *overall, subgroups, p_value, limits.alpha, chance,
         float(detectable),
     )  # fmt: skip
+
+
+def _check_varies(schema: Schema, data: Dataset) -> None:
+    if not np.ptp(data.target.values):
+        raise ValueError(f"The outcome '{schema.target.name}' is the same in every row.")
 
 
 def _own(values: np.ndarray, data: Dataset) -> np.ndarray:
