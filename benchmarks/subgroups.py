@@ -128,26 +128,27 @@ def judge(found: list[Any], planted: np.ndarray, effect: np.ndarray) -> dict[str
     }
 
 
-def run(sources: list[pd.DataFrame], n_tables: int, is_class: bool, design: str, z: float) -> Any:
-    """The totals of `judge`, for ours and for the baseline, which gets the same scores."""
-    lines = []
-    for seed in range(n_tables):
-        seeds = [seed, is_class, NULLS.index(design), int(z)]
-        case = draw(sources[seed % len(sources)], seeds, is_class, design, z)
-        with patch.object(finding, "induce", wraps=finding.induce) as engine:
-            result = ask(case, design)
-        data, table = engine.call_args.args[1], result.to_frame()
-        covered = result.coverage(case.frame).T & result.used
-        ours = list(zip(covered, table["corrected_low"], table["corrected_high"], strict=True))
-        rows = slice(None) if data.features.rows is None else data.features.rows
-        halves = judge(in_halves(data), case.planted[rows], case.effect[rows])
-        truth = 0 if design == "audit" else case.effect[result.used].mean()
-        lines.append(
-            judge(ours, case.planted, case.effect)
-            | {f"halves {name}": value for name, value in halves.items()}
-            | {"overall": result.overall_low <= truth <= result.overall_high}
-        )
-    return pd.DataFrame(lines).mean()
+def measure(sources: list[pd.DataFrame], seed: int, is_class: bool, design: str, z: int) -> Any:
+    """`judge` of one table, for ours and for the baseline, which gets the same scores."""
+    seeds = [seed, is_class, NULLS.index(design), z]
+    case = draw(sources[seed % len(sources)], seeds, is_class, design, z)
+    with patch.object(finding, "induce", wraps=finding.induce) as engine:
+        result = ask(case, design)
+    data, table = engine.call_args.args[1], result.to_frame()
+    covered = result.coverage(case.frame).T & result.used
+    ours = list(zip(covered, table["corrected_low"], table["corrected_high"], strict=True))
+    rows = slice(None) if data.features.rows is None else data.features.rows
+    halves = judge(in_halves(data), case.planted[rows], case.effect[rows])
+    truth = 0 if design == "audit" else case.effect[result.used].mean()
+    return (
+        judge(ours, case.planted, case.effect)
+        | {f"halves {name}": value for name, value in halves.items()}
+        | {"overall": result.overall_low <= truth <= result.overall_high}
+    )
+
+
+def run(sources: list[pd.DataFrame], n_tables: int, *row: Any) -> pd.Series:
+    return pd.DataFrame([measure(sources, seed, *row) for seed in range(n_tables)]).mean()
 
 
 def simulations(folder: Path, n_tables: int) -> str:

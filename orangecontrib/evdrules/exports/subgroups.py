@@ -188,8 +188,8 @@ def _of_arms(findings: Findings) -> list[str]:
         names = ", ".join(f"'{schema.features[at].name}'" for at in adjustment.unlike)
         matters = abs(plain - findings.overall) > (findings.overall_high - findings.overall) / 2
         lines.append(
-            f"The two sides are not alike{f' in {names}' * bool(names)}, so they do not look "
-            "randomised, and the figures are adjusted for the features. That "
+            f"The two sides differ{f' in {names}' * bool(names)} more than randomised arms "
+            "usually do, so the figures are adjusted for the features. That "
             f"{'mattered' if matters else 'changed little'}: the plain difference is "
             f"{units.signed(plain)}{units.suffix}. Adjusting cannot cover what was not recorded."
         )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.data.checks import check_table
 from ..core.data.dataset import Dataset
 from ..core.data.schema import Column, Schema
 from ..core.notices import warn
@@ -57,6 +58,7 @@ def compare(
     schema, dataset = sheet.take(rows).dataset(str(sheet.target), outcomes[rows], **roles)
     later = codes[rows] == second
     schema, dataset, left_out = _without(restates_arm, schema, dataset, later)
+    dataset = _checked(sheet.take(rows), schema, dataset, groups, by)
     question = Question("compare", (names[first], names[second]), chosen, _is_share(dataset), by)
     findings, kept = finding.compare(question, schema, dataset, later, options, progress_callback)
     return Subgroups(replace(findings, left_out=left_out), len(codes), np.flatnonzero(rows)[kept])
@@ -95,6 +97,7 @@ def audit(
     schema, dataset = sheet.dataset(str(sheet.target), outcomes, **roles)
     aside = [name for name in before if name not in (*sheet.features, sheet.target)]
     predicted = audited.predicted(sheet, aside, chosen)
+    dataset = _checked(sheet, schema, dataset, groups)
     question = Question("audit", ("predicted", "actual"), chosen, _is_share(dataset))
     findings = finding.audit(question, schema, dataset, predicted, options, progress_callback)
     if is_own := audited.has_seen(outcomes - predicted, predicted):
@@ -168,6 +171,13 @@ def sides_of(
     if first == second:
         raise ValueError(f"arm and reference must differ; both are '{names[first]}'.")
     return first, second
+
+
+def _checked(sheet: Sheet, schema: Schema, dataset: Dataset, groups: Any, *aside: str) -> Dataset:
+    """With the learners' warnings, and the ids, copies and dates that they would allow for."""
+    used = {each.name for each in (*schema.features, schema.target)}.union(aside)
+    unused = {name: sheet.frame[name] for name in sheet.frame if name not in used}
+    return check_table(schema, dataset, unused, sheet.weights, {"groups": groups})
 
 
 def _is_share(dataset: Dataset) -> bool:

@@ -18,6 +18,7 @@ from ..model.conditions import Rule, masks
 from ..rules.induction import induce
 from ..rules.options import RuleOptions, RuleRegressionOptions
 from ..rules.record import RuleSet
+from ..stats.dependence import is_doubted
 from ..tasks import Progress, part
 from .arms import FEWEST_ROWS, score_arms, too_few
 from .errors import reach, standard_error
@@ -47,7 +48,7 @@ class Limits:
 
     def arguments(self, fewest: float) -> dict[str, Any]:
         covered = fewest if self.min_covered is None else self.min_covered
-        return vars(self) | {"min_covered": covered, "sound_only": True}
+        return vars(self) | {"min_covered": covered, "sound_only": True, "trends": False}
 
 
 def compare(
@@ -155,8 +156,12 @@ def shift(
 
 def _search(schema: Schema, data: Dataset, options: Any, progress: Progress) -> RuleSet:
     """The one call of the engine."""
-    options.trends = False
-    return induce(schema, data, options, progress)
+    found = induce(schema, data, options, progress, for_subgroups=True)
+    # The rule that passed the test is sound on its own, unless the rows may not be independent.
+    has_passed = found.p_value <= options.alpha and not is_doubted(data.target)
+    if has_passed and found.strongest and not found.rules:
+        return replace(found, rules=(found.strongest,))
+    return found
 
 
 def _of_scores(
@@ -206,19 +211,25 @@ def _findings(
 
     subgroups = tuple(described(rule)[0] for rule in found.rules)
     null, chance, detectable = found.null, None, math.nan
-    if null is not None and (strongest := getattr(found, "strongest", None)) is not None:
+    if null is not None and (strongest := found.strongest) is not None:
+
+        def needed(p_value: float, steps: int) -> float:
+            """How many standard errors a rule of that length needs for this p-value."""
+
+            def excess(lrs: float) -> float:
+                return null.p_value(lrs, strongest.side, steps) - p_value
+
+            return math.sqrt(brentq(excess, 0, 1e4, xtol=0.01)) if excess(0) > 0 else 0.0
+
         best, error = described(strongest)
         distance = abs(best.observed - np.nan_to_num(overall[0]))
-        usual = math.sqrt(max(null.parameters(strongest.side, strongest.steps)[0], 0))
         alone = math.erfc(distance / error / math.sqrt(2)) if error else math.nan
-        chance = Chance(best, alone, usual * error)
-    if null is not None and null.maxima.any():
-
-        def excess(lrs: float) -> float:
-            return null.p_value(lrs, null.classes[0], 1) - limits.alpha
-
-        needed = brentq(excess, -1e3, 1e4, xtol=0.01) if excess(-1e3) > 0 > excess(1e4) else 0
-        detectable = (math.sqrt(max(needed, 0)) + ndtri(POWER)) * typical_error
+        # On the test's own scale, so that it is beyond the usual just if its p is under a half.
+        own = needed(min(max(found.p_value, limits.alpha), 0.98), strongest.steps)
+        unit = distance / own if own else error
+        if found.p_value > limits.alpha:
+            chance = Chance(best, alone, unit * needed(0.5, strongest.steps))
+        detectable = (needed(limits.alpha, 1) + ndtri(POWER)) * typical_error
     p_value = 1.0 if math.isnan(found.p_value) else float(found.p_value)
     n_rows = _rows(data.target, np.ones(data.n_rows, dtype=bool))
     return Findings(

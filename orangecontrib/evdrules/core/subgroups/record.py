@@ -62,7 +62,7 @@ class Findings:
     subgroups: tuple[Subgroup, ...]  #: the sound ones
     p_value: float  #: for "the same everywhere"
     alpha: float
-    chance: Chance | None
+    chance: Chance | None  #: only if nothing beat it
     #: How far from the overall figure a subgroup of `TYPICAL_SHARE` must be, to be found mostly.
     detectable: float = math.nan
     adjustment: Adjustment = Adjustment()
