@@ -51,3 +51,19 @@ def test_rules_for_rents():
         workflow.settle()
         (added,) = (r for r in workflow.output("Rule Editor", "Model").rules if r.origin == "given")
         assert not added.sound
+
+
+def test_subgroups_of_a_campaign():
+    with run_workflow("campaign.ows") as workflow:
+        assert not workflow.errors() and not crowding(workflow)
+        worked, changed, wrong = (
+            workflow.widget(title).result.to_frame().set_index("rule")
+            for title in ("For whom it worked", "What changed", "Where it is wrong")
+        )
+        ((rule, line),) = worked.iterrows()
+        assert "monthly" in rule and "bill >" in rule and abs(line["rest"]) < 0.02
+        assert line["corrected_low"] < -0.28 < line["corrected_high"] < 0
+        workflow.widget("For whom it worked").table.selectRow(0)
+        workflow.settle()
+        assert len(workflow.output("For whom it worked", "Selected Data")) == line["rows"]
+        assert changed.index[0].startswith("age") and wrong["observed"]["region = north"] > 0.15

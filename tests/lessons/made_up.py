@@ -6,6 +6,10 @@ from scipy.special import expit
 from tests.workflows import TUTORIALS
 
 NO_YES = "no", "yes"
+SIGNS = (
+    "Aries", "Taurus", "Gemini", "Cancer", "Leo", "Virgo",
+    "Libra", "Scorpio", "Sagittarius", "Capricorn", "Aquarius", "Pisces",
+)  # fmt: skip
 
 
 def number(name, values, role=""):
@@ -126,9 +130,50 @@ def rents(n=1200):
     )
 
 
+def campaign(seed, n, is_later):
+    """An offer halves churn for monthly customers with high bills, and does nothing for others.
+
+    A quarter later there is no offer, more customers are young, and a rival is in the north.
+    """
+    rng = np.random.default_rng(seed)
+    contract, region = rng.choice(3, n, p=[0.5, 0.3, 0.2]), rng.integers(4, size=n)
+    bill, calls = rng.normal(62, 22, n).round().clip(15), rng.poisson(1.2, n)
+    age = rng.integers(18, np.where(rng.random(n) < 0.15 * is_later, 30, 80))
+    offer = (rng.random(n) < 0.5) & (not is_later)
+    odds = -2.2 + np.array([1.2, 0, -0.5])[contract] + 1.3 * (bill > 70) + (calls >= 3)
+    risk = expit(odds + 1.1 * (region == 0) * is_later)
+    risk /= 1 + (offer & (contract == 0) & (bill > 70))
+    return (
+        category("contract", ("monthly", "yearly", "two-year"), contract),
+        number("bill", bill),
+        number("support calls", calls),
+        number("age", age),
+        category("region", ("north", "south", "east", "west"), region),
+        target(rng.random(n) < risk, name="churn"),
+        category("offer", ("none", "discount"), offer, "meta"),
+    )
+
+
+def trial(n=600):
+    """The young recover more often, and the drug does nothing for anyone."""
+    rng = np.random.default_rng(45)  # a draw on which one star sign plainly flatters the drug
+    age = rng.integers(20, 80, n)
+    return (
+        category("star sign", SIGNS, rng.integers(12, size=n)),
+        category("sex", ("female", "male"), rng.integers(2, size=n)),
+        number("age", age),
+        category("blood type", ("O", "A", "B", "AB"), rng.choice(4, n, p=[0.4, 0.35, 0.15, 0.1])),
+        category("smoker", NO_YES, rng.random(n) < 0.3),
+        target(rng.random(n) < expit(1.2 - 0.03 * age), name="recovered"),
+        category("arm", ("placebo", "drug"), rng.permutation(n) % 2, "meta"),
+    )
+
+
 def texts():
     """Each table's path, with what it should hold."""
     tables = {
+        "campaign": campaign(0, 4000, is_later=False),
+        "campaign-later": campaign(1, 2000, is_later=True),
         "churn": churn(0, 1, 3000, is_known=True),
         "churn-current": churn(1, 3001, 300, is_known=False),
         "exam": exam(),
@@ -141,6 +186,7 @@ def texts():
         "rents": rents(),
         "rings": rings(),
         "three-tables": three_tables(),
+        "trial": trial(),
     }
     return {
         TUTORIALS / f"{name}.tab": "".join(

@@ -173,6 +173,17 @@ def tune(camera):
     camera.open("owtune", grid, data=Table("heart_disease"), learner=learner)
 
 
+@shot
+def compare_groups(camera):
+    camera.open("owcomparegroups", data=tutorial("campaign"))
+
+
+@shot
+def model_audit(camera):
+    model = evdrules.CN2EVDLearner()(tutorial("campaign"))
+    camera.open("owmodelaudit", model=model, data=tutorial("campaign-later"))
+
+
 def main(*names):
     if unknown := set(names) - set(SHOTS):
         sys.exit(f"There is no {', '.join(unknown)}. The pictures are {', '.join(SHOTS)}.")

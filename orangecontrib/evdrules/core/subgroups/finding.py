@@ -14,7 +14,7 @@ from ..data.dataset import Dataset
 from ..data.ordering import in_fixed_order
 from ..data.schema import Column, Schema
 from ..data.targets import Classes, Numbers
-from ..model.conditions import Rule, masks
+from ..model.conditions import Condition, Rule, masks
 from ..rules.induction import induce
 from ..rules.options import RuleOptions, RuleRegressionOptions
 from ..rules.record import RuleSet
@@ -221,7 +221,7 @@ def _findings(
 
             return math.sqrt(brentq(excess, 0, 1e4, xtol=0.01)) if excess(0) > 0 else 0.0
 
-        best, error = described(strongest)
+        best, error = described(_smaller_side(strongest, data))
         distance = abs(best.observed - np.nan_to_num(overall[0]))
         alone = math.erfc(distance / error / math.sqrt(2)) if error else math.nan
         # On the test's own scale, so that it is beyond the usual just if its p is under a half.
@@ -236,6 +236,22 @@ def _findings(
         question, schema, n_rows, levels, *overall, subgroups, p_value, limits.alpha, chance,
         float(detectable),
     )  # fmt: skip
+
+
+def _smaller_side(rule: Rule, data: Dataset) -> Rule:
+    """A lone condition and its opposite are one finding, and the rarer of them is the subgroup."""
+    (condition, *others), features = rule.conditions, data.features
+    at, values = condition.column, features.column(condition.column)
+    if others or np.average(condition.matches(values), weights=data.weights) <= 0.5:
+        return rule
+    missing = not condition.missing and bool(np.isnan(values).any())
+    if features.is_categorical(at):
+        rest = frozenset(range(features.n_values[at])) - (condition.categories or frozenset())
+        return replace(rule, conditions=(Condition(at, categories=rest, missing=missing),))
+    if math.isinf(condition.low) == math.isinf(condition.high):
+        return rule
+    ends = (condition.high, math.inf) if math.isinf(condition.low) else (-math.inf, condition.low)
+    return replace(rule, conditions=(Condition(at, *ends, missing=missing),))
 
 
 def _check_varies(schema: Schema, data: Dataset) -> None:
