@@ -123,7 +123,7 @@ def test_a_model_with_a_class_trend_is_read_everywhere():
     assert "× 4.5 over that range, and flat outside it; a gap counts as 45\n" in text
     assert "only given the other" not in text and "odds × 1.03" in model.to_markdown(by="rule")
     shown = model.rule_list
-    assert len(shown) == 2 and "leaves out the model's trends, on age" in f"{shown[1].quality:.2f}"
+    assert len(shown) == 2 and "leaves out 1 trend" in f"{shown[1].quality:.2f}"
 
 
 @pytest.mark.parametrize("power", [0, 0.5, 1])

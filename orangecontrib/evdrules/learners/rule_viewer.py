@@ -15,7 +15,7 @@ from Orange.data import Domain, Table, Variable
 from ..core.costs import decide
 from ..core.model.conditions import Condition, Rule, coverage
 from ..core.rules.record import RuleSet
-from ..exports.wording import number_text, rule_text, threshold_text
+from ..exports.wording import number_text, plural, rule_text, threshold_text
 from .encoding import column_of, encode_features, schema_of
 
 
@@ -72,7 +72,7 @@ class ViewerRule:
 def viewer_rules(rule_set: RuleSet, domain: Domain, original_domain: Domain) -> list[ViewerRule]:
     """The rules, then `IF TRUE` with the prior, as Orange's own CN2 models end.
 
-    The viewer has no way to show a trend, so that last line says which are left out.
+    The viewer has no way to show a trend, so that last line says how many are left out.
     """
     prior = rule_set.prior
     counts = rule_set.class_counts
@@ -80,9 +80,8 @@ def viewer_rules(rule_set: RuleSet, domain: Domain, original_domain: Domain) -> 
     default = Rule((), target, tuple(counts), round(counts.sum()), tuple(prior))
     rules = [rule for rule in rule_set.rules if not rule.is_trend]
     lines = [ViewerRule(rule, domain, original_domain) for rule in (*rules, default)]
-    along = (rule.conditions[0].column for rule in rule_set.rules if rule.is_trend)
-    if names := ", ".join(domain.attributes[column].name for column in dict.fromkeys(along)):
-        lines[-1].quality.notes.append(f"this view leaves out the model's trends, on {names}")
+    if trends := len(rule_set.rules) - len(rules):
+        lines[-1].quality.notes.append(f"this view leaves out {plural(trends, 'trend')}")
     return lines
 
 
