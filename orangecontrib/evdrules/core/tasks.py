@@ -37,7 +37,11 @@ def checkpoints(progress: Progress) -> Iterator[Progress]:
         progress(done)
         last[:] = done, monotonic()
 
-    token = _repeat.set(lambda: monotonic() - last[1] > _STALE and report(last[0]))
+    def repeat() -> None:
+        if monotonic() - last[1] > _STALE:
+            report(last[0])
+
+    token = _repeat.set(repeat)
     try:
         yield report
     finally:

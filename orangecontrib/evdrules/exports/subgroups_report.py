@@ -35,7 +35,7 @@ def _forest(lines: Sequence[wording.Line], axis: str, figure: Any) -> None:
         marks = _MARKS[line.kind]
         if line.kind == "overall":
             axes.axvline(line.corrected, color=marks["color"], linewidth=1)
-        span = line.low, line.corrected, line.high
+        span = [line.low, line.corrected, line.high]
         span = span[::2] if line.kind == "chance" else span
         (drawn[line.kind],) = axes.plot(span, [y] * len(span), markevery=[1], **marks)
         (drawn["observed"],) = axes.plot(line.observed, y, **_MARKS["observed"])

@@ -43,8 +43,9 @@ def evaluation_data(
         Table._init_ids(cases)  # or selecting a case would select its copies
         with cases.unlocked():
             cases.set_column(counts, np.ones(len(cases)))
-            if np.array_equal(weights_of(data), repeats):  # as the learners read such weights
-                cases.set_weights(1)
+            weights = weights_of(data)
+            if weights is not None and np.array_equal(weights, repeats):
+                cases.set_weights(1)  # as the learners read such weights
     folds = stratified_folds(
         class_codes(cases), n_folds, random_state, None if codes is None else codes[rows]
     )

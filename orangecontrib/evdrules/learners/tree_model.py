@@ -90,7 +90,7 @@ class BaseTreeModel(StoredModel, ReadableTree, TreeModel):
         schema = replace(self._schema, features=tuple(features))
         settings = replace(self.fitted.settings, **schema_settings(schema))
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), domain=domain, original_domain=original, _schema=schema)
+        twin.__dict__.update(vars(self), domain=domain, original_domain=original, _schema=schema)
         twin.fitted = replace(self.fitted, settings=settings)
         return twin
 

@@ -132,5 +132,5 @@ def _are_same(seen: Any, data: Any) -> bool:
     """Whether most rows of a table come from `seen`, or it is a copy of that in any order."""
     if np.isin(data.ids, seen.ids).mean() > 0.5:
         return True
-    hashes = (pd.util.hash_pandas_object(Sheet.of(each).frame, False) for each in (seen, data))
-    return len(seen) == len(data) and np.array_equal(*map(np.sort, hashes))
+    old, new = (pd.util.hash_pandas_object(Sheet.of(each).frame, False) for each in (seen, data))
+    return np.array_equal(np.sort(old), np.sort(new))

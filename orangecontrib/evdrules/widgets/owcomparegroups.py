@@ -1,7 +1,6 @@
 """The widget "Compare Groups"."""
 
 from functools import partial
-from typing import Any
 
 from Orange.data import Table
 from Orange.widgets.settings import Setting
@@ -71,8 +70,8 @@ class OWCompareGroups(SubgroupReader):
         elif not self.by:
             self.show_nothing("Choose the column to compare by, or connect Second Data.")
         else:
-            sides: Any = self.by, self.arm or None, self.reference or None
-            self.ask(partial(tables.of_one, data, *sides, of_outcome), bool(classes))
+            sides = self.arm or None, self.reference or None
+            self.ask(partial(tables.of_one, data, self.by, *sides, of_outcome), bool(classes))
 
     def _offer_sides(self, data: Table | None) -> None:
         """What the table lacks gives way to its first categorical meta, and that one's values."""

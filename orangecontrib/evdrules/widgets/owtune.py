@@ -8,7 +8,7 @@ from Orange.data import Table
 from Orange.regression import Learner as Regressor
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.widget import Input, Msg, Output
+from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.stats.scoring import CLASS_SCORINGS, NUMBER_SCORINGS
 from ..learners.grids import parse_values, suggest, tunable
@@ -46,7 +46,7 @@ class OWTune(BackgroundWidget):
         scores = Output("Scores", Table)
         evaluation_data = Output("Evaluation Data", Table, explicit=True)
 
-    class Information(BackgroundWidget.Information):
+    class Information(OWWidget.Information):
         evaluation = Msg("{}")
 
     settings_version = 1

@@ -81,8 +81,8 @@ class Model:
 
     def score(self, owner: int) -> Score:
         if self._open is None or self._open.owner != owner:
-            own = self._lines[owner], self._parameters[owner], self.penalty
-            self.keep(Score(*self._rows_of(owner), owner, *own))
+            (loss, columns), lines = self._rows_of(owner), self._lines[owner]
+            self.keep(Score(loss, columns, owner, lines, self._parameters[owner], self.penalty))
         assert self._open is not None
         return self._open
 

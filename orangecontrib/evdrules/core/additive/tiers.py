@@ -173,7 +173,7 @@ def _best_link(selections: list[Selection]) -> Selection:
 def _drop_unsupported(model: Model, held: Container[Found]) -> dict[Found, tuple[float, float]]:
     """Take out given rules that add next to nothing, unless `held`. Return the evidence."""
     while True:
-        evidence = {}
+        evidence: dict[Found, tuple[float, float]] = {}
         for score in map(model.score, model.loss.owners):
             figures = zip((2 * score.worths()).tolist(), score.variances().tolist(), strict=True)
             evidence |= dict(zip(score.lines, figures, strict=True))

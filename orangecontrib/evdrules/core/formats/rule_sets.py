@@ -55,7 +55,7 @@ def write_rule_set(rule_set: RuleSet) -> tuple[dict[str, Any], dict[str, Any]]:
         | ({} if math.isnan(rule.exposure) else {"exposure": rule.exposure})
         for rule in rule_set.rules
     ]
-    stated = {"combine": predictor.combine, start: predictor.start, "rules": terms}
+    stated: dict[str, Any] = {"combine": predictor.combine, start: predictor.start, "rules": terms}
     if predictor.combine == "sum":
         floor = predictor.floor if math.isfinite(predictor.floor) else None
         stated |= {"link": predictor.link, "floor": floor}

@@ -33,7 +33,7 @@ class Gaps:
                     unknown[column] = tuple(np.flatnonzero(rows == 0).tolist())
         return cls(frozenset(unexpected), averaged, unknown)
 
-    def knowing(self, categories: Iterable[tuple[int, int]]) -> "Gaps":
+    def knowing(self, categories: Iterable[tuple[int, float]]) -> "Gaps":
         """In which these pairs of a column and a code are not `unknown`."""
         known = set(categories)
         left = {at: [v for v in own if (at, v) not in known] for at, own in self.unknown.items()}

@@ -152,7 +152,8 @@ class Describer:
             # Where weights overstate the evidence, the counts shrink until they show no more.
             nominal = likelihood_ratio(*table)
             worth = lrs / nominal if 0 < lrs < 0.999 * nominal and not found.turn else 1.0
-            chain = correct(*(table * worth).tolist(), mu)
+            hits, covered, all_hits, total = (table * worth).tolist()
+            chain = correct(hits, covered, all_hits, total, mu)
             probability, positives = chain.probability, chain.corrected_positives * scale / worth
             correction = replace(chain, corrected_positives=positives)
         # The other classes share the rest as their rows do, with one row of the prior added.

@@ -94,7 +94,8 @@ class Induction:
         self.method, self.rising = method_of(options), directions(schema, options.monotone)
         self._progress, self._done = progress, 0.0
         self.null: Null | None = None
-        self.p_value, self.strongest, self.is_rough = math.nan, None, False
+        self.strongest: Found | None = None
+        self.p_value, self.is_rough = math.nan, False
 
     def run(self, given: Sequence[Given]) -> RuleSet:
         problem, options, method = self.problem, self.options, self.method

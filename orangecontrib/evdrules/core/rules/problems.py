@@ -96,9 +96,8 @@ def of_numbers(
         LogLink(fitted, whole.mean) if each == "log" else Squared(fitted, whole.mean, is_floored)
         for each in (links if np.ptp(rates) else ())
     ]
-    return Problem(
-        replace(data, target=fitted), observed, empty, losses, *[(UP, DOWN)] * 2, BREVITY
-    )
+    sides = UP, DOWN
+    return Problem(replace(data, target=fitted), observed, empty, losses, sides, sides, BREVITY)
 
 
 def _links(schema: Schema, target: Numbers, link: str, given: Sequence[Given]) -> list[str]:

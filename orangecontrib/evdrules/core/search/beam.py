@@ -105,7 +105,7 @@ def beam_search(
             cover = pointer(room.covers, (length * (width + 1) + place) * n_words)
             sums = pointer(room.sums, (now * width + place) * n_kinds * n_bins)
             # Sum over the rule's rows, or subtract those that it dropped if they are fewer.
-            parent, balance = max(rule[PARENT], 0), 0
+            parent, balance = max(rule[PARENT], 0), np.int64(0)
             above = pointer(room.covers, (max(length - 1, 0) * (width + 1) + parent) * n_words)
             for index in range(n_words if length else 0):
                 spare[index] = above[index] ^ cover[index]

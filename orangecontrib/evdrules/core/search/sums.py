@@ -86,8 +86,8 @@ def _keep_first(pairs: np.ndarray, keep: np.ndarray, result: np.ndarray) -> int:
 @kernel
 def _pack(
     first: np.ndarray, second: np.ndarray, upper: float, lower: float, packed: np.ndarray
-) -> int:
-    total = 0
+) -> Any:
+    total = np.int64(0)
     for row in range(len(packed)):
         high, low = np.rint(first[row] * upper), np.rint(second[row] * lower)
         packed[row] = pair = (np.int64(np.int32(high)) << 32) + np.int64(np.int32(low))

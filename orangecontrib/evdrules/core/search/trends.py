@@ -91,14 +91,15 @@ class Trends:
         spread = sums.prior * (1 - sums.prior) if sums.measure == LRS else 1.0
         scores *= np.where(falls, -self._may_fall, 1) * is_allowed / spread
         scores -= KNOT_FREEDOM * self._inner
-        found, taken = [], list[int]()
+        found, taken = list[tuple[Found, float]](), list[int]()
         for at in [scores.argmax()] if count == 1 else np.argsort(-scores, kind="stable"):
             if not scores[at] > 0 or len(found) == count:
                 break
             if taken.count(column := int(self._columns[at])) < _PER_COLUMN:
                 steps = np.array([trend_step(column, *self._ranges[at])])
-                own = {"knots": int(self._inner[at]), "falling": bool(falls[at])}
-                found.append((Found(side, steps, self._all_rows, **own), float(scores[at])))
+                knots, falling = int(self._inner[at]), bool(falls[at])
+                line = Found(side, steps, self._all_rows, knots=knots, falling=falling)
+                found.append((line, float(scores[at])))
                 taken.append(column)
         return found
 

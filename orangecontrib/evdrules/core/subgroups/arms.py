@@ -13,7 +13,7 @@ from ..data.dataset import Dataset
 from ..data.folds import stratified_folds
 from ..data.schema import Column, Schema
 from ..data.targets import Classes, Numbers
-from ..model.conditions import masks
+from ..model.conditions import Condition, masks
 from ..tasks import Progress
 from ..trees import induction as trees
 from ..trees.options import TreeOptions
@@ -44,7 +44,8 @@ def score_arms(
 
     The score is doubly robust: it is right if the model of the arm is, or that of the outcome.
     """
-    kept, kinds, n_rows = np.arange(data.n_rows), (), _count(data.target)
+    kept, n_rows = np.arange(data.n_rows), _count(data.target)
+    kinds: tuple[tuple[Condition, ...], ...] = ()
     fit, chances = _chances(schema, data, arm, seed)
     progress(0.3)
     if np.ptp(chances):

@@ -60,7 +60,7 @@ class RowsBox:
 
     def send_evaluation_data(self, data: Table | None, learner: Any = None) -> None:
         """`learner` names the columns that the box does not."""
-        named = {
+        named: dict[str, Any] = {
             role: getattr(self._widget, role, None) or getattr(learner, role, None) or None
             for role in ("groups", "counts", "exposure")
         }

@@ -58,7 +58,7 @@ def draw_trend(board: Board, rule: Rule, schema: Schema) -> None:
     plot = board.add_plot(title, column.name, "effect", 0, 0)
     plot.addLine(y=0, pen=board.dotted())
     plot.plot(x, y, pen=pg.mkPen(TEAL, width=3))
-    inner = [] if column.is_time else round_values(span.low + room, span.high - room, 5)
+    inner = round_values(span.low + room, span.high - room, 5)[: 0 if column.is_time else None]
     ticks = [(at, threshold_text(at, column)) for at in (span.low, *inner, span.high)]
     plot.getAxis("bottom").setTicks([ticks])
     wording = Wording("", "mean", rule.multiplies)

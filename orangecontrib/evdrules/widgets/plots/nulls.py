@@ -1,5 +1,6 @@
 """A null in three pictures: its histogram and densities, a Q-Q plot, and μ and β by length."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -28,7 +29,7 @@ def draw_null(
     end = max(end, *(min(1.1 * lrs, 3 * end) for lrs in cell.found.values()), 0)
     end = max(end, 1.15 * chain.lrs + 4 * chain.beta) if chain else end
     heights, edges = np.histogram(cell.maxima, "sqrt", density=True)
-    top = 1.25 * max(min(heights.max(), 1), 1 / (np.e * (chain or cell).beta))
+    top = 1.25 * max(min(heights.max(), 1), 1 / (math.e * (chain or cell).beta))
     bottom = 0.0
     if logarithmic and chain:
         bottom = gumbel_r.logpdf(end, chain.mu, chain.beta) / np.log(10)
