@@ -127,7 +127,7 @@ def as_table(X, y, weights):
     matrix = np.column_stack(cells).astype(float)
     blank = np.zeros(X.shape)
     table = Table.from_numpy(Domain(features, target), blank, matrix[:, -1], W=weights)
-    with table.unlocked():
+    with table.unlocked(table.X):
         table.X[:] = matrix[:, :-1]  # `from_numpy` would take infinity for a gap
     return table
 
