@@ -204,7 +204,9 @@ def test_single_precision_gives_the_model_of_its_decimals(kind):
     for bare in single, sp.csc_array(single):
         assert str(fit(kind, bare)) == str(fit(kind, typed.to_numpy()))
     widened = fit(kind, typed.astype("float32").astype(float))
-    np.testing.assert_allclose(stated(widened, typed), stated(expected, typed), atol=1e-5)
+    # These are other numbers, so the null draws other shuffles, and a weight moves a little.
+    assert (widened.coverage(typed) == expected.coverage(typed)).all()
+    np.testing.assert_allclose(stated(widened, typed), stated(expected, typed), atol=1e-4)
     assert (given("dose ≤ 0.4", typed.astype("float32")) == (STEPS <= 4)).all()
 
 

@@ -29,12 +29,12 @@ def test_the_interval_is_the_exact_binomial_one():
     model, test = CN2EVDLearner()(mixed_table(0, 400)), mixed_table(1, 300)
     assessed = model.assess(test)
     assert list(assessed["rows"]) == list(model.coverage(test).sum(axis=0))
-    for row in assessed.itertuples():
+    for row in assessed.query("kind == 'rule'").itertuples():
         interval = binomtest(row.positives, row.covered).proportion_ci()
         assert (row.low, row.high) == pytest.approx(tuple(interval))
         assert not (row.outside and interval.low <= row.corrected <= interval.high)
     flipped = Table.from_numpy(test.domain, test.X, 1 - test.Y)
-    assert model.assess(flipped)["outside"][:3].all()
+    assert model.assess(flipped).query("kind == 'rule'")["outside"][:3].all()
 
 
 def test_a_missing_class_is_left_out_and_an_unseen_one_counts_against():
@@ -62,8 +62,10 @@ def test_rule_features_carry_over_to_other_tables():
     model = CN2EVDLearner()(train)
     domain = pickle.loads(pickle.dumps(model.rule_features(train).domain))
     reordered = test.transform(Domain(test.domain.attributes[::-1]))
+    rules = [not rule.is_trend for rule in model.rules]
     for table in train, test, reordered:
-        np.testing.assert_array_equal(table.transform(domain).X[:, 5:], model.coverage(table))
+        covered = model.coverage(table)[:, rules]
+        np.testing.assert_array_equal(table.transform(domain).X[:, 5:], covered)
 
 
 @pytest.mark.parametrize("learner", [CN2Learner(), CN2UnorderedLearner()])

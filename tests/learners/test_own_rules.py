@@ -82,7 +82,9 @@ def test_kept_rules_stay_corrected_and_the_same_text_is_not(model, heart):
     assert set(typed["origin"]) == {"given"} and set(typed["kind"]) == {"rule", "trend"}
     typed, found = (each.query("kind == 'rule'") for each in (typed, model.to_frame()))
     assert (typed["corrected"] == typed["observed"]).all()
-    assert (found["corrected"] < found["observed"]).all()
+    # A rule that only offsets other lines is no richer than the prior, and has no optimism.
+    is_lowered = found["corrected"] < found["observed"]
+    assert is_lowered.equals(found["observed"] > found["base_rate"]) and is_lowered.sum() > 4
 
 
 def test_edited_rules_are_marked_and_stay_corrected(heart):

@@ -102,9 +102,10 @@ def test_every_printed_trend_parses_back(data):
 def test_a_models_frame_parses_back(learner):
     data = mixed_table(0, 400)
     schema, frame = schema_of(data.domain), learner()(data).to_frame()
-    parsed = [parse_rule(text, schema).conditions for text in frame["rule"]]
+    parsed = [parse_rule(text, schema) for text in frame["rule"]]
+    tests = [() if each.is_trend else each.conditions for each in parsed]
     assert len(parsed) > 2
-    assert coverage(parsed, schema.wrap(data.X)).sum(axis=0).tolist() == frame["rows"].tolist()
+    assert coverage(tests, schema.wrap(data.X)).sum(axis=0).tolist() == frame["rows"].tolist()
 
 
 SCHEMA = Schema(

@@ -121,7 +121,8 @@ def test_the_stated_probability_is_the_papers_chain(heart, model):
     for rule in (rule for rule in model.rules if not rule.is_trend):
         total_positives = np.sum(rule.target == heart.Y)
         chain = correct(rule.positives, rule.covered, total_positives, 303, rule.correction.mu)
-        assert rule.probability == chain.probability < rule.positives / rule.covered
+        assert rule.probability == chain.probability
+        assert rule.probability < rule.observed or rule.needs_others
 
 
 @pytest.mark.parametrize("name", ["heart_disease", "iris", "zoo", "titanic"])

@@ -469,7 +469,8 @@ def test_every_dialect_parses_and_keeps_names_as_text(dialect):
     for model in by_hand(data, [tests]), LEARNERS["multiway tree"](data):
         for types in None, {name: "bit", "when": "timestamptz", "n": "single"}:
             query = model.to_sql(name, schema="s", dialect=dialect, types=types)
-            (parsed,) = sqlglot.parse(query, dialect=dialect)
+            # MySQL allows this in JSON_TABLE, and SQLGlot's parser does not.
+            (parsed,) = sqlglot.parse(query.replace(" CHARACTER SET utf8mb4", ""), dialect=dialect)
             assert (name, "s") in {(each.name, each.db) for each in parsed.find_all(exp.Table)}
             assert value in {each.name for each in parsed.find_all(exp.Literal, exp.National)}
             assert len(parsed.selects) == 4

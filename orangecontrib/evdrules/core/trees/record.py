@@ -169,7 +169,8 @@ class FittedTree:
             target = int(decide(probabilities, self.costs))
             stated = tuple(counts.tolist()), int(tree.rows[leaf]), tuple(probabilities.tolist())
             steps, base_rate = int(depths[leaf]), float(prior[target])
-            path = tuple(replace(each, is_branch=True) for each in paths[leaf])
+            # Where every gap takes a side, as before format 3, ≠ says so most briefly.
+            path = tuple(replace(c, is_branch=self.predictor.gaps.averaged) for c in paths[leaf])
             rule = Rule(path, target, *stated, steps=steps, base_rate=base_rate)
             if tree.is_numeric:
                 rule = replace(rule, mean=float(tree.tally.means[leaf]))
