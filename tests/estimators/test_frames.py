@@ -54,6 +54,18 @@ def given(rule, X):
     return model.fit(X, HIGH).coverage(X)[:, 0]
 
 
+def test_the_order_of_polars_rows_does_not_order_its_categories():
+    frame = pl.DataFrame({"kind": [f"k{11 - at:02}" for at in STEPS]})
+    expected = str(fit(TreeClassifier, frame))
+    assert str(fit(TreeClassifier, frame.cast(pl.Categorical))) == expected
+
+
+def test_a_tuple_that_names_groups_comes_back_from_json():
+    frame = X.set_axis(pd.MultiIndex.from_product([["a"], X.columns]), axis=1)
+    model = fit(TreeClassifier, frame, groups=("a", "who"))
+    assert str(clone(from_json(model.to_json())).fit(frame, HIGH)) == str(model)
+
+
 @ALL
 def test_polars_and_arrow_keep_their_names(kind):
     frame = X.assign(kind=np.where(STEPS > 8, "a", None))

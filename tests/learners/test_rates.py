@@ -2,8 +2,10 @@
 
 import pickle
 
+import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, table_from_frame
 
@@ -94,6 +96,32 @@ def test_bad_exposure_is_named():
         RuleRegressor(search=False).fit(X, y).rate(X)
     with pytest.raises(ValueError, match="event of two values; 'iris' has 3"):
         CN2EVDFitter(exposure="sepal width")(Table("iris"))
+
+
+def test_a_duration_as_the_exposure_counts_in_days_everywhere():
+    X, y = policies(200)
+    timed = X.assign(years=pd.to_timedelta((24 * X.years).round(), "h"))
+    model = RuleRegressor(exposure="years", given=[YOUNG], search=False, **FEW)
+    with pytest.raises(ValueError, match="has durations, where training had plain numbers"):
+        model.fit(X, y).predict(timed)
+    model = estimators.from_json(model.fit(timed, y).to_json())
+    assert "per day of years" in str(model) and "per day of years" in model.to_text(by="rule")
+    hours = timed.assign(years=(24 * X.years).round())
+    for frame, types in (timed, None), (hours, {"years": "hours"}):
+        with duckdb.connect(config={"threads": 1}) as database:
+            database.register("t", frame)
+            scored = database.sql(model.to_sql("t", dialect="duckdb", types=types)).df()
+        assert scored["prediction"].tolist() == pytest.approx(model.predict(timed))
+
+
+def test_an_event_is_the_same_however_its_two_values_are_coded():
+    X, y = policies(200)
+    died = np.append(True, y[1:] > 1)  # so the event is the first value that Polars meets
+    labels = pl.Series(np.where(died, "dead", "alive"), dtype=pl.Categorical)
+    model = RuleRegressor(exposure="years", given=["IF age <= 25"], search=False, **FEW)
+    for coded in died, died + 1, died + 1.0, labels:
+        assert model.fit(X, coded).predict(X).sum() == pytest.approx(died.sum())
+    assert model.fit(X, 500 * died).predict(X).sum() == pytest.approx(500 * died.sum())
 
 
 def test_a_target_of_two_values_counts_its_second():

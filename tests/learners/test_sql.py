@@ -21,7 +21,7 @@ from sqlglot import exp
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
 from orangecontrib.evdrules.core.model.conditions import Condition, Rule
 from orangecontrib.evdrules.core.rules.record import RuleSet
-from orangecontrib.evdrules.estimators import TreeClassifier
+from orangecontrib.evdrules.estimators import RuleClassifier, TreeClassifier, from_json
 from orangecontrib.evdrules.exports.readable import Storable
 from orangecontrib.evdrules.exports.sql.dialects import DIALECTS
 from orangecontrib.evdrules.exports.sql.names import probability_names
@@ -340,6 +340,21 @@ def test_single_precision(database):
     check_cells(database, model, kind, values, widened, types={"x": "double"})
     long = [1234567.0, 1234568.0]
     check_cells(database, steps_model("x", long), kind, long, types={"x": "single"})
+
+
+def test_single_precision_that_sqlite_has_widened():
+    typed = pd.DataFrame({"x": np.arange(120) % 12 / 10})
+    single = typed.astype("float32")
+    tests = "x ≤ 0.4", "x < 0.7", "x = 0.3", "x = 0.9", "x > 0.6", "x ≥ 0.9"
+    with open_database("sqlite") as database:
+        for test in tests:
+            side = typed.eval(test.replace("=", "==").replace("≤", "<=").replace("≥", ">="))
+            model = RuleClassifier(given=[f"IF {test}"], search=False, alpha=None, n_permutations=5)
+            model = from_json(model.fit(single, side).to_json())
+            for frame, dialect in product((typed, single), ("sqlite", None)):
+                database.store("t", {"x": DOUBLE}, frame.to_numpy().tolist())
+                _, rows = database.fetch(model.to_sql("t", dialect=dialect))
+                assert [row[2] for row in rows] == list(map(str, side))
 
 
 def times_case(has_date, has_time, step):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.data.roles import ROLES
 from ..core.data.schema import Schema
 from ..core.formats.cursor import Cursor, dumps, loads
 from ..core.model.conditions import Rule
@@ -17,7 +18,7 @@ def write_arguments(text: str, estimator: Any) -> str:
     schema, fitted = estimator._model
     implied = _implied(schema, fitted)
     stated = {
-        name: _written(value)
+        name: _scalar(value) if name in ROLES else _written(value)  # a tuple can name a column
         for name, value in estimator.get_params(deep=False).items()
         if _can_write(name, value) and _written(value) != _written(implied.get(name))
     }

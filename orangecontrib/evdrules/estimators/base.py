@@ -14,6 +14,7 @@ from ..core.costs import decide
 from ..core.data.checks import check_table
 from ..core.data.constraints import migrated_state, ordered_schema
 from ..core.data.dataset import Dataset, Features
+from ..core.data.exposure import UNIT
 from ..core.data.matching import (
     Problem,
     match_classes,
@@ -21,7 +22,7 @@ from ..core.data.matching import (
     problems_frame,
     report,
 )
-from ..core.data.quantities import UNITS
+from ..core.data.quantities import UNITS, is_duration
 from ..core.data.roles import is_label, named, per_row, roles_of
 from ..core.data.schema import Column, Schema
 from ..core.formats import document
@@ -58,12 +59,14 @@ class Estimator(Explainable, BaseEstimator):
         table, weights = whole.without(aside), encoding.beside(sample_weight, X, "sample_weight")
         y, features = encoding.label_series(y, X), encoding.describe_features(table)
         target, labels = self._target(y, features)
+        schema = Schema(features, target)
         if (exposure := roles_of(self).get("exposure")) is not None:
-            exposure = whole.name_of(exposure, "exposure")
+            unit = UNIT * is_duration(of_rows["exposure"])
+            schema = Schema(features, target, whole.name_of(exposure, "exposure"), unit)
         if isinstance(options.ordered, str) and options.ordered == "auto":
             options.ordered = encoding.ordered_names(table.X, features)
         options._check_constraints()
-        schema = ordered_schema(Schema(features, target, exposure), options.ordered)
+        schema = ordered_schema(schema, options.ordered)
         data = _dataset(schema, table, y, weights, **of_rows)
         texts = (f.name for f in features if f.is_categorical and not f.values)
         unused = {name: table.column(name) for name in texts}

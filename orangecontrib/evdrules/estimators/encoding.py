@@ -159,6 +159,8 @@ def describe_numbers(y: pd.Series, features: tuple[Column, ...], asker: str) -> 
 def describe_event(y: pd.Series, features: tuple[Column, ...]) -> Column | None:
     """A target over an exposure that has two labels, and counts the second; None for numbers."""
     name = _target_name(y, features)
+    if frames.kind_of(y) == "number" and set(y.dropna().unique()) == {1, 2}:
+        return Column(name, labels=("1", "2"))  # as R codes a status, and as Orange reads it
     if frames.kind_of(y) != "category" or y.dtype.kind == "b":
         return None
     is_declared = isinstance(y.dtype, pd.CategoricalDtype)

@@ -116,7 +116,7 @@ def opening_text(rule_set: RuleSet, effects: Effects, schema: Schema, start: flo
         )
     said = f"{name} averages {overall} in {rows}."
     if schema.exposure is not None:
-        said = f"The rate of {name} is {overall} per unit of {schema.exposure}, in {rows}."
+        said = f"The rate of {name} is {overall} {schema.per_exposure}, in {rows}."
     if wording.multiplies:
         return f"{said} A row with average effects has {first}. Multiply that by {each}."
     floor = effects.predictor.floor

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.data.exposure import exposures
+from ..core.data.quantities import is_duration
 from ..core.notices import warn
 from .readable import Intervals
 from .readable_rules import ReadableRules
@@ -31,6 +32,11 @@ class ReadableAmounts(ReadableRules, Intervals):
             raise ValueError(
                 f"The data lacks the exposure '{name}', which a total needs. "
                 "rate() gives the rate per unit without it."
+            )
+        if is_duration(series) and not self._schema.exposure_unit:
+            raise ValueError(
+                f"The exposure '{name}' has durations, where training had plain numbers. "
+                "Give it as a number, in the same unit."
             )
         if (gaps := np.isnan(exposure := exposures(series))).any():
             warn(f"Rows without a value of the exposure '{name}' get no total: {gaps.sum():,}.")

@@ -83,7 +83,7 @@ def _start_text(rule_set: RuleSet, schema: Schema) -> str:
         value, error, verb = math.exp(value), math.exp(value) * error, "multiply by"
     start = f"{name} = {amount_text(value, error)}"
     if schema.exposure is not None:
-        rate = f"{amount_text(value, error)} per unit of {schema.exposure}"
+        rate = f"{amount_text(value, error)} {schema.per_exposure}"
         start = f"a rate of {counted_text(schema)} of {rate}"
     if not rule_set.rules:
         return f"Mean: {start}"

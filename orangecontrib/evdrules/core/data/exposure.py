@@ -7,11 +7,13 @@ from ..notices import warn
 from .quantities import durations, is_duration, numbers
 from .spelling import is_gap, number_of
 
+UNIT = "days"
+
 
 def exposures(series: pd.Series) -> np.ndarray:
     """A number for each row, or NaN. A duration counts in days."""
     if is_duration(series):
-        values = durations(series, "days")
+        values = durations(series, UNIT)
     elif pd.api.types.is_numeric_dtype(series):
         values = numbers(series)
     else:  # Orange reads a column of 1 and 2 as categories

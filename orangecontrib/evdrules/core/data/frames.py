@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from .quantities import is_duration, seconds, unit_of, zone_of
+from .quantities import is_duration, seconds, stored_type, unit_of, zone_of
 from .schema import Column
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
@@ -26,7 +26,14 @@ def as_pandas(data: Any) -> Any:
         return nw.from_arrow(data, backend="pyarrow").to_pandas()
     taken = nw.from_native(data, pass_through=True, allow_series=True)
     taken = taken.collect() if isinstance(taken, nw.LazyFrame) else taken
-    return taken.to_pandas() if isinstance(taken, nw.DataFrame | nw.Series) else data
+    if not isinstance(taken, nw.DataFrame | nw.Series):
+        return data
+    if taken.implementation.is_polars():  # unless in an Enum, categories go by the order of rows
+        if isinstance(taken, nw.DataFrame):
+            taken = taken.with_columns(nw.selectors.categorical().cast(nw.String))
+        elif taken.dtype == nw.Categorical:
+            taken = taken.cast(nw.String)
+    return taken.to_pandas()
 
 
 def kind_of(series: pd.Series) -> str:
@@ -49,7 +56,8 @@ def describe(name: str, series: pd.Series) -> Column:
     """A feature that holds `series`."""
     kind = kind_of(series)
     if kind == "number":
-        return Column(name, unit=unit_of(series) if is_duration(series) else "")
+        unit = unit_of(series) if is_duration(series) else ""
+        return Column(name, unit=unit, single=stored_type(series) == np.float32)
     if kind == "time":
         has_date = _inferred(series) != "time"
         has_time = not has_date or bool(np.any(seconds(series) % 86400 > 0))

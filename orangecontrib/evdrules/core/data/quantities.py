@@ -38,9 +38,14 @@ def is_duration(series: pd.Series) -> bool:
     return series.dtype.kind == "m" or types.infer_dtype(series).startswith("timedelta")
 
 
+def stored_type(series: pd.Series) -> Any:
+    """NumPy's type behind a nullable, Arrow or sparse one."""
+    return getattr(series.dtype, "numpy_dtype", getattr(series.dtype, "subtype", series.dtype))
+
+
 def numbers(series: pd.Series, as_stored: bool = False) -> np.ndarray:
     """Plain numbers, of any type."""
-    own = getattr(series.dtype, "numpy_dtype", getattr(series.dtype, "subtype", series.dtype))
+    own = stored_type(series)
     is_narrow = own in (np.float16, np.float32) and not as_stored
     return as_printed(series.to_numpy(own if is_narrow else np.float64, na_value=np.nan))
 

@@ -45,6 +45,7 @@ class Column:
     unit: str = ""  #: of a duration, which is stored as a number of these; see `UNITS`
     #: As formats 1 and 2 read it: single precision bit for bit, and any duration in seconds.
     as_stored: bool = False
+    single: bool = False  #: whether it was given in single precision
     #: Of a target that is an event: its two labels, which count as 0 and 1.
     labels: tuple[str, ...] = ()
 
@@ -91,6 +92,7 @@ class Schema:
     features: tuple[Column, ...]
     target: Column
     exposure: str | None = None  #: the column over which the target is a total; it is no feature
+    exposure_unit: str = ""  #: "days" if that was a duration
 
     @cached_property
     def n_values(self) -> np.ndarray:
@@ -102,6 +104,11 @@ class Schema:
     def is_numeric(self) -> bool:
         """Whether the target is a number."""
         return not self.target.is_categorical
+
+    @property
+    def per_exposure(self) -> str:
+        """What a rate is stated for, such as `per unit of years`."""
+        return f"per {self.exposure_unit.removesuffix('s') or 'unit'} of {self.exposure}"
 
     def index(self, name: Any, argument: str) -> int:
         """The position of the feature that an argument names."""

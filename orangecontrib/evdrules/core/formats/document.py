@@ -5,6 +5,7 @@ from typing import Any
 
 from ..costs import MAX_COST, MIN_COST
 from ..data.constraints import named_directions
+from ..data.exposure import UNIT
 from ..data.quantities import UNITS
 from ..data.schema import DTYPES, KINDS, Column, Schema
 from ..rules.record import RuleSet
@@ -38,7 +39,7 @@ def to_json(schema: Schema, fitted: RuleSet | FittedTree) -> str:
     if fitted.costs is not None:
         predictor["costs"] = fitted.costs
     columns = {"features": list(map(_write_column, schema.features))}
-    exposure = {} if schema.exposure is None else {"exposure": schema.exposure}
+    exposure = {k: v for k in ("exposure", "exposure_unit") if (v := getattr(schema, k))}
     return dumps(
         {"format": FORMAT, "version": FORMAT_VERSION, "kind": kind}
         | {"schema": columns | {"target": _write_column(schema.target)} | exposure}
@@ -55,7 +56,8 @@ def from_json(text: str | bytes) -> tuple[Schema, Any]:
     columns = document["schema"]
     features = tuple(map(_read_column, columns["features"].items()))
     exposure = columns["exposure"].text() if "exposure" in columns else None
-    schema = Schema(features, _read_column(columns["target"]), exposure)
+    unit = columns["exposure_unit"].choice((UNIT,)) if "exposure_unit" in columns else ""
+    schema = Schema(features, _read_column(columns["target"]), exposure, unit)
     names = [each.name for each in (*features, schema.target)]
     columns.require(len(set(names)) == len(names), "names a column twice")
     is_valid = schema.target.values or schema.target.kind == "number"
@@ -81,7 +83,7 @@ def _write_column(column: Column) -> dict[str, Any]:
         "category": ("values", "dtype", "ordered"),
         "time": ("has_date", "has_time", "utc_offset"),
     }
-    stated = (name for name in ("zone", "unit", "as_stored", "labels") if getattr(column, name))
+    stated = (n for n in ("zone", "unit", "as_stored", "single", "labels") if getattr(column, n))
     names = ("name", "kind", *own.get(column.kind, ()), *stated)
     return {name: getattr(column, name) for name in names}
 
@@ -101,4 +103,5 @@ def _read_column(column: Cursor) -> Column:
     if "labels" in column:
         return Column(name, labels=tuple(each.text() for each in column["labels"].items(2)))
     unit = column["unit"].choice(UNITS) if "unit" in column else ""
-    return Column(name, unit=unit, as_stored="as_stored" in column and column["as_stored"].flag())
+    as_stored, single = (flag in column and column[flag].flag() for flag in ("as_stored", "single"))
+    return Column(name, unit=unit, as_stored=as_stored, single=single)

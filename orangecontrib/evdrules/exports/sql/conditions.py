@@ -1,7 +1,7 @@
 """Conditions as tests on the features that `features.read` gives."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +25,7 @@ class Tests:
     schema: Schema
     dialect: Dialect
     features: Mapping[int, Sql]
-    singles: Collection[int]  #: the columns whose values were rounded to single precision
+    stated: Mapping[int, str]  #: how the user says that columns are stored
 
     def all_of(self, conditions: Sequence[Condition]) -> Sql:
         return chain(exp.And, list(map(self.test, conditions))) if conditions else _constant(True)
@@ -37,8 +37,8 @@ class Tests:
         value, is_gap = self.features[column := condition.column], self.is_gap(condition.column)
         if condition.categories is None:
             bounds = [
-                operator(this=value.copy(), expression=self._bound(at, column))
-                for operator, at in _comparisons(condition)
+                operator(this=value.copy(), expression=self._bound(at, column, operator))
+                for operator, at in _comparisons(condition, not self._may_be_widened(column))
             ]
             known = chain(exp.And, bounds) if bounds else exp.Not(this=is_gap.copy())
         elif condition.categories:
@@ -68,17 +68,23 @@ class Tests:
             if len({v.lower().strip() for v in own if v.isascii() and v.isprintable()}) < len(own)
         }
 
-    def _bound(self, value: float, column: int) -> Sql:
+    def _may_be_widened(self, column: int) -> bool:
+        """Whether the database holds its 0.4 either as that, or as 0.4000000059604645."""
+        is_single = self.schema.features[column].single
+        return is_single and self.dialect.widens and column not in self.stated
+
+    def _bound(self, value: float, column: int, operator: type) -> Sql:
         if (feature := self.schema.features[column]).is_time:
             return noted(number(value), threshold_text(value, feature))
-        if column in self.singles and abs(value) <= _LARGEST_SINGLE:
-            value = float(np.float32(value))
-        return number(value)
+        single = float(np.float32(value)) if abs(value) <= _LARGEST_SINGLE else value
+        if self._may_be_widened(column):
+            return number((min if operator in (exp.GTE, exp.LT) else max)(value, single))
+        return number(single if self.stated.get(column) == "single" else value)
 
 
-def _comparisons(condition: Condition) -> list[tuple[type, float]]:
+def _comparisons(condition: Condition, has_points: bool) -> list[tuple[type, float]]:
     """A bound just below a short number is written with that number, which parses exactly."""
-    if condition.is_point:
+    if condition.is_point and has_points:
         return [(exp.EQ, condition.high)]
     comparisons: list[tuple[type, float]] = []
     for at, usual, other in (condition.low, exp.GT, exp.GTE), (condition.high, exp.LTE, exp.LT):

@@ -50,6 +50,7 @@ class Dialect:
     probability: str = "P({})"
     names_ignore_case: bool = True
     folds_upper: bool = False  #: whether a name without quotes is held in upper case
+    widens: bool = False  #: whether it stores single precision as doubles
 
 
 _ALL = (
@@ -67,6 +68,7 @@ _ALL = (
         f"+ ROUND(CAST(SUBSTRING(:x, {_POINT}) AS REAL) * 1e6)",
         failure="_JSON_EXTRACT('{}', :x)",
         greatest="MAX",
+        widens=True,
     ),
     Dialect(
         name="duckdb",
@@ -178,5 +180,6 @@ PORTABLE = Dialect(
     microseconds="NULL",
     interval=_EPOCH,
     greatest=None,
+    widens=True,
     names_ignore_case=False,
 )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,9 @@ def query(
     check_integer("reasons", asked.reasons, 0, _MOST_REASONS)
     if not isinstance(asked.prefix, str):
         raise ValueError(f"prefix must be text; got {asked.prefix!r}")
+    if schema.exposure is not None:  # it is read like a feature, after the last
+        exposure = Column(schema.exposure, unit=schema.exposure_unit)
+        schema = replace(schema, features=(*schema.features, exposure))
     used, stated = fitted.predictor.columns, features.stated_types(schema, asked.types, asked.times)
     reads_times = any(stated.get(at) in ("iso", "timestamptz") for at in used)
     is_portable = not reads_times and len(schema.target.values) <= _MOST_PORTABLE_CLASSES
@@ -161,9 +164,9 @@ def _by_leaves(
 def _exposure(tests: Tests, steps: Steps) -> Sql:
     if (name := tests.schema.exposure) is None:
         return None
-    value = features.read(
-        Column(name), steps.cell(name), None, (-math.inf, math.inf), steps.dialect
-    )
+    at = len(tests.schema.features) - 1
+    column, stated, unknown = tests.schema.features[at], tests.stated.get(at), (-math.inf, math.inf)
+    value = features.read(column, steps.cell(name), stated, unknown, steps.dialect)
     return steps.bind({"exposure": value})[0]
 
 
@@ -181,6 +184,5 @@ def _tests(
         own = unknown.get(at, ())
         values[name] = features.read(feature, cell, stated.get(at), own, steps.dialect)
         texts |= {name} if feature.is_categorical else set()
-    singles = {at for at in used if stated.get(at) == "single"}
     references = dict(zip(used, steps.bind(values, texts), strict=True))
-    return Tests(schema, steps.dialect, references, singles)
+    return Tests(schema, steps.dialect, references, stated)
