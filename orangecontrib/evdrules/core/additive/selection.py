@@ -111,9 +111,10 @@ class Selection:
         if leads and (choice := self._best(score, leads)):
             return choice
         leads = self._paired[owner] = []
-        for lead in self._supply.pairs(score, self._sides[owner]):
-            leads.append(lead)
-            if len(leads) % _LEADS_PER_TICK == 0:
+        for count, (line, gain) in enumerate(self._supply.pairs(score, self._sides[owner])):
+            if _BOOST * gain > self._prices.line(line):  # each holds its rows, so few are kept
+                leads.append((line, gain))
+            if count % _LEADS_PER_TICK == 0:
                 self._tick()
         if (choice := self._best(score, leads)) is None:
             leads.clear()

@@ -36,8 +36,9 @@ from .options import SearchOptions, has_trends, method_of, tests_soundness
 from .problems import Problem, of_numbers, problem_of
 from .record import RuleSet
 
-# So many shuffles place a threshold within a factor of about that many in the p-value.
-_FIRST_SHUFFLES = 20
+# A p-value near 0.05 from so many shuffles is within this factor of that from a hundred: two
+# standard errors of the Gumbel fit's tail.
+_FIRST_SHUFFLES, _ROUGHNESS = 20, 4
 # Without `alpha`, nothing is called sound, but the lines are still chosen in two tiers.
 _NOMINAL_ALPHA = 0.05
 
@@ -198,7 +199,7 @@ class Induction:
         chance = self._chance(tiers.anchors)
         assert chance is not None
         p_values = tiers.judge(chosen, chance)
-        low, high = chance.alpha / _FIRST_SHUFFLES, min(chance.alpha * _FIRST_SHUFFLES, 1)
+        low, high = chance.alpha / _ROUGHNESS, min(chance.alpha * _ROUGHNESS, 1)
         if self.is_rough and any(low < p_value < high for p_value in p_values.values()):
             self._test(is_first=False)
             return self._judge(tiers, chosen)
