@@ -24,6 +24,7 @@ from orangecontrib.evdrules import (
     ImpurityTreeRegressionLearner,
     from_json,
 )
+from orangecontrib.evdrules.core.decisions.effects import Band
 from orangecontrib.evdrules.core.model.conditions import Condition, Rule
 from orangecontrib.evdrules.core.rules.finishing import finished
 from orangecontrib.evdrules.core.rules.record import RuleSet
@@ -33,6 +34,7 @@ from orangecontrib.evdrules.estimators import (
     TreeClassifier,
     TreeRegressor,
 )
+from orangecontrib.evdrules.exports.bands import Wording
 from orangecontrib.evdrules.learners.encoding import encode
 from tests.tables import make_table
 
@@ -183,6 +185,30 @@ def test_the_page_goes_by_feature_and_says_what_could_mislead():
     assert "IF tenure ≤ 17 THEN y = yes" in model.to_text(by="rule")
     assert "6 to 17" in model.to_html() and "6 to 17" in model.to_markdown(by="feature")
     assert "\\x" not in model.to_text(ascii=True)
+
+
+def test_every_effect_that_its_share_belies_is_noted():
+    wording = Wording("Odds", "share", True)
+
+    def note(start, end, observed):
+        return wording.conflict(Band((0,), (start + end) / 2, start, end, False), observed, 0.37)
+
+    assert note(1, 1, 0.371) == "raises, though the share is average"
+    assert note(0.1, -1.3, 0.61) == "lowers on the whole, though the share is high"
+    assert note(0.05, 0.05, 0.371) == note(-0.1, 1.3, 0.61) == note(1, 1, np.nan) == ""
+
+
+def test_bands_of_a_time_are_before_and_after():
+    X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=60)})
+    model = RuleClassifier(given=["IF day > 2020-01-31"], search=False).fit(X, X.index > 30)
+    assert list(model.effects()["band"]) == ["up to 2020-01-31", "after 2020-01-31"]
+
+
+def test_a_report_says_by_how_much_the_model_misses():
+    model, frame = fitted("two")
+    groups = model.reliability(frame, model.rarest_class)
+    miss = np.average(abs(groups["expected"] - groups["actual"]), weights=groups["rows"])
+    assert f"by {100 * miss:.1f} percentage points" in model.report(frame)
 
 
 def test_a_trend_is_in_bands_on_a_card_and_in_segments():

@@ -10,7 +10,7 @@ from AnyQt.QtWidgets import QFileDialog
 from Orange.classification import LogisticRegressionLearner
 from Orange.data import Table
 from Orange.widgets.tests.utils import simulate
-from scipy.special import expit
+from scipy.special import expit, logit, softmax
 
 from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, ImpurityTreeLearner
 from orangecontrib.evdrules.exports.wording import percent_text
@@ -97,15 +97,29 @@ class TestOWEffects(BackgroundTest):
             assert np.isclose(self.widget._steps[-1].after, stated.max())
             assert len(self.widget.board.plots) == 3
 
+    def test_among_many_classes_a_step_states_what_it_does_to_the_odds(self):
+        given = ["IF petal length ≤ 2 THEN iris = Iris-setosa", "IF petal width > 1.7"]
+        model = CN2EVDLearner(given=given, search=False)(iris := Table("iris"))
+        self.send(model=model, data=iris)
+        steps = self.widget._steps
+        start = softmax([model.baseline(each) for each in iris.domain.class_var.values])[2]
+        changes = np.diff(logit([start, *(step.after for step in steps)]))
+        np.testing.assert_allclose([step.effect for step in steps], changes)
+        lengths = [np.ptp(line[2].span) for line in self.widget.waterfall._lines[1:]]
+        assert len(steps) == 2 and np.isclose(lengths[0] / lengths[1], changes[0] / changes[1])
+
     def test_a_saved_model_needs_no_data_and_saves_its_report(self):
         self.send(model=pickle.loads(pickle.dumps(self.model)))
         assert self.widget.Information.needs_data.is_shown() and len(self.widget.board.plots) == 3
+        simulate.combobox_activate_item(self.widget.class_combo, "0")
+        self.settle()
         with tempfile.TemporaryDirectory() as folder:
             page = Path(folder, "report.html")
             with patch.object(QFileDialog, "getSaveFileName", return_value=(str(page), "")):
                 self.widget.save_button.click()
             self.settle()
             assert "IF gender = male AND age &gt; 55" in page.read_text("utf-8")
+            assert "diameter narrowing = 0 in 54%" in page.read_text("utf-8")
 
     def test_models_that_do_not_add_up_are_refused(self):
         self.send(model=self.model, data=self.data)

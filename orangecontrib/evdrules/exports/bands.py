@@ -92,11 +92,14 @@ def _interval_name(test: Condition, cells: Cells, column: Column) -> str:
         if test.low < first <= last and (has_high or first == last):
             start = f"{number_text(first)} to " * (first < last)
             return start + threshold_text(last, column)
+    under, over, more = (
+        ("before", "after", "later") if column.is_time else ("under", "over", "more")
+    )
     if not has_low:
-        return f"under {high}" if to_high else f"up to {high}"
+        return f"{under if to_high else 'up to'} {high}"
     if not has_high:
-        return f"{low} or more" if from_low else f"over {low}"
-    return f"{'' if from_low else 'over '}{low} to {'under ' * to_high}{high}"
+        return f"{low} or {more}" if from_low else f"{over} {low}"
+    return f"{f'{over} ' * (not from_low)}{low} to {f'{under} ' * to_high}{high}"
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,11 @@ class Wording:
             return cls("Factor", noun, True)
         largest = max((abs(b.effect) for part in effects.parts for b in part.bands), default=0.0)
         return cls("Adds", "mean", False, largest / 25 or math.nan)
+
+    @property
+    def heading(self) -> str:
+        """Over what was observed. Beside a number of rows, "Share" would pass for their share."""
+        return "Observed" if self.noun == "share" else self.noun.capitalize()
 
     def figure(self, effect: float) -> str:
         """Without the sign of multiplication."""
@@ -149,12 +157,13 @@ class Wording:
         return amount_text(value, abs(value) / 50 if self.multiplies else self.precision)
 
     def conflict(self, band: Band, observed: float, overall: float) -> str:
-        """A few words, if a band's effect and its raw figure point opposite ways as printed."""
-        ends = [end for end in (band.start, band.end) if self.figure(end) != self.figure(0.0)]
-        if not ends or self.amount(observed) == self.amount(overall):
+        """A few words, if a band's effect and its raw figure disagree as printed."""
+        if self.figure(band.effect) == self.figure(0.0) or math.isnan(observed):
             return ""
-        if min(ends) > 0 and observed < overall:
-            return f"raises, though the {self.noun} is low"
-        if max(ends) < 0 and observed > overall:
-            return f"lowers, though the {self.noun} is high"
-        return ""
+        verb, level = ("raises", "low") if band.effect > 0 else ("lowers", "high")
+        disagrees = (observed < overall) == (band.effect > 0)
+        if self.amount(observed) == self.amount(overall):  # only a large effect should show
+            level = "average"
+            disagrees = abs(band.effect) > (0.2 if self.multiplies else 5 * self.precision)
+        verb += " on the whole" * bool(min(band.start, band.end) < 0 < max(band.start, band.end))
+        return f"{verb}, though the {self.noun} is {level}" if disagrees else ""

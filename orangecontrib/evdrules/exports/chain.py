@@ -3,6 +3,7 @@
 import math
 
 from ..core.model.conditions import Rule
+from ..core.stats.correction import Correction
 from .amounts import mean_text
 from .wording import count_text, p_value_text, sound_text
 
@@ -19,14 +20,11 @@ def chain_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
     chain = rule.correction
     if chain is None:
         return [*steps, ("Probability", f"{rule.probability:.3f}, with no EVD correction")]
-    null = f"μ = {chain.mu:.2f}, β = {chain.beta:.2f}"
-    scope = "this split alone" if is_leaf else "one class and length"
+    scope = "this split alone: " if is_leaf else "one class and length: "
     corrected = f"{chain.corrected_positives:,.1f} of {count_text(covered)} rows"
     return [
         *steps,
-        ("LRS of its split" if is_leaf else "LRS", f"{chain.lrs:,.2f}"),
-        ("The paper's P", f"{tail_text(chain.p_value)} ({scope}: {null})"),
-        ("Corrected LRS", f"{chain.corrected_lrs:,.2f} (the χ² value with the same tail)"),
+        *_lrs_steps(chain, is_leaf, scope),
         ("Corrected count", corrected + ", drawn towards its parent" * is_leaf),
         ("Probability", f"{chain.probability:.3f}"),
     ]
@@ -40,10 +38,17 @@ def _mean_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
     towards = "its parent" if is_leaf else f"the overall {mean_text(rule.base_rate, rule)}"
     return [
         *steps,
-        ("LRS of its split" if is_leaf else "LRS", f"{chain.lrs:,.2f}"),
-        ("The paper's P", f"{tail_text(chain.p_value)} (μ = {chain.mu:.2f}, β = {chain.beta:.2f})"),
-        ("Corrected LRS", f"{chain.corrected_lrs:,.2f} (the χ² value with the same tail)"),
+        *_lrs_steps(chain, is_leaf),
         ("Corrected mean", f"{stated}, drawn towards {towards}"),
+    ]
+
+
+def _lrs_steps(chain: Correction, is_leaf: bool, scope: str = "") -> list[tuple[str, str]]:
+    null = f"{scope}μ = {chain.mu:.2f}, β = {chain.beta:.2f}"
+    return [
+        ("LRS of its split" if is_leaf else "LRS", f"{chain.lrs:,.2f}"),
+        ("The paper's P", f"{tail_text(chain.p_value)} ({null})"),
+        ("Corrected LRS", f"{chain.corrected_lrs:,.2f} (the χ² value with the same tail)"),
     ]
 
 

@@ -1,4 +1,4 @@
-"""Reasons, segments and reliability as pandas frames. doc/decisions.md describes the columns."""
+"""Reasons, segments, gains and reliability as frames. doc/decisions.md describes the columns."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ import pandas as pd
 from ..core.data.dataset import Features
 from ..core.data.groups import discounted
 from ..core.data.schema import Schema
-from ..core.data.targets import UP, Classes
+from ..core.data.targets import UP, Classes, Numbers
 from ..core.decisions.reasons import Reason, strongest
 from ..core.decisions.segments import Segment, Segmentation
 from ..core.model.tree import chunks
@@ -20,6 +20,17 @@ from .wording import conditions_text
 
 Known = Classes  #: as `judged_classes` gives them
 REST = "the rest"
+
+
+def cases(known: Known) -> np.ndarray:
+    """How many cases each row stands for."""
+    return np.ones(len(known.weights)) if known.repeats is None else known.repeats
+
+
+def row_sizes(known: Known) -> np.ndarray:
+    """The rows' weights. One without a class has none, but still takes up room."""
+    is_blank = (known.weights == 0) & (known.classes == known.n_classes - 1)
+    return np.where(is_blank, cases(known), known.weights)
 
 
 def reasons_frame(
@@ -52,10 +63,9 @@ def segments_frame(
 ) -> pd.DataFrame:
     """A row for each segment, and one for the rest."""
     (segments, places), classes, weights = segmentation, known.classes, known.weights
-    rows = np.ones(len(places)) if known.repeats is None else known.repeats
-    sizes = np.where((weights == 0) & (classes == known.n_classes - 1), rows, weights)  # no class
+    sizes = row_sizes(known)
     parts = {"size": sizes, "risk": sizes * risks, "known": weights}
-    parts |= {"hits": weights * (classes == target), "rows": rows}
+    parts |= {"hits": weights * (classes == target), "rows": cases(known)}
     sums = pd.DataFrame({k: np.bincount(places, v, len(segments) + 1) for k, v in parts.items()})
     actual = sums["hits"] / sums["known"]
     return pd.DataFrame(
@@ -69,6 +79,31 @@ def segments_frame(
             "captured": sums["hits"].cumsum() / sums["hits"].sum(),
         }
     )
+
+
+def gains_frame(risks: np.ndarray, known: Known, target: int) -> pd.DataFrame:
+    """A row for each distinct `risk`, from the highest down. Rows of equal risk go together.
+
+    Down to there, `share` is that of all rows, `captured` that of the class, and `expected` what
+    the model expects of `captured`. Where no row has the class, `captured` is NaN.
+    """
+    sizes, hits = row_sizes(known), known.weights * (known.classes == target)
+    parts = pd.DataFrame({"share": sizes, "expected": sizes * risks, "captured": hits})
+    sums = parts.groupby(risks.round(12)).sum()[::-1]
+    return (sums.cumsum() / sums.sum()).rename_axis("risk").reset_index()
+
+
+def amount_gains(predictions: np.ndarray, known: Numbers) -> pd.DataFrame | None:
+    """The same `share` and `captured`, of a total that has no negative part; otherwise None.
+
+    With exposure, `predictions` are rates, and `share` is that of the exposure.
+    """
+    amounts = known.weights * known.values
+    if amounts.min() < 0 or not amounts.any():
+        return None
+    sizes = known.weights * (1 if known.exposure is None else known.exposure)
+    sums = pd.DataFrame({"share": sizes, "captured": amounts}).groupby(predictions).sum()[::-1]
+    return sums.cumsum() / sums.sum()
 
 
 def reliability_frame(risks: np.ndarray, known: Known, target: int, n_bins: int) -> pd.DataFrame:

@@ -127,7 +127,7 @@ def opening_text(rule_set: RuleSet, effects: Effects, schema: Schema, start: flo
 def titles_of(effects: Effects, schema: Schema) -> list[str]:
     wording = Wording.of(effects, schema)
     rates = ["Events", "Exposure"] * (schema.exposure is not None)
-    return [wording.title, "Rows", *rates, wording.noun.capitalize()]
+    return [wording.title, "Rows", *rates, wording.heading]
 
 
 def lines_of(
@@ -157,6 +157,15 @@ def heading_of(part: Effect, schema: Schema) -> Line:
     return Line(name_text(schema.features[part.cells.column]), note=evidence)
 
 
+def conflict_notes(sheets: Sequence[Sheet], wording: Wording) -> list[str]:
+    """Why an effect and a raw figure disagree, if they do in any line."""
+    said = (
+        f"An effect allows for the other features and a raw {wording.noun} does not, "
+        "so they can point opposite ways."
+    )
+    return [said] * any("though" in line.note for sheet in sheets for line in sheet.lines)
+
+
 def _size_text(size: float) -> str:
     return "" if math.isnan(size) else count_text(size if abs(size) < 100 else round(size))
 
@@ -171,11 +180,10 @@ def _closing(
     parts, said = [part for effects in scores for part in effects.parts], []
     if any(part.sound is not None for part in parts):
         said.append("What is sound adds more than chance could.")
-    if any("though" in line.note for sheet in sheets for line in sheet.lines):
-        said.append(
-            f"An effect allows for the other features and a raw {wording.noun} does not, "
-            "so they can point opposite ways."
-        )
+    overalls = (wording.amount(overall_of(rule_set, effects)) for effects in scores)
+    if wording.multiplies and list(overalls) != list(map(wording.amount, starts(scores))):
+        said.append(f"Effects multiply, so the start need not be the overall {wording.noun}.")
+    said += conflict_notes(sheets, wording)
     if any(band.start != band.end for part in parts for band in part.bands):
         said.append("Two figures mean that the effect runs from one to the other across the band.")
     if any(part.cells and not part.counts.rows[-1] and not part.levels[-1] for part in parts):

@@ -22,15 +22,16 @@ _FIGURE = ' style="white-space: nowrap"'
 def rules_html(rules: Sequence[Rule], schema: Schema, summary: str, ending: str = "") -> str:
     """The summary, a table of the rules, and what is said after them."""
     columns = rule_columns(rules[:MAX_LINES], schema)
-    lines = zip(*columns.values(), strict=True)
-    rows = [_row("td", [_text(cell) for cell in line]) for line in lines]
-    return _page(summary, list(columns), rows, len(rules), ending)
+    lines = list(zip(*columns.values(), strict=True))
+    return table_html(summary, list(columns), lines, ending, len(rules))
 
 
-def table_html(summary: str, titles: list[str], lines: Sequence[Sequence[str]], ending: str) -> str:
-    """The summary, a table of plain texts, and what is said after it."""
+def table_html(
+    summary: str, titles: list[str], lines: Sequence[Sequence[str]], ending: str, count: int = 0
+) -> str:
+    """The summary, a table of plain texts out of `count`, and what is said after it."""
     rows = [_row("td", list(map(_text, line))) for line in lines]
-    return _page(summary, titles, rows, 0, ending)
+    return _page(summary, titles, rows, count, ending)
 
 
 def page_html(page: Page) -> str:

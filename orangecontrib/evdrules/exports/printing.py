@@ -19,9 +19,10 @@ td, th { border-bottom: 1px solid #ddd; padding: 2px 7px; text-align: right; ver
 tr, section, svg { break-inside: avoid }
 svg { max-width: 100%; height: auto }
 i { color: #666; font-weight: normal }
-.beside { display: flex; gap: 1.2em; align-items: center }
+.beside { display: flex; flex-wrap: wrap; gap: 0 1.2em; align-items: center }
 .beside > svg { flex: 0 0 38%; min-width: 0 }
-.beside > table { font-size: .85em }
+.beside > table { flex: 1 1 0; font-size: .85em }
+.beside td > i:not(:empty) { display: block; min-width: 13em }
 .beside td, .beside th { padding: 2px 5px }
 @media print { body { margin: 0; max-width: none; font-size: 11px } }
 """

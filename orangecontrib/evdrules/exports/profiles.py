@@ -25,7 +25,6 @@ class Profile(NamedTuple):
 
     name: str
     evidence: str
-    importance: float
     tests: Conjunction  #: a conjunction's conditions
     cells: Cells | None  #: or else a feature's
     bands: Sequence[Band]
@@ -70,7 +69,7 @@ class Profile(NamedTuple):
         figures = zip(self.bands, self.counts.rows, self.counts.observed(target), strict=True)
         cells = ([wording.band(b), count_text(n), wording.amount(seen)] for b, n, seen in figures)
         lines = [Line(self.name), *map(Line, self.names, cells)]
-        return Sheet("", [wording.title, "Rows", wording.noun.capitalize()], lines)
+        return Sheet("", [wording.title, "Rows", wording.heading], lines)
 
     def curve(self, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The x and y of the effect along the intervals."""
@@ -88,9 +87,8 @@ class Step(NamedTuple):
     """One bar of a waterfall."""
 
     name: str
-    effect: float
-    before: float  #: the probability, amount or rate that the earlier steps give
-    after: float
+    effect: float  #: among many classes, on the log-odds of one against all the others
+    after: float  #: the probability, amount or rate that the steps so far give
     is_met: bool  #: False for a conjunction that the row does not meet
 
     @property
@@ -102,25 +100,21 @@ def effect_profile(part: Effect, schema: Schema, census: Census | None) -> Profi
     """`census` holds other rows than the training's."""
     shown, names = shown_bands(part, schema, census), band_names(part, schema)
     return Profile(
-        part_name(part, schema), heading_of(part, schema).note, part.importance,
+        part_name(part, schema), heading_of(part, schema).note,
         part.conditions, part.cells, [part.bands[at] for at in shown],
         [names[at] for at in shown], part.band_counts(census).merged([at] for at in shown),
     )  # fmt: skip
 
 
-def mean_profile(
-    cells: Cells, importance: float, values: np.ndarray, amounts: np.ndarray, schema: Schema
-) -> Profile:
+def mean_profile(cells: Cells, values: np.ndarray, amounts: np.ndarray, schema: Schema) -> Profile:
     """Of a tree's feature: the mean of the contributions, `amounts`, in each of its cells."""
     places = cells.place(values)
-    sizes, names = (
-        np.bincount(places, minlength=len(cells)),
-        cell_names(cells, _each(cells), schema),
-    )
+    sizes = np.bincount(places, minlength=len(cells))
+    names = cell_names(cells, [[at] for at in range(len(cells))], schema)
     means, shown = np.bincount(places, amounts, len(cells)) / sizes.clip(1), np.flatnonzero(sizes)
     bands = [Band((at,), means[at], means[at], means[at], False) for at in shown.tolist()]
     counts, name = cells.counts.merged([at] for at in shown), schema.features[cells.column].name
-    return Profile(name, "", importance, (), cells, bands, [names[at] for at in shown], counts)
+    return Profile(name, "", (), cells, bands, [names[at] for at in shown], counts)
 
 
 def effect_ticks(wording: Wording, low: float, high: float) -> list[tuple[float, str]]:
@@ -148,7 +142,3 @@ def round_values(low: float, high: float, most: int = 6) -> np.ndarray:
 def round_text(wording: Wording, value: float) -> str:
     """One of the `round_values`, as a share or an amount."""
     return f"{100 * value:g}%" if wording.noun == "share" else f"{value:,.10g}".replace("-", "−")
-
-
-def _each(cells: Cells) -> list[list[int]]:
-    return [[at] for at in range(len(cells))]

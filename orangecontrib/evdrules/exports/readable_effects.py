@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
 
 from ..core.data.dataset import Features
 from ..core.data.targets import Classes
@@ -13,10 +14,10 @@ from ..core.decisions.effects import Effects
 from ..core.model.census import Census
 from ..core.notices import warn
 from .bands import Wording
+from .decisions import Known, amount_gains, cases, gains_frame
 from .effects import NO_CENSUS, effects_frame
-from .gains import amount_gains, gains_frame
 from .profiles import Step
-from .readable import Known, Storable, indexed_like
+from .readable import Storable, indexed_like
 from .report import Section, report_page
 from .wording import class_text, counted_text, plural
 
@@ -65,7 +66,7 @@ class Explainable(Storable):
             warn(f"{NO_CENSUS} Refit it to get the stability index.")
         else:
             indices = self._stability(self._counted(features, known))
-        rows = np.ones(features.n_rows) if known.repeats is None else known.repeats
+        rows = cases(known)
         shifts = self._shifts(features, target, rows / rows.sum(), indices)
         lines = [(self._schema.features[at].name, indices[at], shifts[at]) for at in indices]
         frame = pd.DataFrame(lines, columns=["feature", "psi", "prediction_shift"])
@@ -141,7 +142,10 @@ class Explainable(Storable):
         )
         scores = np.column_stack([list(map(self._baseline, targets)), table[order]]).cumsum(axis=1)
         levels = self._stated(scores)[own].tolist()
-        steps = zip(order, table[order].iloc[own], levels, levels[1:], strict=False)
+        effects = table[order].iloc[own].to_numpy()
+        if len(targets) > 1:  # what raises a rival lowers this class
+            effects = effects - np.diff(logsumexp(np.delete(scores, own, axis=0), axis=0))
+        steps = zip(order, effects.tolist(), levels[1:], strict=True)
         unmet = self._unmet(features, target)
         return levels[0], [Step(*each, each[0] not in unmet) for each in steps]
 

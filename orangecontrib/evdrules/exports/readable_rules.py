@@ -218,7 +218,8 @@ class ReadableRules(Explainable):
     def _report_parts(self) -> tuple[Sequence[str], str, Sequence[str]]:
         if not self._adds_up or self._fitted.scale:
             return super()._report_parts()
-        return self._page().opening, "", self._page().closing
+        page = self._page()
+        return page.opening, "", page.closing
 
     def _stability(self, new: Census) -> dict[int, float]:
         scores = self._scores(self._target_code(None)) if self._adds_up else ()

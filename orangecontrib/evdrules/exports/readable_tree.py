@@ -65,17 +65,11 @@ class ReadableTree(Explainable):
         columns = sorted(self._used_columns(), key=lambda column: -sizes[column])
         ranking = pd.Series(sizes[columns], [self._schema.features[at].name for at in columns])
         if features is not None and self._fitted.census is not None:
-            census, read = (
-                self._counted(features, known),
-                self._fitted.predictor.gaps.read(features),
-            )
-            amounts = dict(
-                zip(self._used_columns(), self._contributions(features, target)[1].T, strict=True)
-            )
+            census, own = self._counted(features, known), self._contributions(features, target)[1]
+            read = self._fitted.predictor.gaps.read(features)
+            amounts = dict(zip(self._used_columns(), own.T, strict=True))
             profiles = [
-                mean_profile(
-                    census.cells[at], sizes[at], read.column(at), amounts[at], self._schema
-                )
+                mean_profile(census.cells[at], read.column(at), amounts[at], self._schema)
                 for at in columns
             ]
             plain = plain._replace(overall=census.overall(target)) if columns else plain
@@ -83,8 +77,9 @@ class ReadableTree(Explainable):
         wording = replace(plain.wording, precision=ranking.max() / 10)
         sheets = [each.sheet(wording, target) for each in profiles]
         opening = plain.opening + said * bool(columns)
-        plain = plain._replace(wording=wording)
-        return plain._replace(opening=opening, ranking=ranking, profiles=profiles, sheets=sheets)
+        return Section(
+            target, plain.subject, opening, wording, plain.overall, ranking, profiles, sheets
+        )
 
     def _shifts(
         self, features: Features, target: int, shares: np.ndarray, indices: Mapping[int, float]

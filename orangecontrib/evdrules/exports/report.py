@@ -13,13 +13,14 @@ from ..core.data.schema import Schema
 from ..core.decisions.effects import Effects
 from ..core.model.census import Census
 from ..core.rules.record import RuleSet
-from .bands import Wording
+from .amounts import amount_text
+from .bands import Wording, part_name
 from .effects import lines_of, opening_text, overall_of, titles_of
 from .html import sheet_table
 from .printing import GREY, ORANGE, TEAL, printable, svg
 from .profiles import Profile, effect_profile, effect_ticks, round_text, round_values
 from .sheets import Sheet
-from .wording import percent_text
+from .wording import percent_text, plural
 
 _RANKED = 30
 
@@ -35,9 +36,7 @@ class Section(NamedTuple):
     ranking: pd.Series  #: importances by name, from the largest
     profiles: Sequence[Profile]
     sheets: Sequence[Sheet]  #: for each profile
-    judged: tuple[pd.DataFrame | None, pd.DataFrame] | None = (
-        None  #: the gains, and the reliability
-    )
+    judged: tuple[pd.DataFrame | None, pd.DataFrame] | None = None  #: gains, and reliability
 
 
 def effects_section(
@@ -56,7 +55,7 @@ def effects_section(
         opening=opening_text(rule_set, effects, schema, start),
         wording=Wording.of(effects, schema),
         overall=overall,
-        ranking=pd.Series({each.name: each.importance for each in profiles}, dtype=float),
+        ranking=pd.Series({part_name(p, schema): p.importance for p in parts}, dtype=float),
         profiles=profiles,
         sheets=[Sheet("", titles, [*lines_of(p, effects, schema, overall, census)]) for p in parts],
     )
@@ -106,7 +105,7 @@ def _section(section: Section, schema: Schema, prefix: str) -> list[str]:
         ]
     if section.judged:
         plot = svg(partial(_draw_judged, section), 8, 3.2)
-        said = _judged_text(section)
+        said = _judged_text(section, schema)
         body.append(f"<section>{heading('How well it does')}{_paragraphs(said)}{plot}</section>")
     return body
 
@@ -115,18 +114,22 @@ def _paragraphs(*texts: str) -> str:
     return "".join(f"<p>{escape(text)}</p>" for text in texts if text)
 
 
-def _judged_text(section: Section) -> str:
+def _judged_text(section: Section, schema: Schema) -> str:
     assert section.judged is not None
     (gains, groups), said = section.judged, ""
     if gains is not None:
         reached = np.interp(0.2, [0, *gains["share"]], [0, *gains["captured"]])
+        whole = "the total of" if schema.is_numeric else "the rows with"
         said = (
-            f"The fifth with the highest predictions holds {percent_text(reached)} of all "
-            f"{section.subject}. "
+            f"The fifth of the {'exposure' if schema.exposure else 'rows'} with the highest "
+            f"predictions holds {percent_text(reached)} of {whole} {section.subject}. "
         )
+    miss = np.average((groups["expected"] - groups["actual"]).abs(), weights=groups["rows"])
+    size = amount_text(miss, miss) if schema.is_numeric else f"{100 * miss:.1f} percentage points"
     return (
-        f"{said}The prediction lies within the 95% interval of what was observed in "
-        f"{(~groups['outside']).sum()} of {len(groups)} groups of rows."
+        f"{said}In {plural(len(groups), 'group')} of rows, the mean prediction"
+        f"{' for a row' * bool(schema.exposure)} misses what was observed by {size} on average. "
+        f"In {(~groups['outside']).sum()} of them, that is within what chance allows."
     )
 
 
@@ -173,7 +176,7 @@ def _draw_profile(section: Section, profile: Profile, schema: Schema, figure: An
             places, [textwrap.fill(t, room, max_lines=2, placeholder="…") for t in texts]
         )
     above.set_ylabel(wording.title)
-    below.set_ylabel(wording.noun.capitalize())
+    below.set_ylabel(wording.heading)
     figure.align_ylabels()
 
 

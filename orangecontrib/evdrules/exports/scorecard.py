@@ -15,7 +15,7 @@ from ..core.decisions.segments import Segment
 from ..core.rules.record import RuleSet
 from .bands import band_names, part_name, reading_order
 from .costs import cost_lines
-from .decisions import segment_text
+from .decisions import Known, row_sizes, segment_text
 from .effects import CHANCE_STEP, heading_of
 from .sheets import Line, Page, Sheet, page_text
 from .wording import class_text, percent_text, plural
@@ -130,11 +130,10 @@ def card_text(card: RuleSet, effects: Effects, schema: Schema) -> str:
     return "\n".join(lines)
 
 
-def cutoffs_frame(card: RuleSet, totals: np.ndarray, known: Any) -> pd.DataFrame:
+def cutoffs_frame(card: RuleSet, totals: np.ndarray, known: Known) -> pd.DataFrame:
     """A row for each total that occurs, from the safest. It and all safer ones are approved."""
     scale = scale_of(card)
-    rows = np.ones(len(totals)) if known.repeats is None else known.repeats
-    parts = {"rows": known.weights if known.weights.all() else rows, "known": known.weights}
+    parts = {"rows": row_sizes(known), "known": known.weights}
     parts["bad"] = known.weights * (known.classes == scale.target)
     sums = pd.DataFrame(parts).groupby(totals).sum().sort_index(ascending=not scale.is_lenders)
     approved, declined = sums.cumsum(), sums[::-1].cumsum()[::-1] - sums

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.data.schema import Column
 from ..core.decisions.effects import Effect
-from ..core.model.conditions import Condition
+from ..core.model.conditions import Condition, gap_of
 
 
 class Stretch(NamedTuple):
@@ -20,10 +20,6 @@ class Stretch(NamedTuple):
     level: float  #: the effect; along a trend, at `origin`
     slope: float = 0.0
     origin: float = 0.0  #: the interval's first value, whose effect is printed
-
-
-def gap_of(column: int) -> Condition:
-    return Condition(column, categories=frozenset(), missing=True)
 
 
 def stretches(part: Effect, feature: Column, unknown: Collection[float] = ()) -> list[Stretch]:

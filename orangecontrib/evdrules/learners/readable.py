@@ -17,7 +17,7 @@ from ..core.formats import document
 from ..core.model.checking import surprises
 from ..core.notices import warn
 from ..core.tasks import Progress, no_progress
-from ..exports.gains import gains_frame
+from ..exports.decisions import gains_frame
 from ..exports.readable import Known, Readable, Storable
 from .aligning import named_column
 from .base import BaseModel

@@ -18,17 +18,17 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 from ..core.data.dataset import Features
 from ..core.notices import collect_notices
 from ..core.tasks import Progress
+from ..exports.effects import conflict_notes
 from ..exports.profiles import Profile
 from ..exports.readable_effects import Explainable
 from ..exports.report import Section
 from ..learners.explaining import RowFinder, contributions_table
 from .background import BackgroundWidget, table_input
 from .controls.form import choice_tabs, plain_label
-from .plots.board import Board
-from .plots.profiles import draw_profile
+from .plots.profiles import ProfileBoard, draw_profile
 from .views.ranking_view import RankingView
 from .views.text_table import TextModel, TextTable
-from .views.waterfall_view import WaterfallView
+from .views.waterfall_view import WaterfallView, step_title
 
 CONNECT = "Connect a Model from CN2 EVD, Rule Editor or Impurity Tree."
 
@@ -89,7 +89,7 @@ class OWEffects(BackgroundWidget):
             self.buttonsArea, self, "Save report…", callback=self.save_report, autoDefault=False
         )
         feature, rows = gui.vBox(None), QSplitter(Qt.Vertical, childrenCollapsible=False)
-        self.caption, self.board = plain_label(feature), Board()
+        self.caption, self.board = plain_label(feature), ProfileBoard()
         feature.layout().addWidget(self.board, 1)
         above, below = gui.vBox(rows), gui.vBox(rows)
         self.search = QLineEdit(placeholderText="Search the rows", clearButtonEnabled=True)
@@ -139,7 +139,9 @@ class OWEffects(BackgroundWidget):
         self.Error.not_saved.clear()
         name, _ = QFileDialog.getSaveFileName(self, "Save report", "report.html", "HTML (*.html)")
         if name and (study := self.study):
-            self.compute(lambda _: study.model.report(study.data), partial(self._write, name))
+            shown = self.class_combo.currentText() if self.class_combo.count() == 2 else None
+            report = partial(study.model.report, study.data, shown)
+            self.compute(lambda _: report(), partial(self._write, name))
 
     def send_report(self) -> None:
         if self.study is None:
@@ -153,7 +155,7 @@ class OWEffects(BackgroundWidget):
             steps = (
                 [s.label, wording.effect(s.effect), wording.amount(s.after)] for s in self._steps
             )
-            self.report_rows(["Feature", wording.title, "Gives"], steps, count)
+            self.report_rows(["Feature", step_title(wording), "Gives"], steps, count)
 
     def _write(self, name: str, page: str) -> None:
         try:
@@ -198,7 +200,9 @@ class OWEffects(BackgroundWidget):
     def _show_feature(self) -> None:
         assert self.study is not None
         study, section, profile, rows = self.study, self.study.section, self._profile(), None
-        self.caption.setText(section.opening)
+        pairs = zip(section.profiles, section.sheets, strict=True)
+        notes = conflict_notes([sheet for each, sheet in pairs if each is profile], section.wording)
+        self.caption.setText("\n".join([section.opening, *notes]))
         if profile is None or not profile.bands:
             self.board.say(
                 "Connect data to draw this."
@@ -298,14 +302,14 @@ def _study(model: Any, data: Table | None, target_class: str, _progress: Progres
         table = contributions_table(model, data, chosen)
     section = model._section(target, features, model._known(data, None))
     predictions = model._fitted.predict(features)[:, target]
-    return Study(
-        model, section, data, model._fitted.predictor.gaps.read(features), predictions, table
-    )
+    features = model._fitted.predictor.gaps.read(features)
+    return Study(model, section, data, features, predictions, table)
 
 
 def _shown_variables(study: Study) -> list[Any]:
-    """What identifies a row, its outcome, and the features in use."""
+    """What identifies a row, its outcome, and the features in use from the most important."""
     assert study.data is not None
     domain, used = study.data.domain, study.model._used_features()
+    used = sorted(used, key=lambda variable: -study.section.ranking.get(variable.name, 0))
     own = [*domain.metas, *domain.class_vars, *(domain[v.name] for v in used if v.name in domain)]
     return list(dict.fromkeys(own))

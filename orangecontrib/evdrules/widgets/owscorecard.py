@@ -191,7 +191,8 @@ class OWScorecard(BackgroundWidget):
         self.class_combo.addItems(card.domain.class_var.values)
         self.class_combo.setCurrentIndex(card.domain.class_var.values.index(card.points_class))
         row = ", or select a row below." if scoring.data else ". Connect Data to score its rows."
-        self.caption.setText(f"{card.summary()} Choose for each item{row}")
+        start = f"Start from {card.start_points}, and choose" if card.start_points else "Choose"
+        self.caption.setText(f"{card.summary()} {start} for each item{row}")
         self.view.fill(card)
         self.rows.fill(_row_texts(scoring))
         self.rows.setVisible(bool(scoring.data))

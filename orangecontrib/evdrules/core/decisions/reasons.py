@@ -8,15 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.dataset import Features
-from ..model.conditions import Condition, Rule, masks
+from ..model.conditions import Condition, Rule, gap_of, masks
 from ..model.paths import path_bounds, path_contributions, used_columns
 from ..model.tree import TreePredictor
 from .effects import Effect, Effects
-from .segments import Segment, opposite
+from .segments import NOISE, Segment, opposite
 
 #: Each statement, with a mask of the rows that it is true of.
 Statements = Iterator[tuple[Segment, np.ndarray]]
-_NOISE = 1e-9
 
 
 class Reason(NamedTuple):
@@ -37,7 +36,7 @@ def strongest(
         return
     strengths = sign * np.column_stack([each.amounts for each in reasons])
     order = np.argsort(-strengths, axis=1, kind="stable")[:, :top]
-    least = _NOISE * min(np.abs(strengths).max(initial=0), 1)  # a target's units may be tiny
+    least = NOISE * min(np.abs(strengths).max(initial=0), 1)  # a target's units may be tiny
     order[np.take_along_axis(strengths, order, axis=1) <= least] = -1
     for index, reason in enumerate(reasons):
         rows, ranks = np.nonzero(order == index)
@@ -55,7 +54,7 @@ def effect_reasons(effects: Effects, features: Features) -> list[Reason]:
 def class_reasons(effects: Sequence[Effects], features: Features, target: int) -> list[Reason]:
     """Of many classes. Where nothing speaks for one, what counts against its rival does."""
     reasons = effect_reasons(effects[target], features)
-    silent = np.all([np.ones(features.n_rows), *(r.amounts <= _NOISE for r in reasons)], axis=0)
+    silent = np.all([np.ones(features.n_rows), *(r.amounts <= NOISE for r in reasons)], axis=0)
     scores = effects[target].predictor.scores(features)
     scores[target] = -math.inf
     rivals = np.where(silent, scores.argmax(axis=0), target)
@@ -112,7 +111,7 @@ def _of_effect(part: Effect, features: Features, rows: np.ndarray) -> Statements
     partly = (extent > 0) & (extent < 1)
     for pattern in np.unique(gaps[partly], axis=0):
         pairs = zip(part.conditions, pattern, strict=True)
-        said = tuple(_gap(each.column) if is_gap else each for each, is_gap in pairs)
+        said = tuple(gap_of(each.column) if is_gap else each for each, is_gap in pairs)
         yield Segment(said), partly & (gaps == pattern).all(axis=1)
 
 
@@ -120,7 +119,7 @@ def _of_feature(features: Features, column: int, bounds: np.ndarray) -> Statemen
     """A gap, the row's own category, or its interval."""
     values = features.column(column)
     known = ~np.isnan(values)
-    yield Segment((_gap(column),)), ~known
+    yield Segment((gap_of(column),)), ~known
     if features.is_categorical(column):
         for code in np.unique(values[known]):
             yield Segment((Condition(column, categories=frozenset({int(code)})),)), values == code
@@ -128,7 +127,3 @@ def _of_feature(features: Features, column: int, bounds: np.ndarray) -> Statemen
     for low, high in set(zip(*bounds[known].T.tolist(), strict=True)):
         own = known & (bounds[:, 0] == low) & (bounds[:, 1] == high)
         yield Segment((Condition(column, low, high),)), own
-
-
-def _gap(column: int) -> Condition:
-    return Condition(column, categories=frozenset(), missing=True)

@@ -11,7 +11,7 @@ from ..data.dataset import Features
 from ..model.conditions import Condition, Rule, coverage
 from .effects import Effects
 
-_NOISE = 1e-9
+NOISE = 1e-9  #: a smaller difference is rounding
 
 
 class Segment(NamedTuple):
@@ -49,9 +49,9 @@ def rule_segments(
     places, segments = np.full(features.n_rows, -1), list[Segment]()
     while sizes.any():
         means, left = np.where(sizes > 0, sums / np.maximum(sizes, 1), -1), places < 0
-        best = int(np.argmax(means > means.max() - _NOISE))
-        if means[best] <= risks[left].mean() + _NOISE and (
-            sizes[best] < left.sum() or means[best] <= risks.mean() + _NOISE
+        best = int(np.argmax(means > means.max() - NOISE))
+        if means[best] <= risks[left].mean() + NOISE and (
+            sizes[best] < left.sum() or means[best] <= risks.mean() + NOISE
         ):
             break
         taken = np.flatnonzero(covered[best] & left)
@@ -70,7 +70,7 @@ def leaf_segments(leaves: Sequence[Rule], target: int, reached: np.ndarray) -> S
     totals = np.sum([leaf.counts for leaf in leaves], axis=0)
     risks = np.array([leaf.probabilities[target] for leaf in leaves])
     predicting = risks[[leaf.target == target for leaf in leaves]]
-    floor = min(totals[target] / totals.sum() + _NOISE, predicting.min(initial=1))
+    floor = min(totals[target] / totals.sum() + NOISE, predicting.min(initial=1))
     wanted = (risks >= floor) & (np.isin(np.arange(len(leaves)), reached))
     order = [at for at in np.argsort(-risks, kind="stable") if wanted[at] and leaves[at].conditions]
     places = np.full(len(leaves) + 1, len(order))

@@ -11,7 +11,7 @@ from scipy.stats import binom
 from ..data.dataset import Features
 from ..data.targets import Numbers
 from ..data.thresholds import short_threshold
-from .conditions import Condition, masks
+from .conditions import Condition, gap_of, masks
 
 Conjunction = tuple[Condition, ...]
 #: A trend is cut near these quantiles. That is fine enough for a plot and for a card.
@@ -84,7 +84,7 @@ class Cells:
     def condition(self, cells: Sequence[int]) -> Condition:
         """What the rows of these cells meet: neighbouring intervals, categories, or the gaps."""
         if cells[0] == len(self) - 1:
-            return Condition(self.column, categories=frozenset(), missing=True)
+            return gap_of(self.column)
         if self.groups is not None:
             codes = np.flatnonzero(np.isin(self.groups, cells))
             return Condition(self.column, categories=frozenset(codes.tolist()))

@@ -212,6 +212,11 @@ def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
     return tuple(merged.values())
 
 
+def gap_of(column: int) -> Condition:
+    """What only a missing value meets."""
+    return Condition(column, categories=frozenset(), missing=True)
+
+
 def masks(conjunctions: Iterable[Sequence[Condition]], features: Features) -> Iterator[np.ndarray]:
     """For one conjunction after another: which rows it covers."""
     column = lru_cache(maxsize=16)(features.column)

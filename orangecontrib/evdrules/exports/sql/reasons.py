@@ -7,10 +7,9 @@ import numpy as np
 from sqlglot import exp
 
 from ...core.decisions.effects import Effect, Effects
-from ...core.model.conditions import Condition
+from ...core.model.conditions import Condition, gap_of
 from ...core.model.paths import path_bounds, path_contributions, used_columns
 from ...core.model.tree import TreePredictor
-from ..stretches import gap_of
 from ..wording import conditions_text
 from .conditions import Tests
 from .figures import Figures

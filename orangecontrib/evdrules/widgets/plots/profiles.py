@@ -1,10 +1,12 @@
 """A feature's effect, above what was observed in its bands and how many rows they hold."""
 
+import textwrap
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from AnyQt.QtCore import QRectF
+from AnyQt.QtCore import QRectF, Qt
 
 from ...core.data.schema import Schema
 from ...exports.bands import Wording
@@ -13,7 +15,16 @@ from ...exports.wording import count_text
 from .board import GREY, ORANGE, TEAL, Board, faded
 from .reliability import Band
 
-_AXIS_WIDTH, _PLOT_WIDTH, _LOWER_HEIGHT = 78, 540, 125
+_AXIS_WIDTH, _MARGINS, _LOWER_HEIGHT = 78, 30, 125
+
+
+class ProfileBoard(Board):
+    """It draws anew when its width changes, since the labels take what room there is."""
+
+    def resizeEvent(self, event: Any) -> None:
+        super().resizeEvent(event)
+        if event and self._drawing and event.size().width() != event.oldSize().width():
+            self.draw(self._drawing)
 
 
 def draw_profile(
@@ -49,7 +60,7 @@ def draw_profile(
             shade = {"brush": faded(TEAL, 0.18), "pen": pg.mkPen(None), "movable": False}
             plot.addItem(pg.LinearRegionItem(spans[at], **shade), ignoreBounds=True)
         for span, height, text in zip(spans, heights, texts, strict=True):
-            if board.fontMetrics().horizontalAdvance(text) < 1.35 * np.ptp(span) * scale:
+            if board.fontMetrics().horizontalAdvance(text) < 1.05 * np.ptp(span) * scale:
                 label = pg.TextItem(text, board.ink, anchor=(0.5, int(height >= 0)))
                 label.setPos(span.mean(), height)
                 plot.addItem(label, ignoreBounds=True)
@@ -59,7 +70,7 @@ def draw_profile(
         plot.getAxis("bottom").setStyle(showValues=False)
         return plot
 
-    scale = _PLOT_WIDTH / spans.max()
+    scale = (board.width() - _AXIS_WIDTH - _MARGINS) / spans.max()
     ends = np.array([(band.start, band.end) for band in profile.bands])
     outer = ends[np.arange(len(ends)), np.abs(ends).argmax(axis=1)]
     plot = panel(wording.title, outer, TEAL, [wording.band(band) for band in profile.bands])
@@ -69,7 +80,7 @@ def draw_profile(
     plot.getAxis("left").setTicks([effect_ticks(wording, low, high)])
 
     if not np.isnan(observed).all():
-        plot = panel(wording.noun.capitalize(), observed, ORANGE, [*map(wording.amount, observed)])
+        plot = panel(wording.heading, observed, ORANGE, [*map(wording.amount, observed)])
         plot.addItem(pg.InfiniteLine(overall, 0, board.dotted()))
         values = round_values(*_range(plot, observed, 0.3), 4)
         plot.getAxis("left").setTicks([[(value, round_text(wording, value)) for value in values]])
@@ -77,11 +88,22 @@ def draw_profile(
         plot = panel("Rows", rows, GREY, [*map(count_text, rows)])
         _range(plot, rows, 0.35)
         plot.getAxis("left").setTicks([[]])
-    room = round(_PLOT_WIDTH / len(spans))
-    plot.getAxis("bottom").setStyle(showValues=True)
-    plot.getAxis("bottom").setTicks([[(place, board.elided(text, room)) for place, text in ticks]])
+    labels = [(place, _wrapped(board, text, round(0.95 * scale))) for place, text in ticks]
+    more = board.fontMetrics().lineSpacing() * max(text.count("\n") for _, text in labels)
+    axis = plot.getAxis("bottom")
+    axis.setStyle(showValues=True)
+    axis.setTicks([labels])
+    axis.setHeight(board.fontMetrics().lineSpacing() + 8 + more)
     for lower in board.plots[1:]:
-        lower.setMaximumHeight(_LOWER_HEIGHT)
+        lower.setMaximumHeight(_LOWER_HEIGHT + more * (lower is plot))
+
+
+def _wrapped(board: Board, text: str, room: int) -> str:
+    """In at most three lines of `room` pixels."""
+    width = max(room // board.fontMetrics().averageCharWidth(), 2)
+    lines = textwrap.wrap(text, width, break_long_words=False)
+    lines[2:] = [" ".join(lines[2:])] * (len(lines) > 2)
+    return "\n".join(board.fontMetrics().elidedText(line, Qt.ElideRight, room) for line in lines)
 
 
 def _range(plot: pg.PlotItem, values: np.ndarray, margin: float) -> tuple[float, float]:

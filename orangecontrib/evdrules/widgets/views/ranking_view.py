@@ -14,10 +14,10 @@ from .text_table import TextModel, TextTable
 
 class _Bars(QStyledItemDelegate):
     def paint(self, painter: Any, option: Any, index: Any) -> None:
-        super().paint(painter, option, index)
         share, colour = self.parent().bars[index.row()]
         bar = QRectF(option.rect).adjusted(0, 2, (share - 1) * option.rect.width(), -2)
         painter.fillRect(bar, faded(colour, 0.25))
+        super().paint(painter, option, index)
 
 
 class RankingView(TextTable):

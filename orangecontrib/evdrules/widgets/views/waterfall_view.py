@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,12 @@ from ..controls.form import plain_tip
 from ..plots.board import BLUE, GREY, RED
 
 _RIGHT = Qt.AlignRight | Qt.AlignVCenter
-_NAME_WIDTH = 190
+_NAME_WIDTH, _RULE_WIDTH = 190, 340
+
+
+def step_title(wording: Wording) -> str:
+    """A step changes a class's odds, however many classes there are."""
+    return "Odds" if wording.multiplies and wording.noun == "share" else wording.title
 
 
 class _Bar(QWidget):
@@ -54,16 +60,21 @@ class WaterfallView(QScrollArea):
         self.clear()
         grid, places = QGridLayout(self.widget()), {c.name: at for at, c in columns.items()}
         joint = [name for name in places if name not in names]  # they count only in rules
-        for line, name in enumerate([None, *names, *joint]):
+        self._title = QLabel(alignment=_RIGHT)
+        grid.addWidget(self._title, 0, 2)
+        grid.addWidget(QLabel("Gives", alignment=_RIGHT), 0, 4)
+        for line, name in enumerate([None, *names, *joint], 1):
             label = QLabel("Baseline" if name is None else name, textFormat=Qt.PlainText)
             label.setToolTip(plain_tip(label.text()))
             if name in places:
                 label.setText(self.fontMetrics().elidedText(name, Qt.ElideMiddle, _NAME_WIDTH))
                 self.editors[name] = self._editor(places[name], columns[places[name]], row)
                 grid.addWidget(self.editors[name], line, 1)
-            label.setWordWrap(name not in places)
+            elif name is not None:
+                label.setWordWrap(True)
+                label.setMinimumWidth(_RULE_WIDTH)
             grid.addWidget(label, line, 0, 1, 1 if name in places else 2)
-            if line <= len(names):
+            if name not in joint:
                 figures = QLabel(alignment=_RIGHT), _Bar(), QLabel(alignment=_RIGHT)
                 self._lines.append((label, *figures))
                 for place, each in enumerate(figures, 2):
@@ -73,15 +84,16 @@ class WaterfallView(QScrollArea):
         grid.setRowStretch(grid.rowCount(), 1)
 
     def show_steps(self, start: float, steps: Sequence[Step], wording: Wording) -> None:
-        levels = [start, *(step.after for step in steps)]
-        low, width = min(levels), max(levels) - min(levels) or 1
+        """The bars are on the scale where effects add, so a larger one is always longer."""
+        self._title.setText(step_title(wording))
+        ends = np.cumsum([0, 0, *(step.effect for step in steps)])
+        spans = pairwise((ends - ends.min()) / (np.ptp(ends) or 1))
         for step, (label, effect, bar, level) in zip([None, *steps], self._lines, strict=True):
-            before, after = (step.before, step.after) if step else (start, start)
+            before, after = bar.span = next(spans)
             if step and step.name not in self.editors:
                 label.setText(step.label)
             effect.setText(wording.effect(step.effect) if step else "")
-            level.setText(wording.amount(after))
-            bar.span = (before - low) / width, (after - low) / width
+            level.setText(wording.amount(step.after if step else start))
             bar.colour = GREY if after == before else RED if after > before else BLUE
             bar.update()
 
