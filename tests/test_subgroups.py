@@ -90,15 +90,27 @@ def test_the_kind_of_table_and_the_order_of_rows_change_nothing(planted):
 
 
 def test_finding_nothing_gets_an_answer():
-    result = compare(trial(), "arm", target="y", **QUICK)
+    result = compare(trial(), "arm", target="y")
     assert result.to_frame().empty and result.coverage(trial(5)).shape == (5, 0)
     assert result.p_value > 0.05 and holds(result, 0.3)
     assert "best-looking subgroup" in str(result) and "alike in their features" in str(result)
     # A quarter of the rows, that far from the overall figure, is found most of the time.
     extra = result.detectable / 0.75
     tables = (trial(seed=seed, extra=extra) for seed in range(10))
-    assert sum(compare(t, "arm", target="y", **QUICK).p_value <= 0.05 for t in tables) >= 6
+    assert sum(compare(t, "arm", target="y").p_value <= 0.05 for t in tables) >= 6
     assert 3 < extra / np.sqrt(4 / 1200 / 0.25 / 0.75) < 5
+    assert "nothing to search" not in str(result)
+    assert "nothing to search" in str(compare(trial(200), "arm", target="y", min_covered=500))
+
+
+def test_a_feature_that_restates_the_outcome_is_left_out():
+    frame = with_class(trial(400, extra=3))
+    is_ill, plain = frame["y"] == "ill", compare(frame, "arm", target="y", **QUICK)
+    leaky = frame.assign(bill=is_ill * frame["age"], ward=np.where(is_ill, frame["region"], None))
+    result = compare(leaky, "arm", target="y", **QUICK)
+    assert result.overall == plain.overall > 0.1 and "outcome: 'bill', 'ward'" in str(result)
+    rare = frame.assign(y=frame.index == 0)
+    assert "Left out" not in str(compare(rare, "arm", target="y", **QUICK))
 
 
 def test_arms_that_were_not_randomised_are_adjusted():
@@ -147,7 +159,7 @@ def test_the_first_of_two_ordered_values_is_the_reference():
         assert compare(frame.assign(arm=by), "arm", target="y", **QUICK).overall > 4
     texts = frame.assign(arm=np.where(later, "a", "b"), day=pd.to_datetime(later * 10**15))
     result = compare(texts, "arm", reference="b", target="y", **QUICK)
-    assert result.overall > 4 and "tell the two apart: 'day'" in str(result)
+    assert result.overall > 4 and "the side or the outcome: 'day'" in str(result)
 
 
 @pytest.mark.parametrize(

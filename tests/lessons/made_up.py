@@ -156,7 +156,7 @@ def campaign(seed, n, is_later):
 
 def trial(n=600):
     """The young recover more often, and the drug does nothing for anyone."""
-    rng = np.random.default_rng(45)  # a draw on which one star sign plainly flatters the drug
+    rng = np.random.default_rng(2397)  # a draw on which one star sign plainly flatters the drug
     age = rng.integers(20, 80, n)
     return (
         category("star sign", SIGNS, rng.integers(12, size=n)),

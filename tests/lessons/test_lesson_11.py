@@ -33,7 +33,7 @@ def test_a_significant_star_sign_is_no_more_than_the_search_finds_by_chance():
 
         rule, best, chance, p = weigh(1)
         assert rule == f"star sign = {lucky}"
-        lesson.says("at +# points. But chance alone gives about +#", best, chance)
+        lesson.says("at +# points. But chance alone often gives about +#", best, chance)
         lesson.says("(p = #)", p)
         (size,) = lesson.read("Weigh", "lie about # points")
 

@@ -20,9 +20,9 @@ class Units:
     def __init__(self, findings: Findings) -> None:
         self.is_share = findings.question.is_share
         self.scale, self.suffix = (100, " points") if self.is_share else (1, "")
-        error = (findings.overall_high - findings.overall_low) / 4
-        error = self.scale * (findings.detectable / 4 if math.isnan(error) else error)
-        last = math.floor(math.log10(error)) if error > 1e-300 else -1 if self.is_share else None
+        width = findings.overall_high - findings.overall_low
+        step = self.scale * (findings.detectable if math.isnan(width) else width) / 12
+        last = math.floor(math.log10(step)) if step > 1e-300 else -1 if self.is_share else None
         self._last = min(last, -1) if self.is_share and last is not None else last
 
     def plain(self, value: float) -> str:
@@ -95,7 +95,7 @@ def forest_keys(lines: Sequence[Line]) -> list[tuple[str, str, str]]:
 
 def axis_text(findings: Findings) -> str:
     first, second = _sides(findings)
-    unit = ", in percentage points" * findings.question.is_share
+    unit = ", in points" * findings.question.is_share
     return f"{_outcome(findings)}: {second} less {first}{unit}"
 
 
@@ -135,7 +135,7 @@ def opening(findings: Findings) -> list[str]:
     if findings.overall_low <= 0 <= findings.overall_high:
         asked += ", which may be chance"
     elif kind == "audit":
-        asked += f", so the model is too {_direction(findings.overall)} overall"
+        asked += f": the model is too {_direction(findings.overall)}"
     if found:
         verdict = f"The {noun} is not the same everywhere {p_value}: {plural(found, 'subgroup')}."
     elif differs:
@@ -154,7 +154,10 @@ def notes(findings: Findings) -> list[str]:
         lines.append("These seem to be the model's own training rows, which hide its faults.")
     if findings.left_out:
         names = ", ".join(f"'{name}'" for name in findings.left_out)
-        lines.append(f"Left out, as dates or labels that only tell the two apart: {names}.")
+        reason = "dates or labels that only tell the two apart"
+        if findings.question.kind == "compare":
+            reason = "they only restate the side or the outcome"
+        lines.append(f"Left out, as {reason}: {names}.")
     return lines
 
 
@@ -170,6 +173,8 @@ def _of_nothing(findings: Findings) -> list[str]:
             f"p {p_value_text(chance.unsearched_p) or 'unknown'}. But by chance alone, the same "
             f"search finds about {units.signed(usual)} in a subgroup like it."
         )
+    elif findings.p_value == 1 and findings.overall_low != findings.overall_high:
+        lines.append("There was little or nothing to search: no feature sets enough rows apart.")
     if findings.detectable > 0:
         size = f"about {units.plain(findings.detectable)}{units.suffix}"
         if is_shift:
@@ -192,6 +197,8 @@ def _of_arms(findings: Findings) -> list[str]:
             "usually do, so the figures are adjusted for the features. That "
             f"{'mattered' if matters else 'changed little'}: the plain difference is "
             f"{units.signed(plain)}{units.suffix}. Adjusting cannot cover what was not recorded."
+            + " If the side can change a feature, leave that feature out."
+            * matters
         )
     elif schema.features:
         lines.append(
@@ -244,6 +251,8 @@ def subgroups_text(findings: Findings) -> str:
         said = f"{observed}{units.suffix}, against {rest} in the other rows"
         if kind == "shift":
             said = f"{'more' if each.observed > 0 else 'less'} common, {observed}{units.suffix}"
+        elif kind == "audit" and abs(each.observed) < abs(each.rest):
+            said = f"less wrong, {said}"
         elif kind == "audit" and each.corrected_low * each.corrected_high > 0:
             said = f"too {_direction(each.observed)}, {said}"
         lines += [
@@ -287,7 +296,7 @@ def _rule(subgroup: Subgroup, findings: Findings) -> str:
 def _outcome(findings: Findings) -> str:
     name, value = findings.schema.target.name, findings.question.target_class
     if findings.question.kind == "shift":
-        return "the share of rows"
+        return "share of rows"
     return name if value is None else f"{name} = {value}"
 
 

@@ -12,8 +12,9 @@ from ..core.data.dataset import Dataset
 from ..core.data.schema import Column, Schema
 from ..core.notices import warn
 from ..core.subgroups import finding
+from ..core.subgroups.arms import FEWEST_ROWS
 from ..core.subgroups.finding import Limits
-from ..core.subgroups.labels import marks_period, restates_arm
+from ..core.subgroups.labels import marks_period, restates_side
 from ..core.subgroups.record import Question
 from ..core.tasks import Progress, no_progress
 from .models import Audited
@@ -57,7 +58,11 @@ def compare(
     roles = {role: None if each is None else each[rows] for role, each in roles.items()}
     schema, dataset = sheet.take(rows).dataset(str(sheet.target), outcomes[rows], **roles)
     later = codes[rows] == second
-    schema, dataset, left_out = _without(restates_arm, schema, dataset, later)
+    schema, dataset, left_out = _without(restates_side, schema, dataset, later)
+    rarer = min(np.sum(dataset.target.values == value) for value in (0, 1))
+    if _is_share(dataset) and rarer >= FEWEST_ROWS:  # adjusting for the outcome would erase it all
+        schema, dataset, leaks = _without(restates_side, schema, dataset, outcomes[rows] > 0)
+        left_out += leaks
     dataset = _checked(sheet.take(rows), schema, dataset, groups, by)
     question = Question("compare", (names[first], names[second]), chosen, _is_share(dataset), by)
     findings, kept = finding.compare(question, schema, dataset, later, options, progress_callback)
@@ -164,10 +169,10 @@ def sides_of(
         first = 1 - second if second is not None else first
         second = 1 - (first or 0)
     if first is None or second is None:
-        what = f"{len(names):,} values" if len(names) > 2 else "values without an order"
-        raise ValueError(
-            f"'{by}' has {what}: {listed(names)}. Name the two with arm= and reference=."
-        )
+        what, remedy = "values without an order", "the control with reference="
+        if len(names) > 2:
+            what, remedy = f"{len(names):,} values", "two with arm= and reference="
+        raise ValueError(f"'{by}' has {what}: {listed(names)}. Name {remedy}.")
     if first == second:
         raise ValueError(f"arm and reference must differ; both are '{names[first]}'.")
     return first, second

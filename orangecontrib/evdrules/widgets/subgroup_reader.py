@@ -97,6 +97,7 @@ class SubgroupReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg
         self.class_combo.offer(classes)
         self.form.show_row(self.class_combo, bool(classes))
         self.units.offer(self.data)
+        self.left_side.updateGeometry()  # it does not follow rows that appear
 
     def ask(self, question: Callable[..., tuple[Subgroups, Table]], has_classes: bool) -> None:
         """`question` takes the shared arguments, and also returns the rows that it was asked of."""
@@ -163,11 +164,9 @@ class SubgroupReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg
         self.notes.setText("\n".join(wording.notes(findings)))
         self.forest.show_lines(wording.forest_lines(findings), wording.axis_text(findings))
         self._rules = [line[0] for line in lines]
-        # The plot has the rules, and numbers them.
-        titles = ["No.", *(self.forest.elided(each, 110) for each in titles[1:])]
-        cells = [[str(at + 1), *line[1:]] for at, line in enumerate(lines)]
-        self.table.fill(TextModel(titles, len(cells), lambda row, at: cells[row][at], None))
-        self.table.horizontalHeader().setStretchLastSection(True)
+        titles = [self.forest.elided(each, 110) for each in titles]
+        cells = [[f"{at + 1}. {rule}", *figures] for at, (rule, *figures) in enumerate(lines)]
+        self.table.fill(TextModel(titles, len(cells), lambda row, at: cells[row][at], 0))
         self.table.horizontalHeader().setToolTip(plain_tip(wording.legend(findings)))
         height = self.table.verticalHeader().defaultSectionSize() * min(len(lines), _TABLE_LINES)
         self.table.setFixedHeight(height + self.table.horizontalHeader().sizeHint().height() + 4)

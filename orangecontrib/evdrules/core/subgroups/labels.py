@@ -11,8 +11,8 @@ from .arms import FEWEST_ROWS
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d(-\d\d([ T].*)?)?\s*")
 
 
-def restates_arm(column: Column, first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether the arms share no value of it, and it is no measurement: a date, a batch, a dose."""
+def restates_side(column: Column, first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether the sides share no value of it, and it is no measurement: a date, a batch, a dose."""
     ours, theirs = (np.unique(np.where(np.isnan(each), np.inf, each)) for each in (first, second))
     if np.isin(ours, theirs, assume_unique=True).any():
         return False

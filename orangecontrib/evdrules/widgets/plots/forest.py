@@ -79,11 +79,11 @@ class ForestPlot(Board):
                     pg.ScatterPlotItem([line.observed], [y], size=10, pen=ring, brush=None)
                 )
             label = pg.TextItem(
-                self.elided(line.label, 640), self.ink, anchor=(0, 1), fill=faded(self.paper, 0.8)
+                self.elided(line.label, 640), self.ink, anchor=(0, 1.5), fill=faded(self.paper, 0.8)
             )
             label.textItem.document().setDocumentMargin(1)
             label.setToolTip(plain_tip(line.label))
-            label.setPos(left, y - 0.2)
+            label.setPos(left, y)
             plot.addItem(label)
         keys = (key(mark, _COLOURS[kind], text) for kind, mark, text in forest_keys(self.lines))
         self.add_text(" &nbsp; ".join(keys), 1, 0)
