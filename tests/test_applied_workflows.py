@@ -16,6 +16,7 @@ def test_five_questions_about_churn():
         ranked = [name for name, _ in workflow.widget("What matters").ranking.lines]
         assert ranked[0] == "contract" and {"months", "rival offer"} < set(ranked)
         assert not {"region", "paperless"} & set(ranked)
+        assert "900 connected rows" in workflow.widget("What matters").caption.text()
         months = model.effects().query("feature == 'months'")
         assert months["effect"].iloc[0] > 0 > months["effect"].iloc[-1]
 

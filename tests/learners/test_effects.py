@@ -204,13 +204,6 @@ def test_bands_of_a_time_are_before_and_after():
     assert list(model.effects()["band"]) == ["up to 2020-01-31", "after 2020-01-31"]
 
 
-def test_a_report_says_by_how_much_the_model_misses():
-    model, frame = fitted("two")
-    groups = model.reliability(frame, model.rarest_class)
-    miss = np.average(abs(groups["expected"] - groups["actual"]), weights=groups["rows"])
-    assert f"by {100 * miss:.1f} percentage points" in model.report(frame)
-
-
 def test_a_trend_is_in_bands_on_a_card_and_in_segments():
     model, data = planted(((Condition(1, 30, 110),), 0.05, True))
     table = model.effects().query("band != 'missing'")
@@ -367,3 +360,6 @@ def test_a_report_stands_alone_and_keeps_names_as_text(kind):
     assert "training rows, which flatter" in page
     if kind == "rules":
         assert f">{escape(value)}</text>" in page and "Reliability" not in model.report(X)
+        groups = model.reliability(X, model.rarest_class, y)
+        miss = np.average(abs(groups["expected"] - groups["actual"]), weights=groups["rows"])
+        assert miss > 0.001 and f"by {100 * miss:.1f} percentage points" in page

@@ -22,6 +22,7 @@ from ..exports.effects import conflict_notes
 from ..exports.profiles import Profile
 from ..exports.readable_effects import Explainable
 from ..exports.report import Section
+from ..exports.wording import plural
 from ..learners.explaining import RowFinder, contributions_table
 from .background import BackgroundWidget, table_input
 from .controls.form import choice_tabs, plain_label
@@ -202,7 +203,9 @@ class OWEffects(BackgroundWidget):
         study, section, profile, rows = self.study, self.study.section, self._profile(), None
         pairs = zip(section.profiles, section.sheets, strict=True)
         notes = conflict_notes([sheet for each, sheet in pairs if each is profile], section.wording)
-        self.caption.setText("\n".join([section.opening, *notes]))
+        if self.data:  # the opening speaks of the training rows
+            notes.insert(0, f"The lower bars are of the {plural(len(self.data), 'connected row')}.")
+        self.caption.setText(f"{section.opening}\n{' '.join(notes)}".rstrip())
         if profile is None or not profile.bands:
             self.board.say(
                 "Connect data to draw this."
