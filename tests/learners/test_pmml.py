@@ -51,8 +51,13 @@ def test_a_card_gives_its_points_and_reasons(evaluate, name):
     X = exported.edge_rows(card, 60)
     scored, amounts = evaluate(card, X), card.contributions(X, "bad")
     assert list(scored["points"]) == list(card.totals(X))
-    costly = amounts.max(axis=1) > 1e-9
-    assert costly.any() and (scored["reason 1"] == amounts.idxmax(axis=1))[costly].all()
+    bands, stated = card.bands(X, "bad"), []
+    for row, own in amounts.iterrows():
+        costly = own[own > 1e-9].sort_values(ascending=False, kind="stable").index[:4]
+        wanted = [f"NOT ({k})" if bands.at[row, k] == "not met" else k for k in costly]
+        assert list(scored.filter(like="reason").iloc[row, : len(wanted)]) == wanted
+        stated += wanted
+    assert any(each.startswith("NOT (") for each in stated)
 
 
 @pytest.mark.parametrize(

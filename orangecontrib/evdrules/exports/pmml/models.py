@@ -10,10 +10,12 @@ import numpy as np
 from ...core.costs import decide
 from ...core.data.schema import Schema
 from ...core.decisions.effects import Effect, Effects
+from ...core.decisions.segments import Segment
 from ...core.model.rules import Term
 from ...core.rules.record import RuleSet
 from ...core.trees.record import FittedTree
 from ..bands import part_name
+from ..decisions import segment_text
 from ..stretches import Stretch, stretches, tied
 from .elements import apply, element, field, first_of, joined, passing, predicate
 from .fields import Fields
@@ -167,7 +169,9 @@ def _card(card: RuleSet, score: Effects, fields: Fields) -> Element:
         else:
             own = _stretches(part, fields)
             choices = [(predicate(s.condition, schema), s.level + part.centre) for s in own]
-        rows = (element("Attribute", test, partialScore=round(v / unit)) for test, v in choices)
+        rows = [element("Attribute", test, partialScore=round(v / unit)) for test, v in choices]
+        if part.cells is None:  # a reason must be true of the row
+            rows[1].set("reasonCode", segment_text(Segment(part.conditions, True), schema))
         average = {"baselineScore": part.centre / unit, "reasonCode": name}
         characteristics.append(element("Characteristic", *rows, name=name, **average))
     if not characteristics:  # the standard asks for one
