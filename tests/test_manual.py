@@ -1,9 +1,14 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and its links lead somewhere, and what it lists exists."""
 
 import re
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
+from Orange.data import Table, table_to_frame
+
+from orangecontrib.evdrules import CN2EVDLearner, experiments
+from orangecontrib.evdrules.estimators import RuleClassifier
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in ROOT.glob("doc/**/*.md")}
@@ -25,6 +30,30 @@ def test_the_readme_shows_what_its_example_prints(capsys):
     assert set(shown) - set(capsys.readouterr().out.splitlines()) == {"…"}
 
 
+def listed(heading):
+    """The names in the first column of the scripting page's table that starts so."""
+    table = PAGES[ROOT / "doc" / "scripting.md"].split(f"\n| {heading} |")[1].split("\n\n")[0]
+    cells = re.findall(r"^\| (.*?) \|", table, re.MULTILINE)
+    return set(re.findall(r"`([\w.]+)", " ".join(cells)))
+
+
+def test_the_scripting_page_lists_what_the_code_has():
+    data = Table("heart_disease")
+    model, X = CN2EVDLearner()(data), table_to_frame(data)
+    estimator = RuleClassifier().fit(X.iloc[:, :-1], X.iloc[:, -1])
+    shared, own = listed("Member"), listed("Only in Orange's models")
+    assert "explain" in shared and "leave_out" in own
+    assert attrgetter(*shared, *own)(model) and attrgetter(*shared)(estimator)
+    assert not {name.partition(".")[0] for name in own} & set(dir(estimator))
+    assert listed("Argument") == set(CN2EVDLearner().params)
+    assert listed("Argument") - set(estimator.get_params()) == {"preprocessors"}
+    removing = CN2EVDLearner.paper(n_permutations=10, max_rules=2)(data)
+    assert listed("Column of `to_frame()`") == {*model.to_frame(), *removing.to_frame()}
+    assert listed("Function in `experiments`") == set(experiments.__all__)
+    shown = re.search(r"```text\n(.*?)```", PAGES[ROOT / "doc" / "scripting.md"], re.DOTALL)[1]
+    assert set(shown.splitlines()) <= set(model.to_text(by="rule").splitlines())
+
+
 def test_every_page_can_be_reached():
     reached, waiting = set(), [ROOT / "README.md", *ROOT.glob("doc/widgets/*.md")]
     while waiting:
@@ -40,5 +69,5 @@ def test_links_lead_to_files_and_headings():
             target = (page.parent / name).resolve()
             assert target.exists(), (page.name, name)
             if anchor:
-                headings = re.findall(r"^#+ (.*)", PAGES[target], re.MULTILINE)
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
                 assert anchor in [each.lower().replace(" ", "-") for each in headings], anchor
