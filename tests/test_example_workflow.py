@@ -25,7 +25,8 @@ def test_the_canvas_finds_every_widget():
 
 
 def test_the_example_workflow_delivers_rules_and_scores():
-    with run_workflow("evd-rules.ows") as workflow:
+    quick = {"Stock CN2": {"beam_width": 1, "max_rule_length": 2}, "Optimism Lab": {"n_sets": 1}}
+    with run_workflow("evd-rules.ows", quick) as workflow:
         assert not workflow.errors() + crowding(workflow) + hiding(workflow)
         data, model = workflow.output("File", "Data"), workflow.output("CN2 EVD", "Model")
         assert model.to_frame().equals(CN2EVDLearner()(data).to_frame())

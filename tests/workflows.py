@@ -84,8 +84,11 @@ class Workflow:
 
 
 @contextmanager
-def run_workflow(path):
-    """Open and run a workflow, given by its path or by its name among the tutorials."""
+def run_workflow(path, changed=None):
+    """Open and run a workflow, given by its path or by its name among the tutorials.
+
+    `changed` has settings by node title, which take the place of the saved ones.
+    """
     path = TUTORIALS / path
     known, problems = registry(), []
     scheme = Config().workflow_constructor()
@@ -99,9 +102,11 @@ def run_workflow(path):
                 pickle_fallback=PickleFallback.RESTRICTED,
             )
         assert not problems
+        workflow = Workflow(scheme)
+        for title, settings in (changed or {}).items():
+            workflow.node(title).properties |= settings
         for node in scheme.nodes:
             scheme.widget_for_node(node)
-        workflow = Workflow(scheme)
         workflow.settle()
         yield workflow
     finally:

@@ -1,6 +1,9 @@
+import time
+from concurrent.futures import wait
 from operator import attrgetter
 
 from AnyQt.QtTest import QTest
+from AnyQt.QtWidgets import QApplication
 from Orange.widgets.tests.base import WidgetTest
 
 
@@ -8,8 +11,13 @@ class BackgroundTest(WidgetTest):
     """Inputs and outputs go by their attribute names, and wait for the widget's task."""
 
     def settle(self, widget=None):
-        widget = widget or self.widget
-        self.process_events(lambda: widget.task is None, timeout=120_000)
+        """Orange's `process_events` would sleep for longer than most tasks take."""
+        widget, deadline = widget or self.widget, time.monotonic() + 120
+        QApplication.processEvents()
+        while widget.task is not None:
+            assert time.monotonic() < deadline, "the task did not end"
+            wait([widget.task.future], timeout=0.05)
+            QApplication.processEvents()
 
     def send(self, widget=None, **inputs):
         widget = widget or self.widget

@@ -63,12 +63,12 @@ class TestAdvanced(BackgroundTest):
         pages = [path.read_text(encoding="utf-8") for path in IMAGES.parent.glob("*.md")]
         for kind in our_widgets():
             with self.subTest(kind.name):
-                widget = self.create_widget(kind, {"advanced_open": True})
+                widget = self.create_widget(kind, {"advanced_open": True, "n_sets": 1})
                 least = widget.minimumSizeHint()
                 assert least.width() <= 1300 and least.height() <= 660
                 (page,) = (each for each in pages if each.startswith(f"# {kind.name}\n"))
                 assert any(f"(images/{name}.png)" in page for name in SHOTS)
-        assert {path.stem for path in IMAGES.iterdir()} - {"heart-rules"} == set(SHOTS)
+        assert {path.stem for path in IMAGES.iterdir()} == set(SHOTS)
 
     def test_the_canvas_compiles_ahead_once_and_nothing_else_does(self):
         self.addCleanup(compiling._started.cache_clear)

@@ -1,12 +1,14 @@
 """Every widget on awkward tables: a result or a message, never an exception."""
 
 import sys
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
 from Orange.data import ContinuousVariable
 
 from orangecontrib.evdrules import CN2EVDLearner, ImpurityTreeLearner
+from orangecontrib.evdrules.experiments import bootstrap
 from orangecontrib.evdrules.widgets.owcn2evd import OWCN2EVD
 from orangecontrib.evdrules.widgets.owdecisionregions import OWDecisionRegions
 from orangecontrib.evdrules.widgets.oweffects import OWEffects
@@ -85,7 +87,9 @@ class TestAnyTable(BackgroundTest):
                 assert "a<b>" not in self.report() and "<i>it" not in self.report()
 
     def test_optimism_lab(self):
-        self.check(OWOptimismLab, "sample", {"n_sets": 1, "n_samples": 1, "m_values": ""})
+        quick = partial(bootstrap.table_2_learners, n_permutations=19, max_rule_length=2)
+        with patch.object(bootstrap, "table_2_learners", quick):
+            self.check(OWOptimismLab, "sample", {"n_sets": 1, "n_samples": 1, "m_values": ""})
 
     def test_tune(self):
         settings = {"name1": "max_depth", "values1": "1", "n_folds": 2}

@@ -29,7 +29,7 @@ class TestCosts(BackgroundTest):
         return results, missed
 
     def test_test_and_score_and_the_confusion_matrix_follow(self):
-        data = Table("heart_disease")
+        data = Table("heart_disease")[::2]
         for kind in OWCN2EVD, OWImpurityTree, OWKernelSVM:
             self.widget = self.create_widget(kind)
             box = self.widget.costs_box
@@ -42,7 +42,8 @@ class TestCosts(BackgroundTest):
             costly, fewer = self.scored(self.output("learner"), data)
             np.testing.assert_array_equal(costly.probabilities, plain.probabilities)
             assert fewer == np.sum((data.Y == 1) & (plain.probabilities[0, :, 1] < 1 / 9)) < missed
-            assert "Cost of missing 1" in self.report()
+            assert ("A miss of", "1") in self.widget.get_learner_parameters()
+            assert "8.00 × as much" in self.report()
             assert self.reopened().create_learner().costs == {"1": 8}
 
     def test_a_class_is_chosen_from_the_data_and_outlives_other_data(self):

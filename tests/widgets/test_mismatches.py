@@ -21,11 +21,16 @@ def warnings_of(widget):
 
 class TestMismatches(BackgroundTest):
     def test_choosing_groups_answers_the_warning_and_is_saved(self):
+        none = "(none: independent rows)"
         for kind in OWCN2EVD, OWImpurityTree, OWKernelSVM, OWTune:
-            self.widget = self.create_widget(kind)
+            grid = {"name1": "max_depth", "values1": "2", "n_folds": 2} if kind is OWTune else {}
+            self.widget = self.create_widget(kind, grid)
             more = {"learner": ImpurityTreeLearner(pruning=None)} if kind is OWTune else {}
             self.send(data=visits(1), **more)
             self.assertIn("'id' looks like", warnings_of(self.widget))
+            self.assertIn(f"set Groups to {none}", warnings_of(self.widget))
+            simulate.combobox_activate_item(self.widget.rows_box.combos["groups"], none)
+            self.assertTrue(self.output("model") and not self.widget.Warning.notices.is_shown())
             simulate.combobox_activate_item(self.widget.rows_box.combos["groups"], "id")
             self.assertNotIn("id", [v.name for v in self.output("model").domain.attributes])
             self.assertNotIn("looks like", warnings_of(self.widget))

@@ -43,11 +43,12 @@ class TestOWOptimismLab(BackgroundTest):
         assert len(self.output("scores")) == 4 and not self.widget.Error.active
 
     def test_it_opens_at_the_papers_example_unless_saved_before_there_was_one(self):
-        self.widget = self.create_widget(OWOptimismLab, stored_settings={"n_sets": 1})
+        quick = {"n_sets": 1, "n_samples": 1, "m_values": ""}
+        self.widget = self.create_widget(OWOptimismLab, stored_settings=quick)
         for step in "8 of 10 gives LRS = 7.71", "P = 0.0905", "starts at 2.86", "6.87 of 10":
             assert step in self.texts() and step in self.report()
         assert "0.687" in self.widget.worked.caption.text()
-        old = self.create_widget(OWOptimismLab, stored_settings={"n_sets": 1, "__version__": 1})
+        old = self.create_widget(OWOptimismLab, stored_settings=quick | {"__version__": 1})
         assert old.tabs.currentIndex() == 1
         self.send(data=Table("iris")[::15])
         assert self.widget.tabs.currentIndex() == 1 and self.widget.worked.controls.isHidden()

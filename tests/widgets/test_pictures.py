@@ -19,6 +19,11 @@ from orangecontrib.evdrules.widgets.owsplitexplorer import OWSplitExplorer
 from orangecontrib.evdrules.widgets.owtune import OWTune
 from tests.widgets.base import BackgroundTest
 
+QUICK = {
+    OWOptimismLab: {"n_sets": 1, "n_samples": 1},
+    OWTune: {"name1": "max_depth", "values1": "1, 2"},
+}
+
 
 class TestPictures(BackgroundTest):
     def test_plots_fill_the_room_and_export(self):
@@ -34,7 +39,7 @@ class TestPictures(BackgroundTest):
             (OWTune, {"learner": ImpurityTreeLearner(pruning=None)}),
         ):
             with self.subTest(kind.name), tempfile.TemporaryDirectory() as folder:
-                widget = self.create_widget(kind)
+                widget = self.create_widget(kind, QUICK.get(kind))
                 widget.show()
                 widget.resize(1300, 660)
                 QTest.qWait(50)

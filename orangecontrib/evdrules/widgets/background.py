@@ -23,8 +23,8 @@ from .compiling import COMPILING, compile_ahead
 from .controls.advanced import Advanced
 from .controls.constraints import ConstraintsButton
 from .controls.costs import CostsBox
-from .controls.form import Form, plain_label
-from .controls.rows import RowsBox
+from .controls.form import Form, plain_label, settings_in
+from .controls.rows import RowsBox, in_controls_words
 
 MAX_REPORT_ROWS = 100
 
@@ -48,7 +48,8 @@ class Reporter:
 
 def _run(work: Callable[[Reporter], Any], state: TaskState) -> tuple[Any, list[str]]:
     with on_compile(lambda: state.set_status(COMPILING)):
-        return noting(work, Reporter(state))
+        result, notices = noting(work, Reporter(state))
+    return result, list(map(in_controls_words, notices))
 
 
 def table_input(handler: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
@@ -250,9 +251,11 @@ class BackgroundLearnerWidget(OWBaseLearner, Background, openclass=True):  # typ
         self.show_fitting_failed(error)
         self.show_model(None)
 
+    def get_learner_parameters(self) -> list[tuple[str, Any]]:
+        return settings_in(self.controlArea)
+
     def send_report(self) -> None:
         items = [("Name", self.effective_learner_name()), *self.get_learner_parameters()]
-        items += self.rows_box.report_items() + self.costs_box.report_items()
         items += self.constraints.report_items() if self.constraints else []
         if self.model is not None:
             items.append(("Result", self.result_text(self.model)))

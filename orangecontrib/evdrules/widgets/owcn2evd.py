@@ -177,32 +177,6 @@ class OWCN2EVD(BackgroundLearnerWidget):
             return "Connect Rule Inspector to read them."
         return "Connect Effects to read them by feature, or Rule Inspector to check each."
 
-    def get_learner_parameters(self) -> list[tuple[str, Any]]:
-        items: list[tuple[str, Any]] = [
-            ("Conditions per rule, at most", self.max_rule_length),
-            ("Rows per rule, at least", self.min_covered),
-            ("Rules, at most", self.max_rules if self.limit_rules else "no limit"),
-            ("Sound rules only", "yes" if self._arguments()["sound_only"] else "no"),
-            ("≠ and sets of categories", "left out" if self.restrict_equality else "allowed"),
-            ("Beam width", self.beam_width),
-        ]
-        items.append(("Trends", "allowed" if self.trends and self._allows_trends() else "left out"))
-        if self._is_numeric():
-            items += [("Effects on a number", CHOICES["link"][self.link])] * (not self.exposure)
-        else:
-            items += [
-                ("Rules for", self.target_class or "all classes"),
-                ("Rows of its class, at least", self.min_positives),
-                ("Probability estimate", CHOICES["quality"][self.quality]),
-                ("Covered rows", CHOICES["covering"][self.covering]),
-                ("Combine rules by", CHOICES["combine"][self.combine]),
-            ]
-            items += [("m", self.m)] * (self.quality == "m-estimate")
-        if self._is_numeric() or self.quality == "evd":
-            items.append(("Level", self.alpha if self.use_alpha else "not tested"))
-            items += [("Shuffles", self.n_permutations), ("Seed", self.random_state)]
-        return items
-
     def _arguments(self) -> dict[str, Any]:
         arguments = {name: getattr(self, name) for name in (*PRESET_ARGUMENTS, *OTHER_ARGUMENTS)}
         return arguments | {

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Callable
-from itertools import compress
 from typing import Any
 
 from AnyQt.QtWidgets import QLabel
@@ -39,20 +38,13 @@ PRESET_ARGUMENTS = (
     "impurity", "binarize", "min_samples_split", "min_samples_leaf", "min_gain", "pruning",
     "alpha", "split_alpha", "lookahead", "n_permutations", "holdout", "confidence", "n_folds",
 )  # fmt: skip
-# The settings that each pruning method heeds, with their names in a report.
-PRUNING_SETTINGS: dict[str | None, dict[str, str]] = {
-    "evd": {
-        "alpha": "Level",
-        "sound_only": "Sound splits only",
-        "split_alpha": "Leniency",
-        "lookahead": "Look ahead",
-        "n_permutations": "Shuffles",
-        "random_state": "Seed",
-    },
-    "reduced-error": {"holdout": "Share held out", "random_state": "Seed"},
-    "error-based": {"confidence": "Confidence factor"},
-    "cost-complexity": {"n_folds": "Folds", "random_state": "Seed"},
-    None: {},
+# The advanced settings that each pruning method heeds.
+PRUNING_SETTINGS: dict[str | None, set[str]] = {
+    "evd": {"alpha", "split_alpha", "lookahead", "n_permutations", "random_state"},
+    "reduced-error": {"holdout", "random_state"},
+    "error-based": {"confidence"},
+    "cost-complexity": {"n_folds", "random_state"},
+    None: set(),
 }
 
 
@@ -113,7 +105,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         tip = "Prune the splits that help to predict but could be chance."
         form.add(None, form.check_box("sound_only", "Sound splits only"), tip)
         self.rows_box = RowsBox(rows)
-        no_exposure = QLabel("needs rules: use CN2 EVD")
+        no_exposure = QLabel("needs rules: use CN2 EVD", enabled=False)
         rows.add("Exposure:", no_exposure, "A tree cannot state rates, such as claims a year.")
 
         form = self.splits_form = self.advanced.form("Splits")
@@ -182,25 +174,9 @@ class OWImpurityTree(BackgroundLearnerWidget):
         return "Connect Tree Viewer to see it, or Split Explorer to see why."
 
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
-        arguments = self._arguments()
-        titles = IMPURITY_TITLES[self.impurity], NUMERIC_IMPURITY_TITLES[self.numeric_impurity]
-        items = [
-            ("Impurity", " or ".join(compress(titles, self._possible_targets()))),
-            ("Feature order", self.feature_order or "by gain"),
-            ("Splits", "binary" if self.binarize else "a branch per value"),
-            ("Rows to split, at least", self.min_samples_split),
-            ("Rows in a leaf, at least", self.min_samples_leaf),
-            ("Depth, at most", self.max_depth if self.limit_depth else "no limit"),
-            ("Gain, at least", self.min_gain),
-            ("Pruning", PRUNINGS[self.pruning]),
-        ]
-        if arguments["pruning_data"] is not None:
-            return [*items, ("Rows of Pruning Data", len(arguments["pruning_data"]))]
-        for name, label in PRUNING_SETTINGS[self.pruning].items():
-            value = arguments[name]
-            words = {None: "not tested", True: "yes", False: "no"}
-            items.append((label, round(value, 3) if type(value) in (int, float) else words[value]))
-        return items
+        rows = self._arguments()["pruning_data"]
+        pruning = [] if rows is None else [("Rows of Pruning Data", len(rows))]
+        return super().get_learner_parameters() + pruning
 
     def _arguments(self) -> dict[str, Any]:
         names = next(csv.reader([self.feature_order.replace("\n", " ")], skipinitialspace=True))
@@ -219,13 +195,9 @@ class OWImpurityTree(BackgroundLearnerWidget):
             setattr(self, name, preset[name])
         self.settings_changed()
 
-    def _possible_targets(self) -> tuple[bool, bool]:
-        """Whether the learner may meet classes, and whether numbers."""
-        domain = Domain([]) if self.data is None else self.data.domain
-        return not domain.has_continuous_class, not domain.has_discrete_class
-
     def update_controls(self) -> None:
-        classes, numbers = self._possible_targets()
+        domain = Domain([]) if self.data is None else self.data.domain  # which may meet either
+        classes, numbers = not domain.has_continuous_class, not domain.has_discrete_class
         self.splits_form.show_row(self.impurity_combo, classes)
         self.splits_form.show_row(self.numeric_combo, numbers)
         label = self.splits_form.labelForField(self.numeric_combo)
@@ -233,7 +205,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         self.pruning_combo.model().item(list(PRUNINGS).index("error-based")).setEnabled(classes)
         for name in "ID3", "C4.5":
             self.preset_combo.model().item(list(PRESETS).index(name)).setEnabled(classes)
-        for name in set().union(*PRUNING_SETTINGS.values()) - {"sound_only"}:
+        for name in set().union(*PRUNING_SETTINGS.values()):
             shown = name in PRUNING_SETTINGS[self.pruning]
             self.pruning_form.show_row(getattr(self.controls, name), shown)
         arguments = self._arguments()

@@ -96,7 +96,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
         tip = "The cost of a row inside the margin. A higher one fits the training rows closer."
         self.form.spin("C", "Cost (C):", 0.001, 10**6, tip, step=0.5)
         rows = Form(self.controlArea, self, "Rows", self.settings_changed)
-        self.rows_box = RowsBox(rows, can_guess=False)
+        self.rows_box = RowsBox(rows)
         self.advanced = Advanced(self.controlArea, self, self.settings_changed)
         form = self.scales = self.advanced.form("Scales")
         for name, label in ("a1", "Factor a:"), ("a2", "Second factor:"):
@@ -184,8 +184,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
         )
 
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
-        scaling = "yes" if self.standardise and not self.preprocessors else "no"
-        return [("Kernel", self.kernel()), ("Cost (C)", self.C), ("Standardised", scaling)]
+        return [("Kernel", self.kernel()), *super().get_learner_parameters()]
 
     def fit(self) -> None:
         self._start(None)
@@ -264,6 +263,7 @@ class OWKernelSVM(BackgroundLearnerWidget):
             for name in "gamma", "r", "d":
                 self.form.show_row(getattr(self.controls, name + n), used and name in numbers)
         self.scales.show_row(self.controls.a2, bool(self.join))
+        self.controls.standardise.setEnabled(not self.preprocessors)  # which take its place
         self.formula.setText(f"κ(x, x′) = {self.kernel()}")
 
 

@@ -325,8 +325,7 @@ class OWRuleInspector(RuleReader):
             f"Segments of {reading.data_text()}, by falling risk of {target}. "
             "Each takes the rows that those above it left. Click one to select its rows."
         )
-        self.segments.fill(found, target)
-        self.segments.mark(self._saved_segments(found))
+        self.segments.fill(found, target, self._saved_segments(found))
 
     def _saved_segments(self, found: Segments) -> list[int]:
         return np.flatnonzero(found.frame["rule"].isin(self.segment_selection)).tolist()
@@ -400,8 +399,9 @@ class OWRuleInspector(RuleReader):
 
     def _select_rows(self) -> None:
         if not self._arranging:
-            self.segment_selection = []
-            self.segments.mark([])
+            if self.segment_selection:
+                self.segment_selection = []
+                self.segments.mark([])
             self.select(self._selected_rules())
             self._show_details()
 

@@ -295,9 +295,10 @@ class OWSplitExplorer(BackgroundWidget):
         splits, fitted, schema = explored.splits, explored.model.fitted, explored.model._schema
         self.picture.show_tree(fitted, schema, node, can_cut=self.hand is not None)
         lines = [node_text(splits, schema), fate_text(fitted, node)]
+        is_split = int(fitted.grown.column[node]) >= 0
         if self.hand is not None and splits.candidates and not lines[1]:
-            lines[1] = "Click a candidate to split this node."
-        elif fitted.grown.column[node] >= 0:
+            lines[1] = f"Click a candidate to split this node{' anew' * is_split}."
+        elif is_split:
             lines.insert(1, f"{CHOSEN} {choice_text(fitted, node, schema)}")
         lines[0] += f" {WINNER} highest gain, {TIE} tied." * bool(splits.candidates)
         self.summary.setText("\n".join(filter(None, lines)))

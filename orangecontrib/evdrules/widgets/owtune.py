@@ -17,7 +17,7 @@ from ..learners.tables import frame_table
 from ..learners.tuning import TunedLearner, TunedModel
 from .background import BackgroundWidget, table_input
 from .controls.advanced import Advanced
-from .controls.form import Form, plain_label
+from .controls.form import Form, plain_label, settings_in
 from .controls.rows import RowsBox
 from .plots.board import Board
 from .plots.tuning import draw_tuning
@@ -57,7 +57,8 @@ class OWTune(BackgroundWidget):
     holdout = Setting(0.3)
     one_se = Setting(False)
     random_state = Setting(0)
-    groups, counts = (Setting("", schema_only=True) for _ in range(2))
+    groups: str | bool = Setting("", schema_only=True)
+    counts = Setting("", schema_only=True)
     advanced_open = Setting(False, schema_only=True)
     auto_apply = Setting(True)
 
@@ -82,7 +83,7 @@ class OWTune(BackgroundWidget):
             for name, scorings in (("scoring", CLASS_SCORINGS), ("number_scoring", NUMBER_SCORINGS))
         )
         rows = Form(self.controlArea, self, "Rows", self._changed)
-        self.rows_box = RowsBox(rows, can_guess=False)
+        self.rows_box = RowsBox(rows)
         self.advanced = Advanced(self.controlArea, self, self._changed)
         form = self.form = self.advanced.form("Validation")
         self.method_combo = form.combo("method", "Method:", METHODS, "Both are stratified.")
@@ -148,10 +149,8 @@ class OWTune(BackgroundWidget):
     def send_report(self) -> None:
         if self.model is None:
             return
-        size = f"{self.n_folds} folds" if self.method == "folds" else f"{self.holdout:g} held out"
-        rule = ", one-standard-error rule" * (self.one_se and self.method == "folds")
-        items = [("Learner", self.model.name), ("Validation", size + rule)]
-        self.report_plain([*items, *self.rows_box.report_items(), ("Result", self.caption.text())])
+        items = [("Learner", self.model.name), *settings_in(self.controlArea)]
+        self.report_plain([*items, ("Result", self.caption.text())])
         self.report_plot()
 
     def _is_numeric(self) -> bool:

@@ -1,7 +1,7 @@
 """Scores of predictions, and the choice among candidates that were scored on folds."""
 
 import numpy as np
-from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score, root_mean_squared_error
+from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 
 #: Each score's title, and +1 if more is better or −1 if less is.
 CLASS_SCORINGS = {"auc": ("AUC", 1), "accuracy": ("Accuracy", 1), "brier": ("Brier score", -1)}
@@ -25,11 +25,17 @@ def score(
     present = np.unique(classes)
     if len(present) < 2:
         return np.nan
-    areas = [
-        roc_auc_score(classes == each, probabilities[:, each], sample_weight=weights)
-        for each in present
-    ]
+    areas = [_auc(classes == each, probabilities[:, each], weights) for each in present]
     return float(np.average(areas, weights=np.bincount(classes, weights)[present]))
+
+
+def _auc(is_in: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
+    """Scikit-learn's checks of its arguments would take as long as a small fit."""
+    if np.isnan(scores).any():
+        raise ValueError("Some of its probabilities are not numbers.")
+    ranks = np.unique(scores, return_inverse=True)[1]
+    inside, outside = (np.bincount(ranks, weights * side) for side in (is_in, ~is_in))
+    return inside @ (np.cumsum(outside) - outside / 2) / (inside.sum() * outside.sum())
 
 
 def score_numbers(

@@ -1,7 +1,5 @@
 """The choice of what it costs to miss a class."""
 
-from typing import Any
-
 from AnyQt.QtWidgets import QComboBox
 from Orange.data import Table
 
@@ -51,11 +49,6 @@ class CostsBox:
         if widget.cost_kind == "class" and widget.cost_class:
             return {widget.cost_class: widget.cost}
         return "balanced" if widget.cost_kind == "balanced" else None
-
-    def report_items(self) -> list[tuple[str, Any]]:
-        if isinstance(self.costs, dict):
-            return [(f"Cost of missing {self._widget.cost_class}", f"{self._widget.cost:g}")]
-        return [("Costs", self.costs)] if self.costs else []
 
     def _choose(self, *_index: int) -> None:
         if self.classes.currentText() != self._widget.cost_class:

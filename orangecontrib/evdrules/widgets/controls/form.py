@@ -6,6 +6,7 @@ from typing import Any
 
 from AnyQt.QtCore import Qt
 from AnyQt.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QFormLayout,
     QLabel,
@@ -101,6 +102,11 @@ class NameCombo(QComboBox):
         self._changed()
 
 
+def settings_in(parent: QWidget) -> list[tuple[str, str]]:
+    """The report of all the forms in `parent`."""
+    return [item for form in parent.findChildren(Form) for item in form.report_items()]
+
+
 class Form(QFormLayout):
     """A box of labelled controls with tooltips. They call `changed` after the user's change."""
 
@@ -120,6 +126,24 @@ class Form(QFormLayout):
     def show_row(self, control: QWidget, shown: bool) -> None:
         for each in self._row(control):
             each.setVisible(shown)
+
+    def report_items(self) -> list[tuple[str, str]]:
+        """The settings that apply, in the words that the user sees."""
+        items = []
+        for row in range(self.rowCount()):
+            control = self.itemAt(row, QFormLayout.FieldRole).widget()
+            label = self._row(control)[-1]
+            is_off = isinstance(label, QCheckBox) and not label.isChecked()
+            if control.isHidden() or not (label if is_off else control).isEnabled():
+                continue
+            if isinstance(control, QComboBox):
+                text = control.currentText()
+            elif isinstance(control, QLineEdit):
+                text = control.text() or control.placeholderText()
+            else:
+                text = "no" if is_off else "yes" if control is label else control.text()
+            items.append((label.text().rstrip(":"), text))
+        return items
 
     def _name(self, label: str, *settings: str) -> None:
         self.titles |= dict.fromkeys(settings, label.rstrip(":"))

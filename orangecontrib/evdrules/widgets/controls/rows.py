@@ -30,6 +30,15 @@ _ROLES = {
         "Rows that are close in this column are not independent. A date is found by itself.",
     ),
 }
+_INDEPENDENT = "(none: independent rows)"
+
+
+def in_controls_words(notice: str) -> str:
+    """A warning names a script's argument, where the canvas has a control."""
+    for role in SWITCHED:
+        label = _ROLES[role][0].rstrip(":")
+        notice = notice.replace(f"set {role}=False", f"set {label} to {_INDEPENDENT}")
+    return notice
 
 
 class RowsBox:
@@ -44,7 +53,7 @@ class RowsBox:
         label, tip = _ROLES[role]
         none, off = "(none)", ""
         if role in SWITCHED and self._can_guess:
-            none, off = "(look for any)", "(none: independent rows)"
+            none, off = "(look for any)", _INDEPENDENT
         combo = NameCombo(self._widget, role, none, form.changed, off)
         self.combos[role] = form.add(label, combo, tip, role)
 

@@ -54,7 +54,7 @@ class SegmentView(QSplitter):
         self.table.fill(None)
         self.board.say(message)
 
-    def fill(self, found: Segments, target: str) -> None:
+    def fill(self, found: Segments, target: str, selected: Sequence[int]) -> None:
         frame = self._frame = found.frame
         self._gains, self._target = found.gains, target
         names = [name for name in _COLUMNS if frame[name].notna().any()]
@@ -70,7 +70,7 @@ class SegmentView(QSplitter):
         texts.tips = {title: tip for title, tip, _ in _COLUMNS.values()}
         self.table.fill(texts)
         self.table.wrap()
-        self._draw()
+        self.mark(selected)
 
     def mark(self, selected: Sequence[int]) -> None:
         self.table.mark(selected)
