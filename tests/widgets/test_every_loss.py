@@ -63,6 +63,7 @@ class TestEveryLoss(BackgroundTest):
                     for at, rule in enumerate(model.rules):
                         widget.table.selectRow(at)
                         assert ("The effect of" in self.texts()) == rule.is_trend
+                        assert rule.is_trend or noun.lower() in widget.chain.toPlainText()
                     assert not NAN.search(self.report())
                 assert any(rule.is_trend for rule in model.rules)
                 assert not widget.reading.assessed["outside"].any()  # on its own training rows

@@ -1,3 +1,4 @@
+import numpy as np
 from Orange.classification import NaiveBayesLearner
 from Orange.data import Table
 from Orange.modelling import KNNLearner
@@ -61,3 +62,10 @@ class TestOWTune(BackgroundTest):
             fitter.type, fitter.manual_steps = fitter.MANUAL, "2, 3"
             self.send(fitter, data=self.iris)
             assert not fitter.Error.active and len(fitter.graph.getPlotItem().items) >= 2
+
+    def test_a_gap_in_one_fold_alone_is_no_cause_for_a_warning(self):
+        data = self.iris.copy()
+        with data.unlocked():
+            data.X[60, 2:] = np.nan
+        self.send(data=data, learner=ImpurityTreeLearner(pruning=None))
+        assert self.output("model") and not self.widget.Warning.active

@@ -32,14 +32,15 @@ def chain_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
 
 def _mean_steps(rule: Rule, is_leaf: bool) -> list[tuple[str, str]]:
     seen = f"{mean_text(rule.mean, rule)} in {count_text(rule.covered)} rows"
-    steps, stated = [("Observed mean", seen)], mean_text(rule.probability, rule)
+    noun = "mean" if math.isnan(rule.exposure) else "rate"
+    steps, stated = [(f"Observed {noun}", seen)], mean_text(rule.probability, rule)
     if (chain := rule.correction) is None:
-        return [*steps, ("Mean", f"{stated}, with no EVD correction")]
+        return [*steps, (noun.title(), f"{stated}, with no EVD correction")]
     towards = "its parent" if is_leaf else f"the overall {mean_text(rule.base_rate, rule)}"
     return [
         *steps,
         *_lrs_steps(chain, is_leaf),
-        ("Corrected mean", f"{stated}, drawn towards {towards}"),
+        (f"Corrected {noun}", f"{stated}, drawn towards {towards}"),
     ]
 
 

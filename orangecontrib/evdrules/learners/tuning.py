@@ -18,7 +18,7 @@ from ..core.arguments import check_choice, check_integer, check_jobs, check_numb
 from ..core.data.folds import stratified_folds, stratified_holdout
 from ..core.data.groups import written_out
 from ..core.data.targets import Numbers, Target
-from ..core.notices import warn
+from ..core.notices import collect_notices, warn
 from ..core.stats.scoring import (
     CLASS_SCORINGS,
     NUMBER_SCORINGS,
@@ -397,9 +397,11 @@ def _validate(
     try:
         training = wait_for(lambda: data[~held_out], pulse)
         model = _fit_with(learner, training, pulse)
-        return wait_for(
-            lambda: (evaluate(training, ~held_out), evaluate(data[held_out], held_out), ""), pulse
-        )
+        with collect_notices():  # where one fold differs from the rest, nothing needs mending
+            return wait_for(
+                lambda: (evaluate(training, ~held_out), evaluate(data[held_out], held_out), ""),
+                pulse,
+            )
     except (ValueError, TypeError, RecursionError) as error:
         pulse()  # raises if this was the cancellation
         return np.nan, np.nan, str(error) or type(error).__name__

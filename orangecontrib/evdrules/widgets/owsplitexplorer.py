@@ -16,7 +16,13 @@ from ..core.notices import collect_notices, warn
 from ..core.tasks import Progress, part
 from ..core.trees.candidates import NodeSplits
 from ..exports.tree_candidates import candidates_frame, node_text
-from ..exports.tree_text import IMPURITY_TITLES, NUMERIC_IMPURITY_TITLES, choice_text, fate_text
+from ..exports.tree_text import (
+    IMPURITY_TITLES,
+    NUMERIC_IMPURITY_TITLES,
+    UNSOUND_MARK,
+    choice_text,
+    fate_text,
+)
 from ..exports.wording import plural
 from ..learners.by_hand import HandGrownTree, Step
 from ..learners.tables import frame_table
@@ -99,7 +105,7 @@ class OWSplitExplorer(BackgroundWidget):
         for side in left, right:
             side.setMinimumWidth(360)
             splitter.addWidget(side)
-        splitter.setSizes([440, 500])
+        splitter.setSizes([415, 525])
         self.handleNewSignals()
 
     def _add_tree(self, side: Any) -> None:
@@ -321,6 +327,8 @@ class OWSplitExplorer(BackgroundWidget):
         if hand is None:
             cut = f" Click a node marked {CUT} to read why it was pruned."
             leaves = f"{plural(model.leaf_count(), 'leaf', 'leaves')}." if model else ""
+            if model and any(UNSOUND_MARK in "".join(each) for each in self.picture.texts.values()):
+                leaves += f" A split marked {UNSOUND_MARK} could be chance."
             self.errors.setText(leaves + cut * bool(self.picture.scissors))
             self.history.say("")
             return

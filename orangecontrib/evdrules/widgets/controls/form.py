@@ -141,7 +141,7 @@ class Form(QFormLayout):
             elif isinstance(control, QLineEdit):
                 text = control.text() or control.placeholderText()
             else:
-                text = "no" if is_off else "yes" if control is label else control.text()
+                text = "off" if is_off else "on" if control is label else control.text()
             items.append((label.text().rstrip(":"), text))
         return items
 

@@ -40,6 +40,7 @@ def draw_conditions(board: Board, frame: pd.DataFrame, label: str, source: str) 
     span = 0.0, 1.0
     if is_share:
         plot.getAxis("bottom").setTicks([[(at / 4, f"{at / 4:.0%}") for at in range(5)]])
+        span = 0.0, 1.04  # room for the last label
     elif shares.any():
         span = 1.05 * min(shares.min(), 0), 1.05 * max(shares.max(), 0)
     plot.setRange(xRange=span, yRange=(min(places[-1], -2) - 0.5, 0.5), padding=0)

@@ -9,6 +9,7 @@ import pyqtgraph as pg
 from AnyQt.QtCore import QPointF, QRectF, Qt
 
 from ...core.model.conditions import Rule
+from ...exports.amounts import amount_text
 from ...exports.frames import squared_errors
 from .board import ORANGE, RED, TEAL, Board, faded, key
 
@@ -86,11 +87,14 @@ def draw_reliability(
 
     plot.setRange(xRange=(low, high), yRange=(low, high), padding=0.05)
     errors = [
-        format(each, ".4g" if is_numeric else ".4f") for each in squared_errors(rules, assessed)
+        f"typical error {amount_text(each**0.5)}"
+        if is_numeric
+        else f"mean squared error {each:.4f}"
+        for each in squared_errors(rules, assessed)
     ]
     keys = (
-        key("○", ORANGE, f"seen in training: mean squared error {errors[0]}"),
-        key("●", TEAL, f"stated: mean squared error {errors[1]}"),
+        key("○", ORANGE, f"seen in training: {errors[0]}"),
+        key("●", TEAL, f"stated: {errors[1]}"),
     )
     board.add_text("<br>".join(keys), 1, 1, lines=2)
 

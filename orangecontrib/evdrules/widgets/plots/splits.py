@@ -78,17 +78,18 @@ class SplitPlots(Board):
     ) -> None:
         best = {each.column: each for each in splits.candidates if measure in each.feature_best}
         others = [each for each in best.values() if each.column != candidate.column]
-        n_bars = 5 if all(len(schema.features[column].name) < 5 for column in best) else 3
-        top = [candidate, *sorted(others, key=lambda each: -each.gains[measure])[: n_bars - 1]]
+        top = [candidate, *sorted(others, key=lambda each: -each.gains[measure])[:4]]
         top.sort(key=lambda each: each.column)
         brushes = [faded(_COLOURS[measure], 1 if each is candidate else 0.4) for each in top]
-        heights = [each.gains[measure] for each in top]
-        bars = {"height": heights, "width": 0.6, "brushes": brushes, "pen": pg.mkPen(None)}
-        plot = self.add_plot("This split beside others", "feature", "gain", 0, 0)
-        plot.addItem(pg.BarGraphItem(x=np.arange(len(top)), **bars))
-        names = [self.elided(schema.features[each.column].name, 165 // n_bars) for each in top]
-        plot.getAxis("bottom").setTicks([list(enumerate(names))])
-        plot.setRange(xRange=(-0.6, len(top) - 0.4), yRange=(0, max(heights) or 1))
+        gains, places = [each.gains[measure] for each in top], -np.arange(len(top))
+        bars = {"width": gains, "height": 0.6, "brushes": brushes, "pen": pg.mkPen(None)}
+        plot = self.add_plot("Beside other features", "gain", "", 0, 0)
+        plot.addItem(pg.BarGraphItem(x0=0, y=places, **bars))
+        names = [self.elided(schema.features[each.column].name, 90) for each in top]
+        plot.getAxis("left").setTicks([list(zip(places, names, strict=True))])
+        plot.getAxis("left").setWidth(max(map(self.fontMetrics().horizontalAdvance, names)) + 12)
+        plot.getAxis("bottom").setStyle(maxTickLevel=0)
+        plot.setRange(xRange=(0, max(gains) or 1), yRange=(places[-1] - 0.5, 0.5))
 
     def _draw_means(self, splits: NodeSplits, candidate: Candidate | None, schema: Schema) -> None:
         if candidate is None or candidate.means is None:

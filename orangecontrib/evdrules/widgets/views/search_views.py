@@ -21,10 +21,11 @@ _UNBROKEN = "\N{NO-BREAK SPACE}"
 
 
 def _count(value: float) -> str:
-    return f"{value:,.2f}".rstrip("0").rstrip(".")
+    return _two(value).rstrip("0").rstrip(".")
 
 
 def _two(value: float) -> str:
+    """Empty for what a trend lacks."""
     return "" if pd.isna(value) else f"{value:,.2f}"
 
 

@@ -160,7 +160,7 @@ class CandidateTable(QTableView):
         for column in range(header.count()):
             self.setColumnHidden(column, column not in shown)
         self.resizeColumnsToContents()
-        for column in shown:
+        for column in model.FEATURE, model.BRANCH:  # their tooltips have the rest
             header.resizeSection(column, min(header.sectionSize(column), _MAX_COLUMN_WIDTH))
         self.verticalHeader().setDefaultSectionSize(2 * line + 4)
         for at, candidate in enumerate(model.candidates):
