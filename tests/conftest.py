@@ -1,4 +1,6 @@
+import gc
 import os
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +19,14 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def less_overhead():
+    """The collector would walk all that is imported, and Orange draw an icon for each signal."""
+    gc.freeze()
+    with patch("orangewidget.utils.messagewidget.InOutStateWidget.setMessage", lambda *_: None):
+        yield
 
 
 @pytest.fixture(scope="session")

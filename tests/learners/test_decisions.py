@@ -261,6 +261,17 @@ def test_estimators_offer_the_same(kind):
         assert type(card) is kind and model.points_class is None
 
 
+def test_a_true_hazard_is_reliable_though_events_cut_their_exposure_short():
+    rng = np.random.default_rng(0)
+    is_frail = rng.random(3000) < 0.5
+    times = rng.exponential(np.where(is_frail, 1, 3))
+    data = make_table({"frail": is_frail * 1, "years": times.clip(None, 2)}, times < 2)
+    model = CN2EVDRegressionLearner(exposure="years", n_permutations=19)(data[::2])
+    frame = model.reliability(data[1::2])
+    assert frame["actual"].tolist() == pytest.approx(frame["expected"].tolist(), rel=0.1)
+    assert len(frame) == 2 and not frame["outside"].any()
+
+
 def test_the_reliability_of_a_number_compares_means_and_counts_rows_in_their_intervals():
     train, test = Table("housing")[::2], Table("housing")[1::2]
     model = CN2EVDRegressionLearner(n_permutations=20)(train)

@@ -8,12 +8,13 @@ def test_no_learner_beats_a_coin_and_each_wins_where_its_assumptions_fit():
             rows = table_of(lesson.widget("Scores").score_table.view)
             return {row["Model"]: row["CA"] for row in rows}
 
-        def accuracies(table):
-            lesson.click("Choose", table)
+        def accuracies(table, *click):
+            lesson.click(*click or ("Choose", table))
             lesson.row(table, *scores().values())
             return scores()
 
-        coin = accuracies("coin")
+        coin = scores()
+        lesson.row("coin", *coin.values())
         data = lesson.output("Choose", "Matching Data")
         lesson.says("same # rows", len(data))
         lesson.says("# yes and # no", sum(data.Y == 1), sum(data.Y == 0))
@@ -24,9 +25,9 @@ def test_no_learner_beats_a_coin_and_each_wins_where_its_assumptions_fit():
         seen = scores()
         lesson.answers("kNN improves most, to #", seen["kNN"])
         assert max(seen, key=seen.get) == "kNN" and seen["Tree"] == seen["Rules"] == "0.500"
-        lesson.click("Scores", "Cross validation")
 
-        slope = accuracies("slope")
+        lesson.click("Choose", "slope")  # before going back, which spares the coin a second run
+        slope = accuracies("slope", "Scores", "Cross validation")
         assert max(slope, key=slope.get) == "Linear SVM" and min(slope, key=slope.get) == "Tree"
         lesson.says("Linear SVM win, with #", slope["Linear SVM"])
         lesson.says("Tree must build a staircase, and gets #", slope["Tree"])

@@ -1,7 +1,7 @@
 """Every widget on awkward tables: a result or a message, never an exception."""
 
 import sys
-from functools import partial
+from functools import cache, partial
 from unittest.mock import patch
 
 import numpy as np
@@ -24,17 +24,24 @@ from tests.awkward import BARREN, LARGE, LEARNABLE, REFUSED
 from tests.widgets.base import BackgroundTest
 
 SMALL = {name: make for name, make in LEARNABLE.items() if name not in LARGE}
+TABLES = SMALL | BARREN | {name: make for name, (make, _) in REFUSED.items()}
+
+
+@cache
+def rules_for(name):
+    return {"model": CN2EVDLearner(n_permutations=19)(TABLES[name]())}
+
+
+def tree_for(name):
+    return {"model": ImpurityTreeLearner(n_permutations=19)(TABLES[name]())}
 
 
 class TestAnyTable(BackgroundTest):
-    def check(self, widget_class, output, settings=None, inputs=lambda data: {}, refuses=()):
+    def check(self, widget_class, output, settings=None, inputs=lambda name: {}, refuses=()):
         self.widget = self.create_widget(widget_class, stored_settings=settings)
-        tables = SMALL | BARREN | {name: make for name, (make, _) in REFUSED.items()}
-        for name, make in tables.items():
+        for name, make in TABLES.items():
             with self.subTest(name), patch.object(sys, "excepthook") as uncaught:
-                data = make()
-                others = inputs(SMALL["weights"]() if name in REFUSED else data)
-                self.send(data=data, **others)
+                self.send(data=make(), **inputs("weights" if name in REFUSED else name))
                 self.widget.grab()
                 uncaught.assert_not_called()
                 if name in SMALL and name not in refuses:
@@ -55,19 +62,16 @@ class TestAnyTable(BackgroundTest):
         self.check(OWKernelSVM, "model", refuses=["huge numbers"])
 
     def test_rule_inspector(self):
-        self.check(OWRuleInspector, "rules", inputs=lambda d: {"model": ImpurityTreeLearner()(d)})
+        self.check(OWRuleInspector, "rules", inputs=tree_for)
 
     def test_effects(self):
-        learner = CN2EVDLearner(n_permutations=19)
-        self.check(OWEffects, "contributions", inputs=lambda d: {"model": learner(d)})
+        self.check(OWEffects, "contributions", inputs=rules_for)
 
     def test_rule_editor(self):
-        learner = CN2EVDLearner(n_permutations=19)
-        self.check(OWRuleEditor, "model", inputs=lambda d: {"model": learner(d)})
+        self.check(OWRuleEditor, "model", inputs=rules_for)
 
     def test_evd_calibration(self):
-        learner = CN2EVDLearner(n_permutations=19)
-        self.check(OWEVDCalibration, "null", inputs=lambda d: {"model": learner(d)})
+        self.check(OWEVDCalibration, "null", inputs=rules_for)
 
     def test_split_explorer(self):
         self.check(OWSplitExplorer, "node_data")
@@ -93,4 +97,6 @@ class TestAnyTable(BackgroundTest):
 
     def test_tune(self):
         settings = {"name1": "max_depth", "values1": "1", "n_folds": 2}
-        self.check(OWTune, "model", settings, lambda _: {"learner": ImpurityTreeLearner()})
+        self.check(
+            OWTune, "model", settings, lambda _: {"learner": ImpurityTreeLearner(pruning=None)}
+        )

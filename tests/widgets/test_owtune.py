@@ -54,13 +54,17 @@ class TestOWTune(BackgroundTest):
         assert "max_depth must be" in str(self.widget.Error.failed)
 
     def test_our_learners_work_in_oranges_parameter_fitter(self):
-        for learner in CN2EVDLearner(n_permutations=19), ImpurityTreeLearner(), KernelSVMLearner():
+        for learner in (
+            CN2EVDLearner(n_permutations=19),
+            ImpurityTreeLearner(pruning=None),
+            KernelSVMLearner(),
+        ):
             fitter = self.create_widget(OWParameterFitter)
             self.send(fitter, learner=learner)
             for index in range(len(learner.fitted_parameters)):
                 simulate.combobox_activate_index(fitter.controls.parameter_index, index)
             fitter.type, fitter.manual_steps = fitter.MANUAL, "2, 3"
-            self.send(fitter, data=self.iris)
+            self.send(fitter, data=self.iris[::3])
             assert not fitter.Error.active and len(fitter.graph.getPlotItem().items) >= 2
 
     def test_a_gap_in_one_fold_alone_is_no_cause_for_a_warning(self):

@@ -121,10 +121,13 @@ def reliability_frame(risks: np.ndarray, known: Known, target: int, n_bins: int)
 
 
 def means_frame(
-    predictions: np.ndarray, limits: np.ndarray, known: Any, n_bins: int
+    predictions: np.ndarray, rates: np.ndarray, limits: np.ndarray, known: Any, n_bins: int
 ) -> pd.DataFrame:
-    """The same for a numeric target. `held` is the share of the rows within their `limits`."""
-    judged, known, bins = _grouped(predictions, known, n_bins)
+    """The same for a numeric target. `held` is the share of the rows within their `limits`.
+
+    Groups go by `rates`, the predictions before any exposure, since an event cuts that short.
+    """
+    judged, known, bins = _grouped(rates, known, n_bins)
     predictions, (low, high) = predictions[judged], limits[judged].T
     errors = replace(known, values=known.values - predictions)
     held, lines = (low <= known.values) & (known.values <= high), []

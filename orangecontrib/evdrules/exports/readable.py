@@ -195,8 +195,9 @@ class Readable:
     def _reliability(self, data: Any, target_class: Any, known: Known, n_bins: int) -> pd.DataFrame:
         check_integer("n_bins", n_bins, 1)
         if self._schema.is_numeric and target_class is None:
-            predictions = self._expected(data)
-            return means_frame(predictions, self.interval(data), known, n_bins)  # type: ignore[attr-defined]
+            rates = self._probabilities(self._features(data))[:, 0]
+            predictions = self._totals(data, rates)
+            return means_frame(predictions, rates, self.interval(data), known, n_bins)  # type: ignore[attr-defined]
         target, _, risks = self._risks(data, target_class)
         return reliability_frame(risks, known, target, n_bins)
 

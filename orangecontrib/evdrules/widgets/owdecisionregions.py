@@ -94,7 +94,7 @@ class OWDecisionRegions(BackgroundWidget):
         gui.rubber(bar)
         gui.widgetLabel(bar, "Slider for:")
         self.argument_combo = NameCombo(self, "argument", "Nothing", self._choose_argument)
-        self.argument_combo.setToolTip("It runs in every learner that has this argument.")
+        self.argument_combo.setToolTip("It runs in every learner that has this parameter.")
         self.values_edit = QLineEdit(self.values, placeholderText="values")
         self.values_edit.setToolTip("The slider's stops, such as 1, 2, 4 or 1..8 or 0.1..100 x10.")
         self.values_edit.editingFinished.connect(self._choose_values)
