@@ -32,6 +32,13 @@ class TestOWDecisionRegions(BackgroundTest):
         assert len(self.output("model").domain.attributes) == 2
         assert "of 75 wrong" in self.report()
 
+    def test_rows_that_are_alike_in_two_features_are_not_called_copies(self):
+        settings = {"axes": ["petal length", "petal width"], "argument": "max_depth", "values": "2"}
+        self.widget = self.create_widget(OWDecisionRegions, settings)
+        self.send(data=IRIS)
+        self.connect(learner := ImpurityTreeLearner(pruning=None))
+        assert self.output("errors") and not self.widget.Warning.active and learner.groups is None
+
     def test_pointing_outlines_a_leaf(self):
         self.widget.show()
         self.send(data=IRIS)

@@ -76,7 +76,9 @@ class Plane:
     def narrowed(self, rows: Table, kept: Sequence[str | None] = ()) -> Table:
         """`rows` with the two features alone, and the `kept` columns as metas."""
         own = rows.domain
-        metas = [own[n] for n in kept if n and n in own and own[n] not in self.features]
+        metas = [
+            own[n] for n in dict.fromkeys(kept) if n and n in own and own[n] not in self.features
+        ]
         return rows.transform(Domain(self.features, own.class_var, metas)).to_dense()
 
     def table(self, x: np.ndarray, y: np.ndarray, row: Table) -> Table:

@@ -127,8 +127,8 @@ def regions_on(plane: Plane, source: Learner | Model, progress: Progress = no_pr
         _check_class(source, plane)
         model, data = source, plane.data
     else:
-        data = _narrowed(plane, source)
-        model = _fit_with(source, data, part(progress, 0, 0.8))
+        learner, data = _narrowed(plane, source)
+        model = _fit_with(learner, data, part(progress, 0, 0.8))
     is_narrow = not isinstance(source, Model)
     return wait_for(partial(_survey, plane, model, data, is_narrow), partial(progress, 0.8))
 
@@ -146,9 +146,9 @@ def error_curve(
 
     Both are means over stratified folds. With `features`, the learner sees those two alone.
     """
-    if features is not None:
-        data = _narrowed(Plane(data, features), learner)
     tuner = TunedLearner(learner, {argument: values}, scoring="accuracy", n_folds=n_folds)
+    if features is not None:
+        tuner, data = _narrowed(Plane(data, features), tuner)
     scores = tuner(data, progress).scores
     errors = {name: 1 - scores[name].astype(float) for name in ("training", "validation")}
     return pd.DataFrame({"value": scores[argument], **errors})
@@ -160,8 +160,14 @@ def slidable(learner: Learner) -> dict[str, str]:
     return {name: suggest(name, known[name]) for name in tunable(known)}
 
 
-def _narrowed(plane: Plane, learner: Learner) -> Table:
-    return plane.narrowed(plane.data, [getattr(learner, n, None) for n in ROLES])
+def _narrowed(plane: Plane, learner: Learner) -> tuple[Learner, Table]:
+    """Rows that are alike in two of their features are no copies, so none are looked for."""
+    parts = learner, getattr(learner, "learner", None)  # a tuner, and what it tunes
+    data = plane.narrowed(plane.data, [getattr(each, n, None) for each in parts for n in ROLES])
+    if not plane.is_whole and getattr(learner, "groups", False) is None:
+        learner = copy.copy(learner)
+        learner.groups = False
+    return learner, data
 
 
 def _check_class(model: Model, plane: Plane) -> None:

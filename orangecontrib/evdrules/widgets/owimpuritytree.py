@@ -105,7 +105,7 @@ class OWImpurityTree(BackgroundLearnerWidget):
         tip = "Prune the splits that help to predict but could be chance."
         form.add(None, form.check_box("sound_only", "Sound splits only"), tip)
         self.rows_box = RowsBox(rows)
-        no_exposure = QLabel("needs rules: use CN2 EVD", enabled=False)
+        no_exposure = QLabel("needs rules: use CN2 EVD")
         rows.add("Exposure:", no_exposure, "A tree cannot state rates, such as claims a year.")
 
         form = self.splits_form = self.advanced.form("Splits")

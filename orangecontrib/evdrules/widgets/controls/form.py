@@ -134,7 +134,8 @@ class Form(QFormLayout):
             control = self.itemAt(row, QFormLayout.FieldRole).widget()
             label = self._row(control)[-1]
             is_off = isinstance(label, QCheckBox) and not label.isChecked()
-            if control.isHidden() or not (label if is_off else control).isEnabled():
+            is_live = (label if is_off else control).isEnabled() and not control.isHidden()
+            if not is_live or isinstance(control, QLabel):
                 continue
             if isinstance(control, QComboBox):
                 text = control.currentText()
