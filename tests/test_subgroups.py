@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -103,6 +104,7 @@ def test_finding_nothing_gets_an_answer():
     assert "nothing to search" in str(compare(trial(200), "arm", target="y", min_covered=500))
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_a_feature_that_restates_the_outcome_is_left_out():
     frame = with_class(trial(400, extra=3))
     is_ill, plain = frame["y"] == "ill", compare(frame, "arm", target="y", **QUICK)
@@ -223,6 +225,20 @@ def test_an_audit_finds_what_a_model_lacks():
             assert "training rows" in str(audit(model, train, target="y", **QUICK))
         with pytest.raises(ValueError, match="does not fit the table, which lacks 'income'"):
             audit(model, new.drop(columns="income"), target="y")
+
+
+def test_risky_rows_that_happen_to_lack_a_rare_outcome_are_no_subgroup():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=1500), "kind": rng.integers(20, size=1500)})
+    risk = expit(1.2 * frame["x"].to_numpy() - 3.5)
+    model = SimpleNamespace(predict=lambda _: risk)
+    quiet = (frame["x"] > 1.2) & (frame["kind"] < 5)
+    frame["y"] = (rng.random(1500) < risk) * ~quiet
+    # In standard errors: no more than a search for two conditions finds by chance.
+    assert 3 < risk[quiet].sum() / np.sqrt(np.sum((risk * (1 - risk))[quiet])) < 4
+    assert audit(model, frame.astype(float), target="y").to_frame().empty
+    wrong = frame.assign(y=frame["y"] | quiet).astype(float)
+    assert np.mean(audit(model, wrong, target="y", **QUICK).coverage(frame)[:, 0] == quiet) > 0.99
 
 
 def test_an_audit_of_classes_takes_the_right_probability():

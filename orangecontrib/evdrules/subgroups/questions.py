@@ -59,14 +59,15 @@ def compare(
     schema, dataset = sheet.take(rows).dataset(str(sheet.target), outcomes[rows], **roles)
     later = codes[rows] == second
     schema, dataset, left_out = _without(restates_side, schema, dataset, later)
+    leaks: tuple[str, ...] = ()
     rarer = min(np.sum(dataset.target.values == value) for value in (0, 1))
     if _is_share(dataset) and rarer >= FEWEST_ROWS:  # adjusting for the outcome would erase it all
         schema, dataset, leaks = _without(restates_side, schema, dataset, outcomes[rows] > 0)
-        left_out += leaks
-    dataset = _checked(sheet.take(rows), schema, dataset, groups, by)
+    dataset = _checked(sheet.take(rows), schema, dataset, groups, by, *leaks)
     question = Question("compare", (names[first], names[second]), chosen, _is_share(dataset), by)
     findings, kept = finding.compare(question, schema, dataset, later, options, progress_callback)
-    return Subgroups(replace(findings, left_out=left_out), len(codes), np.flatnonzero(rows)[kept])
+    findings = replace(findings, left_out=left_out + leaks)
+    return Subgroups(findings, len(codes), np.flatnonzero(rows)[kept])
 
 
 def audit(

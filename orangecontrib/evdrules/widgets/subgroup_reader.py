@@ -164,7 +164,7 @@ class SubgroupReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg
         self.notes.setText("\n".join(wording.notes(findings)))
         self.forest.show_lines(wording.forest_lines(findings), wording.axis_text(findings))
         self._rules = [line[0] for line in lines]
-        titles = [self.forest.elided(each, 110) for each in titles]
+        titles = ["Rule", *(self.forest.elided(each, 110) for each in titles[1:])]
         cells = [[f"{at + 1}. {rule}", *figures] for at, (rule, *figures) in enumerate(lines)]
         self.table.fill(TextModel(titles, len(cells), lambda row, at: cells[row][at], 0))
         self.table.horizontalHeader().setToolTip(plain_tip(wording.legend(findings)))

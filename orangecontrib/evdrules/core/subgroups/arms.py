@@ -34,6 +34,7 @@ _ODDS = 30
 class Scored(NamedTuple):
     kept: np.ndarray  #: the positions of the rows that have counterparts in the other arm
     scores: np.ndarray  #: of those
+    expected: np.ndarray  #: their outcomes as the features predict them, on any scale
     adjustment: Adjustment
 
 
@@ -59,10 +60,10 @@ def score_arms(
     usual = np.average(own, weights=target.weights)
     overlaps = np.abs(logit(chances) - logit(usual)) <= math.log(_ODDS)
     _check_overlap(schema, data, arm, kept[overlaps])
-    scores = _scores(fit, target, own, chances)[overlaps]
+    scores, expected = _scores(fit, target, own, chances)[:, overlaps]
     unlike = _unlike(fit.basis, target, own) if np.ptp(chances) else ()
     set_aside = n_rows - _count(target.take(np.flatnonzero(overlaps)))
-    return Scored(kept[overlaps], scores, Adjustment(unlike, set_aside, kinds))
+    return Scored(kept[overlaps], scores, expected, Adjustment(unlike, set_aside, kinds))
 
 
 def too_few(target: Numbers, rows: np.ndarray) -> str:
@@ -154,6 +155,7 @@ def _unlike(basis: Basis, target: Numbers, arm: np.ndarray) -> tuple[int, ...]:
 
 
 def _scores(fit: CrossFit, target: Numbers, arm: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """Two rows: the scores, and the predicted outcomes."""
     centred = target.values - target.mean
     values = centred / (scale := np.abs(centred).max() or 1.0)
     predicted = fit.predict(values, arm)
@@ -163,4 +165,5 @@ def _scores(fit: CrossFit, target: Numbers, arm: np.ndarray, chances: np.ndarray
     slopes, _, rank, _ = np.linalg.lstsq(design * root[:, None], values * root, rcond=1e-9)
     left = (values - design @ slopes) * math.sqrt(len(arm) / (len(arm) - rank))
     left *= np.abs(left).max() > 1e-6  # the rounding of a perfect fit is no signal
-    return scale * (slopes[0] + left * (arm - chances) / (chances * (1 - chances)))
+    scores = scale * (slopes[0] + left * (arm - chances) / (chances * (1 - chances)))
+    return np.array([scores, predicted])

@@ -21,7 +21,7 @@ from ..rules.record import RuleSet
 from ..stats.dependence import is_doubted
 from ..tasks import Progress, part
 from .arms import FEWEST_ROWS, score_arms, too_few
-from .errors import reach, standard_error
+from .errors import expected_lrs, reach, standard_error
 from .record import TYPICAL_SHARE, Chance, Findings, Question, Subgroup
 
 POWER = 0.8
@@ -73,7 +73,8 @@ def compare(
     ranks, later = np.divmod(data.target.values.astype(np.intp), 2)
     data = replace(data, target=replace(data.target, values=distinct[ranks]))
     seed = seed_of(limits.random_state)
-    kept, scores, adjustment = score_arms(schema, data, later > 0, seed, part(progress, 0, 0.3))
+    scoring, searching = part(progress, 0, 0.3), part(progress, 0.3, 1)
+    kept, scores, expected, adjustment = score_arms(schema, data, later > 0, seed, scoring)
 
     arm = _own(arm, data)
     plain = data.target.mean_of(arm) - data.target.mean_of(~arm)
@@ -85,7 +86,7 @@ def compare(
 
     scored = replace(data, target=replace(outcomes, values=-scores if is_turned else scores))
     fewest = FEWEST_ROWS / min(share, 1 - share)
-    found = _of_scores(question, schema, scored, levels, fewest, limits, part(progress, 0.3, 1))
+    found = _of_scores(question, schema, scored, expected, levels, fewest, limits, searching)
     assert data.features.rows is not None
     return replace(found, adjustment=adjustment._replace(plain=plain)), data.features.rows
 
@@ -109,7 +110,8 @@ def audit(
     def levels(mask: np.ndarray) -> tuple[float, float]:
         return stated.mean_of(mask), actual.mean_of(mask)
 
-    return _of_scores(question, schema, scored, levels, 2 * FEWEST_ROWS, limits, progress)
+    fewest = 2 * FEWEST_ROWS
+    return _of_scores(question, schema, scored, stated.values, levels, fewest, limits, progress)
 
 
 def shift(
@@ -154,9 +156,22 @@ def shift(
     return _findings(question, schema, data, found, describe, sizes, overall, typical, limits)
 
 
-def _search(schema: Schema, data: Dataset, options: Any, progress: Progress) -> RuleSet:
-    """The one call of the engine."""
+def _search(
+    schema: Schema,
+    data: Dataset,
+    options: Any,
+    progress: Progress,
+    lrs: Callable[[np.ndarray], float] | None = None,
+) -> RuleSet:
+    """The one call of the engine. What it finds must beat the null by `lrs` as well."""
     found = induce(schema, data, options, progress, for_subgroups=True)
+    if lrs and found.null and found.strongest:
+        rules = *found.rules, found.strongest
+        covers = masks([rule.conditions for rule in rules], data.features)
+        pairs = zip(rules, map(lrs, covers), strict=True)
+        p_values = [found.null.p_value(own, rule.side, rule.steps) for rule, own in pairs]
+        held = (rule for rule, p in zip(found.rules, p_values, strict=False) if p <= options.alpha)
+        found = replace(found, rules=tuple(held), p_value=max(found.p_value, min(p_values)))
     # The rule that passed the test is sound on its own, unless the rows may not be independent.
     has_passed = found.p_value <= options.alpha and not is_doubted(data.target)
     if has_passed and found.strongest and not found.rules:
@@ -168,6 +183,7 @@ def _of_scores(
     question: Question,
     schema: Schema,
     data: Dataset,
+    expected: np.ndarray,
     levels: Callable[[np.ndarray], tuple[float, float]],
     fewest: float,
     limits: Limits,
@@ -175,7 +191,8 @@ def _of_scores(
 ) -> Findings:
     target: Numbers = data.target
     fewest = max(fewest, math.sqrt(target.totals[0]))
-    found = _search(schema, data, RuleRegressionOptions(**limits.arguments(fewest)), progress)
+    options = RuleRegressionOptions(**limits.arguments(fewest))
+    found = _search(schema, data, options, progress, expected_lrs(target, expected))
 
     def describe(rule: Rule, mask: np.ndarray) -> tuple[Subgroup, float]:
         figures = target.mean_of(mask), rule.probability, rule.corrected_low, rule.corrected_high
