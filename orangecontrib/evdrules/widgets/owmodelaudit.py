@@ -35,7 +35,9 @@ class OWModelAudit(SubgroupReader):
         model, data = self.model, self.data
         classes = getattr(model and model.domain.class_var, "values", ())
         self.offer(classes)
-        self.form.box.setVisible(bool(classes))
+        # It shows from the start, since the controls do not widen once they are on the screen.
+        self.form.show_row(self.class_combo, True)
+        self.form.box.setVisible(model is None or bool(classes))
         if model is None or data is None:
             self.show_nothing("Connect a Model, and Data that it was not trained on.")
         else:

@@ -97,7 +97,6 @@ class SubgroupReader(BackgroundWidget, openclass=True):  # type: ignore[call-arg
         self.class_combo.offer(classes)
         self.form.show_row(self.class_combo, bool(classes))
         self.units.offer(self.data)
-        self.left_side.updateGeometry()  # it does not follow rows that appear
 
     def ask(self, question: Callable[..., tuple[Subgroups, Table]], has_classes: bool) -> None:
         """`question` takes the shared arguments, and also returns the rows that it was asked of."""
