@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from orangecontrib.evdrules import CN2EVDLearner, CN2EVDRegressionLearner, from_json
 from orangecontrib.evdrules.core.notices import noting
-from orangecontrib.evdrules.estimators import RuleClassifier, RuleRegressor
+from orangecontrib.evdrules.estimators import RuleClassifier, RuleRegressor, TreeRegressor
 from orangecontrib.evdrules.exports.amounts import amount_text
 from tests.databases import RUN, open_database
 from tests.estimators.test_classifiers import RELATIVE
@@ -178,6 +178,14 @@ def test_a_wild_value_gets_no_rule_and_a_wild_group_keeps_its_amount():
     X["vip"] = np.arange(1000) < 8
     model, notices = noting(RuleRegressor().fit, X, y + 5e6 * X["vip"])
     assert model.predict(X)[:8].mean() == pytest.approx(5e6, rel=0.02) and not notices
+
+
+@pytest.mark.filterwarnings("ignore:Values of the target")
+@pytest.mark.parametrize("kind", [RuleRegressor, TreeRegressor])
+def test_a_few_claims_among_zeros_all_count_in_the_total(kind):
+    X, y = np.arange(200.0)[:, None], np.zeros(200)
+    y[[20, 90, 170]] = 100, 1000, 2000
+    assert kind(n_permutations=19).fit(X, y).predict(X).sum() == pytest.approx(3100)
 
 
 def test_corrected_means_and_intervals_hold_on_new_rows():

@@ -15,6 +15,9 @@ UP, DOWN = 0, 1
 # A value is wild if it lies this many times the range of the others beyond them. The others are
 # all but this share at either end, and all but two at least.
 _WILD, _EXTREME = 2, 0.01
+# Where all but a few values are equal, their range says little. So many typical deviations are
+# never an error.
+_PLAUSIBLE = 100
 
 Rows = np.ndarray | slice
 
@@ -195,7 +198,7 @@ class Numbers(Target):
         if not away.any():
             return np.zeros(len(away), dtype=bool)
         logs = replace(self, values=np.arcsinh(away / np.median(np.abs(away[away != 0]))))
-        return logs.tamed().values != logs.values
+        return (logs.tamed().values != logs.values) & (np.abs(logs.values) > np.arcsinh(_PLAUSIBLE))
 
     def tamed(self) -> Self:
         """With the few wild values drawn in, lest they swamp the squared error of all the rest."""
