@@ -178,7 +178,7 @@ class Form(QFormLayout):
                 setattr(self.widget, name, edit.text())
                 self.changed()
 
-        edit = QLineEdit(getattr(self.widget, name), placeholderText=placeholder)
+        edit = QLineEdit(getattr(self.widget, name), placeholderText=placeholder, cursorPosition=0)
         edit.editingFinished.connect(finish)
         self.widget.connect_control(name, edit.setText)
         return self.add(label, edit, tip, name)
