@@ -1,5 +1,7 @@
 """Tables that trip learners up. Every learner and widget must cope with each."""
 
+from functools import cache
+
 import numpy as np
 import scipy.sparse as sp
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, TimeVariable
@@ -18,6 +20,7 @@ def with_infinity():
     return table
 
 
+@cache
 def wide():
     noise = np.random.default_rng(0).normal(size=(N, 5000))
     noise[:, 1234] = X

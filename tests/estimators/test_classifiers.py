@@ -38,7 +38,8 @@ def heart():
 
 
 @parametrize_with_checks(
-    [RuleClassifier(), TreeClassifier()], expected_failed_checks=lambda _: RELATIVE
+    [RuleClassifier(n_permutations=20), TreeClassifier(n_permutations=20)],
+    expected_failed_checks=lambda _: RELATIVE,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -444,6 +444,7 @@ def test_names_within_each_dialects_limits():
 
 
 @cache
+@cache
 def large_models():
     wide = make_table({"c": [f"v{i}" for i in range(1100)]}, np.arange(1100) % 2)
     deep = BARREN["alternating classes"]()

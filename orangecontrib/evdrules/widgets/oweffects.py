@@ -283,9 +283,7 @@ class OWEffects(BackgroundWidget):
         start, self._steps = model._waterfall(features, section.target, self._order)
         self.waterfall.show_steps(start, self._steps, section.wording)
         amount = section.wording.amount
-        subject = section.subject + f" per unit of {model._schema.exposure}" * bool(
-            model._schema.exposure
-        )
+        subject = section.subject + f" {model._schema.per_exposure}" * bool(model._schema.exposure)
         said = f"Row {row + 1:,}: {amount(self.study.predictions[row])} for {subject}."
         changed = f"With your changes: {amount(self._steps[-1].after if self._steps else start)}."
         self.result.setText(f"{said} {changed if is_changed else 'Change a value to see what if.'}")
