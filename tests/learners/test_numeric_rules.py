@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -240,6 +241,17 @@ def test_groups_and_counts():
     assert found <= 2 and noting(RuleRegressor().fit, X.iloc[rows], noise)[0].rules
     expanded = noting(RuleRegressor().fit, X.iloc[rows], y.iloc[rows])[0]
     assert str(RuleRegressor().fit(X, y, counts=np.full(60, 8))) == str(expanded)
+
+
+def test_a_trend_within_a_day_prints_by_the_hour_and_reads_back():
+    hours = np.arange(200) / 20
+    X = pd.DataFrame({"when": pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h")})
+    y = 3 * hours + np.random.default_rng(0).normal(0, 0.5, 200)
+    model = RuleRegressor(link="identity", max_rules=1, n_permutations=39).fit(X, y)
+    (line,) = re.findall(r"y \+ ([\d.]+) (for each hour of when.*)", model.to_text(by="rule"))
+    assert float(line[0]) == pytest.approx(3, rel=0.05)
+    again = RuleRegressor(given=[f"y + {' '.join(line)}"], search=False).fit(X, y)
+    assert again.rules[0].conditions == model.rules[0].conditions
 
 
 def test_a_trend_along_a_time_is_by_the_day():

@@ -7,6 +7,7 @@ from ..core.model.conditions import Rule
 
 _MOST_DIGITS, _USUAL_DIGITS = 8, 4
 _DAY = 86400
+DAY_PARTS = {1 / 24: "hour", 1 / 1440: "minute", 1 / _DAY: "second"}
 _LARGEST_LOG = 700  # beyond it, `exp` overflows
 
 
@@ -63,6 +64,8 @@ def trend_units(rule: Rule, schema: Schema) -> float:
 def readable_units(rule: Rule, schema: Schema) -> float:
     """For a trend: 1, unless a unit's factor is all but 1, or a unit is more than its range."""
     span, slope = trend_units(rule, schema), abs(rule.weight) * unit_of(rule, schema)
+    if schema.features[rule.conditions[0].column].is_time and 2 / _DAY <= span < 2:
+        return max(part for part in DAY_PARTS if 2 * part <= span)
     if not rule.multiplies or (span >= 1 and (span < 20 or not 0 < slope < 0.005)):
         return 1
     return 10.0 ** math.floor(math.log10(span / 2))

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from ..core.data.schema import Column, Schema
 from ..core.model.conditions import Condition, Rule
-from .amounts import added_text, amount_text, mean_text, readable_units
+from .amounts import DAY_PARTS, added_text, amount_text, mean_text, readable_units
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _AMBIGUOUS = (
@@ -101,7 +101,7 @@ def trend_text(span: Condition, schema: Schema, units: float = 1) -> str:
     column = schema.features[span.column]
     low, high = (threshold_text(end, column) for end in (span.low, span.high))
     unit = "day" if column.is_time else column.unit.removesuffix("s") or "unit"
-    unit = unit if units == 1 else f"{amount_text(units)} {unit}s"
+    unit = unit if units == 1 else DAY_PARTS.get(units) or f"{amount_text(units)} {unit}s"
     return f"for each {unit} of {name_text(column)}, from {low} to {high}"
 
 
