@@ -1,6 +1,7 @@
 """The log link and exposure, through the learners and the estimator."""
 
 import pickle
+from itertools import product
 
 import duckdb
 import numpy as np
@@ -163,3 +164,21 @@ def test_a_given_rule_chooses_the_link_and_an_edit_keeps_it():
         [("add", "IF size > 1 THEN × 2"), ("add", "IF age > 30 THEN +")]
     )
     assert list(mixed.stale) == [1] and mixed.model.link == "log"
+
+
+def tariff(seed):
+    """64 cells of very uneven exposure. The district has no effect."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(product("abcd", repeat=3), columns=["district", "car", "age"])
+    shares = X["age"].map({"a": 1, "b": 2, "c": 3, "d": 14}) * rng.lognormal(0, 1, 64)
+    factors = np.where(X["car"] > "b", 1.4, 1) * np.where(X["age"] == "d", 0.7, 1)
+    return X.assign(years=50 * shares), rng.poisson(7.5 * shares * factors)
+
+
+def test_the_effects_in_a_tariff_of_few_rows_are_sound():
+    sound = []
+    for seed in range(10):
+        frame = RuleRegressor(exposure="years", n_permutations=30).fit(*tariff(seed)).to_frame()
+        sound.append(" ".join(frame.loc[frame["sound"], "rule"]))
+    assert sum("car" in each and "age" in each for each in sound) >= 8
+    assert sum("district" in each for each in sound) <= 1

@@ -15,7 +15,8 @@ BREVITY = 0.0015
 #: Of a test and its opposite, the one of fewer rows wins by up to this much.
 WORDING = 0.1
 #: The precision of a normal prior on each weight. Sound lines are tested under the weak one, or two
-#: would gain by sharing one line's weight. The other joins it, times the share that is unexplained.
+#: would gain by sharing one line's weight. The other joins it, times the share that is unexplained,
+#: and is on the scale of log-odds whatever the loss.
 SOUND_RIDGE, RIDGE = 0.1, 0.8
 #: A trend's weight is over its whole range, which is about twice a step's for the same effect.
 TREND_RIDGE = 0.25

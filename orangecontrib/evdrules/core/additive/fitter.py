@@ -16,6 +16,7 @@ from scipy.optimize import nnls
 from ..search.search import Found
 from ..search.sums import Sums
 from ..stats.dependence import design_effect, doubt, is_doubted
+from ..stats.means import studentised
 from ..tasks import checkpoint
 from .columns import Columns, dot
 from .constants import SOUND_RIDGE, TREND_RIDGE
@@ -182,7 +183,10 @@ class Score:
         if not loss.has_known_variance:  # neither a wild value nor a noisy region may count
             shown = residuals if target.repeats is None else residuals / target.repeats
             variance = dot(squares, (residuals * shown).astype(np.float32, copy=False))
-            most = max(dot(contrast, residuals) ** 2 / (variance or 1) / 2, 1e-12)
+            borne = dot(contrast, residuals) ** 2 / (variance or 1)
+            if target.exposure is not None and target.repeats is None:  # a tariff has few rows
+                borne = studentised(borne, squares.astype(float) * curvatures)
+            most = max(borne / 2, 1e-12)
         if loss.rows is not None and (is_verdict or target.groups is not None):
             contrast, residuals = self._in_all_rows(contrast), self._in_all_rows(residuals)
         dependence = doubt(contrast, residuals, target) if is_verdict else 1.0

@@ -68,6 +68,10 @@ class Loss:
         """The residuals' variance for each unit of curvature."""
         raise NotImplementedError
 
+    def fineness(self, dispersion: float) -> float:
+        """The square of the log-odds that one unit of the score is worth, and at least 1."""
+        return 1.0
+
     def bend(self, total: Callable[..., Any], excess: float, variance: float, sign: int) -> float:
         """What some rows gain by moving alone, over what their curvature suggests.
 
@@ -229,9 +233,13 @@ class _Amounts(Loss):
     def dispersion(self, terms: Terms, n_fitted: int) -> float:
         # A ratio of sums, since Pearson's mean of ratios is swamped by rows of little exposure.
         error = dot(terms.residuals * self._inverse, terms.residuals)
-        n_rows = float(self.target.totals[0])
-        left = max(n_rows - n_fitted, n_rows / 2) / n_rows
-        return error / float(terms.curvatures.sum(dtype=float)) / left + _LEAST_DISPERSION
+        n_rows, ratio = float(self.target.totals[0]), error / terms.curvatures.sum(dtype=float)
+        if self.offsets is not None:  # but in a tariff, the largest rows hold the effects to come
+            ratio = min(ratio, dot(terms.residuals / terms.curvatures, terms.residuals) / n_rows)
+        return float(ratio) * n_rows / max(n_rows - n_fitted, n_rows / 2) + _LEAST_DISPERSION
+
+    def fineness(self, dispersion: float) -> float:
+        return max(math.pi**2 / 3 / dispersion, 1.0)  # the logistic distribution's variance
 
     def sums(self, terms: Terms, sign: int, dispersion: float) -> Sums:
         residuals = terms.residuals * self._inverse

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..search.search import Found
 from .columns import Columns
-from .constants import MANY_CLASSES
+from .constants import MANY_CLASSES, RIDGE, SOUND_RIDGE
 from .fitter import Penalty, Score
 from .losses import Loss, Softmax
 
@@ -65,6 +65,10 @@ class Model:
     def unexplained(self) -> float:
         """The share of the prior's deviance that the lines leave."""
         return min(1.0, max(0.0, self.deviance / self.prior_deviance))
+
+    def ridge(self) -> float:
+        """For the supporting lines and the final weights."""
+        return SOUND_RIDGE + RIDGE * self.unexplained() * self.loss.fineness(self.dispersion)
 
     def intercepts(self) -> np.ndarray:
         """The predictor's."""

@@ -13,7 +13,7 @@ from ..search.search import Found
 from ..stats.correction import PAPER_BETA, correct_lrs
 from .candidates import Pool
 from .columns import Columns
-from .constants import MANY_CLASSES, MANY_ROWS, MARGIN, RIDGE, SHRINKAGE, SOUND_RIDGE
+from .constants import MANY_CLASSES, MANY_ROWS, MARGIN, SHRINKAGE, SOUND_RIDGE
 from .losses import Loss
 from .model import Model, empty_model
 from .pricing import Prices
@@ -59,7 +59,7 @@ class Tiers:
         selection.frozen.update(model.lines)
         prices = self._prices(model, None)
         for length in lengths:
-            model.set_penalty(ridge=SOUND_RIDGE + RIDGE * model.unexplained())
+            model.set_penalty(ridge=model.ridge())
             selection.run(prices, [length])
         if not model.lines:  # whether to have lines at all is for `alpha` to say
             selection.add_free_line()
@@ -98,7 +98,7 @@ class Tiers:
             elif null and line.length:
                 optimism = _optimism(line, *chosen.evidence[line], null)
                 penalties[line] = SHRINKAGE * chosen.unexplained * optimism
-        model.set_penalty(linear=penalties, ridge=SOUND_RIDGE + RIDGE * model.unexplained())
+        model.set_penalty(linear=penalties, ridge=model.ridge())
         model.refit(self.setting.tick)
         weights = model.weights
         weights = {line: weights[line] for line in lines if abs(weights[line]) > 1e-6}

@@ -38,11 +38,15 @@ def contrast_lrs(
     if target.exposure is not None and noise is None:
         # A tariff has few rows, and the residuals of the largest are mostly the effects themselves.
         pooled = min(pooled, np.average(squares / exposure, weights=weights))
-        sizes = leverages * exposure
-        n_rows = np.sum(sizes) ** 2 / np.sum(sizes**2)
-        borne = max(borne, -(n_rows - 1) * math.log(max(1 - borne / n_rows, 0.05)))  # Student's t
+        borne = studentised(borne, leverages * exposure)
     lrs = min(along / (pooled * np.sum(leverages * exposure)) * along, borne)
     return contrast, weighted, math.copysign(lrs, along)
+
+
+def studentised(borne: float, variances: np.ndarray) -> float:
+    """A sum's square over its terms' squares is at most their number. As Student's t it is not."""
+    n_rows = float(np.sum(variances) ** 2 / np.sum(variances**2))
+    return max(borne, -(n_rows - 1) * math.log(max(1 - borne / n_rows, 0.05)))
 
 
 def per_unit(target: Numbers) -> Numbers:
