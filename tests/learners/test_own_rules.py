@@ -87,6 +87,17 @@ def test_kept_rules_stay_corrected_and_the_same_text_is_not(model, heart):
     assert is_lowered.equals(found["observed"] > found["base_rate"]) and is_lowered.sum() > 4
 
 
+@pytest.mark.parametrize("classes", ["a", "ab"])
+@pytest.mark.parametrize("rule", ["IF x > 9 THEN y = c", "y = c for each unit of x, from 0 to 9"])
+def test_a_given_rule_for_a_class_without_rows_can_be_saved(rule, classes):
+    data = make_table({"x": range(20)}, sorted((classes * 20)[:20]), class_values=[*classes, "c"])
+    model = CN2EVDLearner(given=[rule], n_permutations=19)(data)
+    again = pickle.loads(pickle.dumps(model))
+    assert str(again) == str(model) and again.to_sql("t") == model.to_sql("t")
+    assert (again(data, again.Probs) == model(data, model.Probs)).all()
+    assert not model(data, model.Probs)[:, -1].any()
+
+
 def test_edited_rules_are_marked_and_stay_corrected(heart):
     model = CN2EVDLearner(trends=False)(heart)
     at = list(model.to_frame()["rule"].str.startswith("ST by exercise")).index(True)

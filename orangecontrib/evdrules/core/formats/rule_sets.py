@@ -167,7 +167,8 @@ def _read_predictor(schema: Schema, stored: Cursor, version: int) -> RulePredict
         amount = rule[value].number(*limits) if gap is None else rule[value].number()
         terms.append(Term(conditions, rule["class"].index(n_classes), amount, gap, shares))
     predictor = RulePredictor(combine, tuple(terms), start)
-    possible = np.isfinite(predictor.baseline[[term.target for term in terms]]).all()
+    # A given rule for such a class stays listed, with weight 0.
+    possible = np.isfinite(predictor.baseline[[t.target for t in terms if t.value]]).all()
     stored["rules"].require(possible, "speak for a class that never occurs")
     if version < 3:
         tested = (each for term in terms for each in term.conditions)
