@@ -87,6 +87,7 @@ def test_kept_rules_stay_corrected_and_the_same_text_is_not(model, heart):
     assert is_lowered.equals(found["observed"] > found["base_rate"]) and is_lowered.sum() > 4
 
 
+@pytest.mark.filterwarnings("error:invalid value encountered in scalar")
 @pytest.mark.parametrize("classes", ["a", "ab"])
 @pytest.mark.parametrize("rule", ["IF x > 9 THEN y = c", "y = c for each unit of x, from 0 to 9"])
 def test_a_given_rule_for_a_class_without_rows_can_be_saved(rule, classes):

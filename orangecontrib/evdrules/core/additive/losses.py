@@ -208,7 +208,7 @@ class Softmax(Loss):
             covered = (weighted := target.weights * column).sum()
             spread = np.sum(weighted * column) - covered**2 / total
             excess = np.sum(weighted * is_member) - covered * prior
-            lrs = excess * abs(excess) / (max(spread, 1e-300) * prior * (1 - prior))
+            lrs = excess * abs(excess) / max(spread * prior * (1 - prior), 1e-300)
         if not spread > 1e-12 * total:
             return 0.0
         if self.heaviness is not None or target.groups is not None:
