@@ -241,6 +241,11 @@ def test_a_clear_error_or_a_sane_model(first):
     assert sum(map(run, range(first, 40, 4))) >= 5
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_rule_that_passes_the_models_test_keeps_the_limits_too():
+    assert run(11532)
+
+
 def main(seconds, first=0):
     warnings.simplefilter("ignore")
     warnings.simplefilter("error", RuntimeWarning)

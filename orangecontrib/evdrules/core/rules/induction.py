@@ -187,6 +187,8 @@ class Induction:
         chosen = tiers.choose(self.problem.losses, chance := self._chance(tiers.anchors))
         if tiers.anchors or not (self.strongest and self.options.alpha):
             return chosen
+        if not tiers.setting.limits.admit(self.strongest):  # the search's limits are looser
+            return chosen
         describer = self._describer()
         if any(describer.p_value(line) <= self.options.alpha for line in tiers.in_order(chosen)):
             return chosen
