@@ -287,3 +287,11 @@ def test_the_reliability_of_a_number_compares_means_and_counts_rows_in_their_int
     assert model.reliability(shifted, n_bins=5)["outside"].all() and not frame["outside"].all()
     with pytest.raises(ValueError, match="needs classes"):
         model.reliability(test, "1")
+
+
+@pytest.mark.parametrize("call", ["segments", "segment_of", "gains", "reliability", "call_list"])
+def test_the_class_defaults_to_the_rarest(call):
+    data = Table("heart_disease")
+    ask = getattr(CN2EVDLearner(n_permutations=20)(data), call)
+    plain, rare, common = (str(list(np.array(ask(data, *name)))) for name in ([], ["1"], ["0"]))
+    assert plain == rare != common

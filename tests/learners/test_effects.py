@@ -363,3 +363,12 @@ def test_a_report_stands_alone_and_keeps_names_as_text(kind):
         groups = model.reliability(X, model.rarest_class, y)
         miss = np.average(abs(groups["expected"] - groups["actual"]), weights=groups["rows"])
         assert miss > 0.001 and f"by {100 * miss:.1f} percentage points" in page
+
+
+def test_a_stretch_without_rows_gets_no_line():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.choice([3.0, 7, 14, 28, 56], 500)})
+    y = X["age"] / 10 - 2 * (X["age"] < 5) + rng.normal(0, 0.1, 500)
+    given = ["IF age <= 5 THEN y -", "y + for each unit of age, from 3 to 56"]
+    frame = RuleRegressor(given=given, search=False).fit(X, y.rename("y")).effects()
+    assert frame.loc[frame["band"] != "missing", "rows"].min() > 0

@@ -282,7 +282,7 @@ class Classifier(ClassifierMixin, Estimator):
         """The share of rows whose class is predicted."""
         return super().score(X, encoding.beside(y, X, "y"), sample_weight)
 
-    def segments(self, X: Any, target_class: Any, y: Any = None) -> pd.DataFrame:
+    def segments(self, X: Any, target_class: Any = None, y: Any = None) -> pd.DataFrame:
         """Whom to call first: rules by falling risk of the class, then the rest.
 
         The classes come from `y`, or else from the column of `X` that is named as in training.
@@ -290,7 +290,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self._segments(X, target_class, self._known(X, y))
 
     def reliability(
-        self, X: Any, target_class: Any, y: Any = None, n_bins: int = 10
+        self, X: Any, target_class: Any = None, y: Any = None, n_bins: int = 10
     ) -> pd.DataFrame:
         """The model's probability of a class against its share in these rows, with intervals."""
         return self._reliability(X, target_class, self._known(X, y), n_bins)

@@ -112,7 +112,7 @@ class Readable:
         frame = reasons_frame(self._reasons, features, argued, top, self._schema)
         return indexed_like(pd.DataFrame(stated).join(frame), data)
 
-    def segment_of(self, data: Any, target_class: Any) -> np.ndarray:
+    def segment_of(self, data: Any, target_class: Any = None) -> np.ndarray:
         """Each row's segment, as a position in the frame that `segments` gives."""
         target, features, risks = self._risks(data, target_class)
         return self._segmentation(target, features, risks)[1]
@@ -216,6 +216,7 @@ class Readable:
     def _class_code(self, target_class: Any) -> int:
         self._require_classes()
         target = self._schema.target
+        target_class = self.rarest_class if target_class is None else target_class
         if (code := Spellings(target.values).find(str(target_class))) is None:
             raise ValueError(
                 f"target_class must be a value of '{target.name}', which has "

@@ -166,9 +166,8 @@ class Explainable(Storable):
         raise NotImplementedError
 
     def _target_code(self, target_class: Any) -> int:
-        if target_class is not None:
-            return self._class_code(target_class)
-        return 0 if self._schema.is_numeric else self._class_code(self.rarest_class)
+        is_plain = target_class is None and self._schema.is_numeric
+        return 0 if is_plain else self._class_code(target_class)
 
     def _effects(self, target: int) -> Effects:
         scores = self._scores(target)

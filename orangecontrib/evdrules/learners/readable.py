@@ -53,14 +53,14 @@ class ReadableModel(BaseModel, Readable):
         """
         return self._leave_out(index, data, self._known(data))
 
-    def segments(self, data: Any, target_class: Any) -> pd.DataFrame:
+    def segments(self, data: Any, target_class: Any = None) -> pd.DataFrame:
         """Whom to call first: rules by falling risk of the class, then the rest.
 
         Each takes the rows of `data` that earlier ones left; `segment_of` tells which.
         """
         return self._segments(data, target_class, self._known(data))
 
-    def gains(self, data: Any, target_class: Any) -> pd.DataFrame:
+    def gains(self, data: Any, target_class: Any = None) -> pd.DataFrame:
         """The gains curve: by falling `risk`, the `share` of rows and of the class `captured`."""
         target, _, risks = self._risks(data, target_class)
         return gains_frame(risks, self._known(data), target)
@@ -82,7 +82,9 @@ class ReadableModel(BaseModel, Readable):
             data, self.reasons(data, top), () if self._schema.is_numeric else ("prediction",)
         )
 
-    def call_list(self, data: Table, target_class: Any, rows: np.ndarray | None = None) -> Table:
+    def call_list(
+        self, data: Table, target_class: Any = None, rows: np.ndarray | None = None
+    ) -> Table:
         """`data` by falling `risk` of the class, with each row's `segment` and its reasons for it.
 
         `rows` masks those that are wanted; segments are still those of the whole table.
@@ -92,7 +94,8 @@ class ReadableModel(BaseModel, Readable):
         order = np.lexsort((places, -risks.round(12)))
         order = order if rows is None else order[rows[order]]
         listed = data[order]
-        frame = self.reasons(listed, target_class=target_class).drop(columns="probability")
+        name = self._schema.target.values[target]
+        frame = self.reasons(listed, target_class=name).drop(columns="probability")
         frame.insert(0, "segment", places[order] + 1)
         frame.insert(1, "risk", risks[order])
         return with_columns(listed, frame, categories=("prediction",))

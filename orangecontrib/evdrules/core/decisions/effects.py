@@ -262,7 +262,7 @@ def _runs(cells: Cells, shares: np.ndarray, terms: Sequence[Term]) -> np.ndarray
         is_level = not (rise or rises[run]) and most[first - 1] == least[first]
         is_slight = (rise and sizes[run] < _STRETCH) or (rises[run] and size < _STRETCH)
         bends = steps[first] == steps[first - 1] and rise * rises[run] >= 0
-        joins = is_level or (is_slight and bends)
+        joins = is_level or ((is_slight or not sizes[run]) and bends)
         joined[run] = joined[run - 1] + (not joins)
         rise, size = (rise or rises[run], size + sizes[run]) if joins else (rises[run], sizes[run])
     return joined[runs]
