@@ -165,7 +165,7 @@ def shares(events: pd.DataFrame, *by: str) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=20, help="for each case, and each check")
+    parser.add_argument("--tables", type=int, default=40, help="for each case, and each check")
     parser.add_argument("--page", type=Path, help="rewrite the means on this page of the manual")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")  # of wild values, which skewed noise has

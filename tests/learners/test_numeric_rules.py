@@ -300,3 +300,13 @@ def test_odd_targets(fitted):
 )
 def test_amounts_have_the_digits_that_their_error_supports(value, error, text):
     assert amount_text(value, error) == text
+
+
+@pytest.mark.parametrize("step", ["D", "h", "min"])
+def test_a_trend_over_a_short_time_has_round_ends(step):
+    rng = np.random.default_rng(0)
+    places = rng.integers(10, size=400)
+    X = pd.DataFrame({"when": pd.date_range("2020-01-01", periods=10, freq=step)[places]})
+    model = RuleRegressor(series=False, n_permutations=20).fit(X, places + rng.normal(size=400))
+    (span,) = next(rule for rule in model.rules if rule.is_trend).conditions
+    assert {span.low, span.high} <= {each.timestamp() for each in X["when"]}

@@ -4,8 +4,8 @@ import numpy as np
 
 from .dataset import LARGEST
 
-# Day, hour, quarter, minute and second.
-_TIME_UNITS = (86400, 3600, 900, 60, 1)
+#: Day, hour, quarter, minute and second.
+TIME_UNITS = (86400, 3600, 900, 60, 1)
 _YEAR_9999 = 253370764800.0
 
 
@@ -24,7 +24,7 @@ def short_threshold(below: float, above: float, is_time: bool = False) -> float:
         return _YEAR_9999 - 86400
     middle = below / 2 + above / 2  # their sum may overflow
     if is_time:
-        for unit in _TIME_UNITS:
+        for unit in TIME_UNITS:
             for value in (middle, below):
                 if below <= (rounded := float(round(value / unit) * unit)) < above:
                     return rounded

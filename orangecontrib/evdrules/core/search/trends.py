@@ -11,6 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from ..data.dataset import Features
+from ..data.thresholds import TIME_UNITS
 from ..jit import kernel
 from ..model.conditions import Condition
 from .binning import Bins
@@ -24,7 +25,6 @@ _KNOTS = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 _FEWEST_VALUES = 3
 _PER_COLUMN = 2  # of the leads, since a column's ranges are much alike
 _LARGEST = 1e290  # differences of such numbers are still numbers
-_DAY = 86400
 
 
 class Trends:
@@ -171,12 +171,13 @@ def gap_value(values: np.ndarray, span: Condition) -> float:
 
 
 def _rounded(knots: np.ndarray, is_time: bool) -> np.ndarray:
-    """To a few hundredths of their range; times to days, if they span many."""
+    """To a few hundredths of their range; times to days, hours and so on."""
     span = knots[-1] - knots[0]
     if not span > 1 / _LARGEST:
         return knots
-    if is_time and span > 20 * _DAY:
-        return np.round(knots / _DAY) * _DAY
+    for unit in TIME_UNITS if is_time else ():
+        if span > 20 * unit:
+            return np.round(knots / unit) * unit
     # In a skewed column the first knots lie close together, and must stay apart.
     digits = -math.floor(math.log10(span / 20))
     finest = -math.floor(math.log10(max((knots[-3] - knots[2]) / 5, span / 2000)))
