@@ -96,5 +96,4 @@ class ReadableTree(Explainable):
         return leaf_segments(self.rules, target, places[tree.route(features)])
 
     def _used_columns(self) -> list[int]:
-        columns = self._fitted.predictor.column
-        return np.unique(columns[columns >= 0]).tolist()
+        return self._fitted.predictor.columns

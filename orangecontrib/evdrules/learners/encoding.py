@@ -24,21 +24,17 @@ def target_problem(
     `instead` names the learner for the other kind.
     """
     if not domain.class_vars:
-        kind = {False: "a categorical one as the class", True: "a numeric one", None: "one"}[
-            numeric
-        ]
-        return f"The data has no target variable; choose {kind}."
+        kinds = {False: "a categorical one as the class", True: "a numeric one", None: "one"}
+        return f"The data has no target variable; choose {kinds[numeric]}."
     if len(domain.class_vars) > 1:
         return "The data has several target variables; keep just one."
     target, hint = domain.class_var, f" Use {instead}." * bool(instead)
     if has_exposure and target.is_discrete:
+        if len(target.values) == 2:
+            return None
         return (
-            None
-            if len(target.values) == 2
-            else (
-                "With exposure, the target is a count, an amount, or an event of two values; "
-                f"'{target.name}' has {len(target.values):,}."
-            )
+            "With exposure, the target is a count, an amount, or an event of two values; "
+            f"'{target.name}' has {len(target.values):,}."
         )
     if numeric is False and not target.is_discrete:
         return (

@@ -17,12 +17,12 @@ def from_json(text: str | bytes) -> StoredModel:
     if isinstance(fitted, RuleSet):
         kind = CN2EVDRegressionModel if schema.is_numeric else CN2EVDModel
         model = kind(domain_of(schema), fitted, fitted.alpha)
-        model.name, counts = CN2EVDLearner.name, fitted.class_counts
+        model.name = CN2EVDLearner.name
     else:
         tree = ImpurityTreeRegressionModel if schema.is_numeric else ImpurityTreeModel
         model = tree(domain_of(schema), fitted)
-        model.name, counts = ImpurityTreeLearner.name, fitted.grown.counts[0]
+        model.name = ImpurityTreeLearner.name
     model._restore(fitted)
     model._schema = schema  # it knows more than a domain can hold
-    model.used_vals, model.original_data = [np.flatnonzero(counts)], None
+    model.used_vals, model.original_data = [np.flatnonzero(fitted.class_counts)], None
     return model

@@ -190,10 +190,9 @@ def _survey(plane: Plane, model: Model, data: Table, is_narrow: bool) -> Regions
         classes = decide(probabilities, _costs(inner, data))
     else:
         classes, probabilities = model(grid, Model.ValueProbs)
-    margins = is_support = None
-    if (machine := _machine(inner, grid, plane.rows)) is not None:
-        own, is_support = machine
-    if machine is not None and not is_averaged:  # each row would have margins of its own
+    margins = None
+    own, is_support = _machine(inner, grid, plane.rows) or (None, None)
+    if own is not None and not is_averaged:  # each row would have margins of its own
         margins = np.full(probabilities.shape, -np.inf)
         for name, values in zip(inner.domain.class_var.values, own.T, strict=True):
             if name in grid.domain.class_var.values:

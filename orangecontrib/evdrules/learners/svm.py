@@ -224,7 +224,7 @@ class KernelSVMLearner(ClassLearner):
     def _prepare(self, data: Table) -> tuple[Table, Classes]:
         """The usable rows, preprocessed to numbers, and their classes."""
         dataset = self._encode(data)
-        rows = slice(None) if dataset.features.rows is None else dataset.features.rows
+        rows = dataset.features.positions()
         # Orange's preprocessors fail on weights and on infinities, so this table has neither.
         X = data.X.tocsr()[rows].copy() if sp.issparse(data.X) else data.X[rows].copy()
         cells = X.data if sp.issparse(X) else X

@@ -329,7 +329,7 @@ class TunedLearner(ClassLearner):
         if getattr(model, "instances", None) is None:
             model.instances = usable  # Orange's viewers expect it
         all_folds = np.full(len(data), -1)
-        all_folds[slice(None) if rows is None else rows] = folds
+        all_folds[dataset.features.positions()] = folds
         training, validation = scores[..., 0], scores[..., 1]
         return TunedModel(
             data.domain,

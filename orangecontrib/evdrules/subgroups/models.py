@@ -81,8 +81,7 @@ class Audited:
         else:
             names = list(getattr(model, "feature_names_in_", ()))
         if isinstance(model, Readable):  # it may do without some
-            tested = {condition.column for rule in model.rules for condition in rule.conditions}
-            features = enumerate(model._schema.features)
+            tested, features = model._used_columns(), enumerate(model._schema.features)
             spare = {each.name for at, each in features if at not in tested}
             names = [name for name in names if name not in spare]
         if absent := [name for name in names if not sheet.find(name)]:

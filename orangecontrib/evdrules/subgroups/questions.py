@@ -111,7 +111,8 @@ def audit(
             "These seem to be the model's own training rows. It has been fitted to them, so they "
             "hide its faults. Audit it on new rows."
         )
-    return Subgroups(replace(findings, is_training=is_own), len(outcomes), dataset.features.rows)
+    findings = replace(findings, is_training=is_own)
+    return Subgroups(findings, len(outcomes), dataset.features.positions())
 
 
 def shift(
@@ -150,7 +151,7 @@ def shift(
     schema, dataset = sheet.dataset("", later.astype(np.float64), **roles)
     schema, dataset, left_out = _without(marks_period, schema, dataset, later)
     findings = finding.shift(Question("shift", names), schema, dataset, options, progress_callback)
-    return Subgroups(replace(findings, left_out=left_out), len(later), dataset.features.rows)
+    return Subgroups(replace(findings, left_out=left_out), len(later), dataset.features.positions())
 
 
 def sides_of(
@@ -198,7 +199,7 @@ def _without(
 ) -> tuple[Schema, Dataset, tuple[str, ...]]:
     """Without the features that only label the two sides; and their names."""
     features, kept, names = dataset.features, [], []
-    later = later if features.rows is None else later[features.rows]
+    later = later[features.positions()]
     for at, column in enumerate(schema.features):
         values = features.column(at)
         if np.ptp(later * 1) and is_label(column, values[~later], values[later]):

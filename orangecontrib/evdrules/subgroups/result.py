@@ -30,12 +30,12 @@ class Subgroups:
         The rows that the figures rest on; for `shift`, those of both tables in turn.
     """
 
-    def __init__(self, findings: Findings, n_rows: int, used: np.ndarray | None) -> None:
+    def __init__(self, findings: Findings, n_rows: int, used: np.ndarray | slice) -> None:
         self.findings, self.p_value, self.overall = findings, findings.p_value, findings.overall
         self.overall_low, self.overall_high = findings.overall_low, findings.overall_high
         self.detectable, self.set_aside = findings.detectable, findings.adjustment.set_aside
         self.used = np.zeros(n_rows, dtype=bool)
-        self.used[slice(None) if used is None else used] = True
+        self.used[used] = True
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each subgroup. `corrected` allows for the search; `rest` is the other rows'."""

@@ -129,8 +129,7 @@ class Softmax(Loss):
 
     def __init__(self, observed: Classes, present: Sequence[int]) -> None:
         # Weights that follow the class say nothing of the features, and only move the intercepts.
-        sizes = np.bincount(observed.classes, observed.repeats, observed.n_classes)
-        self._usual = np.where(sizes > 0, observed.totals, 1) / np.where(sizes > 0, sizes, 1)
+        self._usual = observed.usual_weights()
         weights = observed.weights / self._usual[observed.classes]
         super().__init__(replace(observed, weights=weights), present)
         self.owners = self.sides[: 1 if len(present) == 2 else None]

@@ -36,7 +36,7 @@ def check_table(
 
     `unused` are the table's other columns, and `weights` its own, for all its rows.
     """
-    target, rows = data.target, slice(None) if data.features.rows is None else data.features.rows
+    target, rows = data.target, data.features.positions()
     unused = {name: series.iloc[rows] for name, series in unused.items()}
     for message in (*_alike_values(schema, data), *_quantities_as_text(schema, unused)):
         warn(message)
@@ -104,7 +104,7 @@ def _alike_values(schema: Schema, data: Dataset) -> Iterator[str]:
 def _alike(column: Column, codes: Iterable[int]) -> str:
     """The first of these values that are spelled almost alike, or an empty text."""
     spellings = defaultdict(list)
-    for value in (column.values[code] for code in codes if column.values):
+    for value in (column.values[code] for code in codes):
         spellings[" ".join(folded(value).split())].append(f"'{value}'")
     return " and ".join(next((each for each in spellings.values() if len(each) > 1), []))
 
@@ -144,6 +144,6 @@ def _gives_away(values: np.ndarray, column: Column, data: Dataset) -> bool:
         return False
     values = np.nan_to_num(values, nan=-np.inf)  # a gap can give it away too
     sizes, is_pure = purity(values, classes)
-    if len(sizes) < max(FEWEST_SUBJECTS, 2 * n_classes) or column.is_categorical:
-        return bool(is_pure.all()) and len(sizes) < max(FEWEST_SUBJECTS, 2 * n_classes)
+    if (is_few := len(sizes) < max(FEWEST_SUBJECTS, 2 * n_classes)) or column.is_categorical:
+        return bool(is_pure.all()) and is_few
     return bool(is_pure.all()) and changes_along(values, classes) < n_classes

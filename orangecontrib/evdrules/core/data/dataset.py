@@ -35,6 +35,10 @@ class Features:
     def n_columns(self) -> int:
         return len(self.n_values)
 
+    def positions(self, rows: Any = slice(None)) -> Any:
+        """Where these rows, by default all those in use, are in the matrix."""
+        return rows if self.rows is None else self.rows[rows]
+
     def is_categorical(self, column: int) -> bool:
         return bool(self.n_values[column] >= 0)
 
@@ -68,7 +72,7 @@ class Features:
 
     def subset(self, rows: np.ndarray) -> "Features":
         """The same columns over the given row positions."""
-        return replace(self, rows=rows if self.rows is None else self.rows[rows])
+        return replace(self, rows=self.positions(rows))
 
 
 @dataclass(frozen=True)

@@ -135,9 +135,9 @@ def match_classes(
     return judged_classes(target, codes, has_class, weights, **of_rows)
 
 
-def find_column(frame: pd.DataFrame, name: str | None) -> pd.Series | None:
+def find_column(frame: pd.DataFrame, name: str) -> pd.Series | None:
     """The column of that name, however it is spelled."""
-    (at,) = [None] if name is None else match_names([name], list(map(str, frame.columns)))
+    (at,) = match_names([name], list(map(str, frame.columns)))
     return None if at is None else frame.iloc[:, at]
 
 

@@ -85,11 +85,8 @@ def _sample(hashes: np.ndarray, size: int) -> np.ndarray:
 
 def suspects_of(data: Dataset, hashes: np.ndarray) -> list[int]:
     """The features whose equal values nearly always share their class, in a sample."""
-    features, sample = (
-        data.features,
-        _sample(hashes + data.target.classes.astype(np.uint64), _SCREENED_ROWS),
-    )
-    matrix = features.matrix[sample if features.rows is None else features.rows[sample]]
+    sample = _sample(hashes + data.target.classes.astype(np.uint64), _SCREENED_ROWS)
+    matrix = data.features.matrix[data.features.positions(sample)]
     matrix = np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix, dtype=np.float64).T
     order = np.argsort(matrix, axis=1)
     ranked = np.take_along_axis(matrix, order, axis=1)
@@ -157,7 +154,7 @@ def _has_copies(schema: Schema, data: Dataset, hashes: np.ndarray) -> bool:
     sample = _sample(hashes, _DUPLICATE_ROWS)
     codes, distinct = pd.factorize(hashes[sample])
     sizes, first = np.bincount(codes), np.unique(codes, return_index=True)[1]
-    features, exact = data.features.subset(sample[first]), _pairs(np.bincount(codes))
+    features, exact = data.features.subset(sample[first]), _pairs(sizes)
     for column in spread_rows(n_columns, _DUPLICATE_COLUMNS).tolist():
         own = row_hashes(schema, features, [column])
         near = _pairs(np.bincount(pd.factorize(distinct - own)[0], sizes)) - exact

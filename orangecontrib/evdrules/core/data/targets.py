@@ -128,6 +128,11 @@ class Classes(Target):
         counts = np.bincount(self.classes[rows], self.weights[rows], minlength=self.n_classes)
         return counts.astype(np.float64)
 
+    def usual_weights(self) -> np.ndarray:
+        """Per class: its rows' mean weight; 1 if it has none."""
+        rows = np.bincount(self.classes, self.repeats, self.n_classes)
+        return np.divide(self.totals, rows, out=np.ones(len(rows)), where=rows > 0)
+
     def tally(self, rows: Rows, parts: np.ndarray, n_parts: int) -> np.ndarray:
         """Parts × classes: the weight of `rows`, given the part that each is in."""
         cells = parts * np.int64(self.n_classes) + self.classes[rows]

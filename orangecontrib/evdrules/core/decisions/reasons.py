@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.dataset import Features
 from ..model.conditions import Condition, Rule, gap_of, masks
-from ..model.paths import path_bounds, path_contributions, used_columns
+from ..model.paths import path_bounds, path_contributions
 from ..model.tree import TreePredictor
 from .effects import Effect, Effects
 from .segments import NOISE, Segment, opposite
@@ -71,7 +71,7 @@ def tree_reasons(tree: TreePredictor, features: Features, target: int) -> list[R
     def statements(column: int, rows: np.ndarray) -> Statements:
         return _of_feature(features.subset(rows), column, path_bounds(tree, nodes[rows], column))
 
-    pairs = zip(used_columns(tree).tolist(), path_contributions(tree, nodes, target).T, strict=True)
+    pairs = zip(tree.columns, path_contributions(tree, nodes, target).T, strict=True)
     return [Reason(amounts, partial(statements, column)) for column, amounts in pairs]
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from ..arguments import MAX_PERMUTATIONS
 from ..data.schema import Schema
 from ..model.conditions import Condition
-from ..model.paths import used_columns
 from ..model.tree import KEY_SHIFT, Shape, Splits, Tree, TreePredictor
 from ..trees.evidence import Conclusions
 from ..trees.impurity import NAMES, NUMERIC_NAMES
@@ -108,7 +107,7 @@ def read_tree(schema: Schema, stored: Cursor, record: Cursor, version: int) -> F
         spread=read_spread(record["spread"]) if schema.is_numeric else None,
         lost=lost,
         lost_leaves=record["lost_leaves"].integer() if version > 2 else 0,
-        census=read_census(record, schema, [(Condition(at),) for at in used_columns(predictor)]),
+        census=read_census(record, schema, [(Condition(at),) for at in predictor.columns]),
     )
     kept = (getattr(fitted.tree, each.name) for each in fields(Splits))
     agrees = all(np.array_equal(*pair, equal_nan=True) for pair in zip(splits, kept, strict=True))

@@ -14,15 +14,11 @@ from .tree import TreePredictor
 _BAND_SPLITS = 9
 
 
-def used_columns(tree: TreePredictor) -> np.ndarray:
-    return np.unique(tree.column[tree.column >= 0])
-
-
 def tree_census(tree: TreePredictor, n_values: np.ndarray, data: Dataset) -> Census:
     """Of the training rows."""
     tests = [
         (test,)
-        for column in used_columns(tree)
+        for column in tree.columns
         for node in np.flatnonzero(tree.column == column)[:_BAND_SPLITS]
         for test in tree.conditions(node, n_values)
     ]
@@ -31,9 +27,9 @@ def tree_census(tree: TreePredictor, n_values: np.ndarray, data: Dataset) -> Cen
 
 
 def path_contributions(tree: TreePredictor, nodes: np.ndarray, target: int) -> np.ndarray:
-    """`nodes` × `used_columns`. With the root's statement, a row sums to its node's."""
+    """`nodes` × the tree's `columns`. With the root's statement, a row sums to its node's."""
     distinct = np.flatnonzero(np.bincount(nodes, minlength=tree.n_nodes))
-    used, stated = used_columns(tree), tree.probabilities[:, target]
+    used, stated = tree.columns, tree.probabilities[:, target]
     table = np.zeros((len(distinct), len(used)))
     for rows, child, parent in _upwards(tree, distinct):
         table[rows, np.searchsorted(used, tree.column[parent])] += stated[child] - stated[parent]

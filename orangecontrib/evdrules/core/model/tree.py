@@ -16,6 +16,7 @@ from .tallies import Tally
 
 #: A key is `node << KEY_SHIFT | category`.
 KEY_SHIFT = 32
+_CHUNK = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -288,7 +289,7 @@ def cells(features: Features, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
     """One value for each pair of a row and a column, with NaN for whatever counts as a gap."""
     if not len(rows):
         return np.zeros(0)
-    values = features.matrix[rows if features.rows is None else features.rows[rows], columns]
+    values = features.matrix[features.positions(rows), columns]
     values = np.asarray(values.toarray() if sp.issparse(values) else values, np.float64).ravel()
     n_values = features.n_values[columns]
     values[(n_values >= 0) & ~is_code(values, n_values)] = np.nan
@@ -297,6 +298,6 @@ def cells(features: Features, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
     return values.clip(-LARGEST, LARGEST, out=values)
 
 
-def chunks(rows: np.ndarray, size: int = 1 << 15) -> Iterator[np.ndarray]:
+def chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
     """Views of `rows` that keep temporary arrays small and in the processor's cache."""
-    return (rows[start : start + size] for start in range(0, len(rows), size))
+    return (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))

@@ -31,8 +31,8 @@ class Problem:
     losses: Sequence[Loss]  #: to choose from; none if the target does not vary
     present: Sequence[int]  #: the classes that occur, or up and down
     sides: Sequence[int]  #: those of them to search for
-    brevity: float
     covering: Covering | None = None
+    brevity: float = BREVITY
 
     @property
     def outcomes(self) -> Outcomes:
@@ -71,7 +71,7 @@ def _of_classes(schema: Schema, data: Dataset, options: RuleOptions) -> Problem:
     empty = RuleSet.of((), totals, intercepts, arguments=plain_arguments(options, RuleOptions))
     losses = [Softmax(data.target, present)] if len(present) > 1 else []
     covering = None if options.covering == "keep" else Covering(data, options.covering)
-    return Problem(data, data.target, empty, losses, present, sides, BREVITY, covering)
+    return Problem(data, data.target, empty, losses, present, sides, covering)
 
 
 def of_numbers(
@@ -97,7 +97,7 @@ def of_numbers(
         for each in (links if np.ptp(rates) else ())
     ]
     sides = UP, DOWN
-    return Problem(replace(data, target=fitted), observed, empty, losses, sides, sides, BREVITY)
+    return Problem(replace(data, target=fitted), observed, empty, losses, sides, sides)
 
 
 def _links(schema: Schema, target: Numbers, link: str, given: Sequence[Given]) -> list[str]:

@@ -59,19 +59,16 @@ def per_unit(target: Numbers) -> Numbers:
     return replace(target, values=values, exposure=None)
 
 
-def correct_mean(
-    mean: float, overall: float, lrs: float, mu: float, beta: float = PAPER_BETA
-) -> Correction:
+def correct_mean(mean: float, overall: float, lrs: float, mu: float) -> Correction:
     """Steps 2 to 4. The LRS goes with the square of the distance from the `overall` mean.
 
     The result has the corrected mean for its `probability`, and no count.
     """
-    corrected = float(correct_lrs(lrs, mu, beta))
+    corrected = float(correct_lrs(lrs, mu, PAPER_BETA))
     kept = math.sqrt(corrected / lrs) if lrs > 0 else 0.0
-    p_value = math.exp(log_gumbel_tail((lrs - mu) / beta))
-    return Correction(
-        lrs, p_value, corrected, math.nan, overall + kept * (mean - overall), mu, beta
-    )
+    p_value = math.exp(log_gumbel_tail((lrs - mu) / PAPER_BETA))
+    stated = overall + kept * (mean - overall)
+    return Correction(lrs, p_value, corrected, math.nan, stated, mu, PAPER_BETA)
 
 
 def mean_interval(

@@ -60,15 +60,15 @@ def compare(
     progress: Progress,
 ) -> tuple[Findings, np.ndarray]:
     """The findings, and the matrix rows that they rest on. `arm` has a value for each of those."""
-    values = data.target.values
+    values, own = data.target.values, arm[data.features.positions()]
     for name, side in zip(question.sides, (False, True), strict=True):
-        if lack := too_few(data.target, np.flatnonzero(_own(arm, data) == side)):
+        if lack := too_few(data.target, np.flatnonzero(own == side)):
             raise ValueError(f"'{question.by}' = {name} has only {lack}.")
     _check_varies(schema, data)
     # Folds go by the contents of the rows, whichever side is the reference.
     is_turned = question.sides[0] > question.sides[1]
     distinct, ranks = np.unique(values, return_inverse=True)
-    keys = replace(data.target, values=2.0 * ranks + (_own(arm, data) ^ is_turned))
+    keys = replace(data.target, values=2.0 * ranks + (own ^ is_turned))
     data = in_fixed_order(schema, replace(data, target=keys))
     ranks, later = np.divmod(data.target.values.astype(np.intp), 2)
     data = replace(data, target=replace(data.target, values=distinct[ranks]))
@@ -76,7 +76,7 @@ def compare(
     scoring, searching = part(progress, 0, 0.3), part(progress, 0.3, 1)
     kept, scores, expected, adjustment = score_arms(schema, data, later > 0, seed, scoring)
 
-    arm = _own(arm, data)
+    arm = arm[data.features.positions()]
     plain = data.target.mean_of(arm) - data.target.mean_of(~arm)
     data, arm = data.take(kept), arm[kept]
     outcomes, share = data.target, np.average(arm, weights=data.weights)
@@ -87,8 +87,7 @@ def compare(
     scored = replace(data, target=replace(outcomes, values=-scores if is_turned else scores))
     fewest = FEWEST_ROWS / min(share, 1 - share)
     found = _of_scores(question, schema, scored, expected, levels, fewest, limits, searching)
-    assert data.features.rows is not None
-    return replace(found, adjustment=adjustment._replace(plain=plain)), data.features.rows
+    return replace(found, adjustment=adjustment._replace(plain=plain)), data.features.positions()
 
 
 def audit(
@@ -104,7 +103,7 @@ def audit(
     if lack := too_few(actual, np.arange(data.n_rows)):
         raise ValueError(f"The data has only {lack}.")
     _check_varies(schema, data)
-    stated = replace(actual, values=_own(predicted, data))
+    stated = replace(actual, values=predicted[data.features.positions()])
     scored = replace(data, target=replace(actual, values=actual.values - stated.values))
 
     def levels(mask: np.ndarray) -> tuple[float, float]:
@@ -274,11 +273,6 @@ def _smaller_side(rule: Rule, data: Dataset) -> Rule:
 def _check_varies(schema: Schema, data: Dataset) -> None:
     if not np.ptp(data.target.values):
         raise ValueError(f"The outcome '{schema.target.name}' is the same in every row.")
-
-
-def _own(values: np.ndarray, data: Dataset) -> np.ndarray:
-    """Of values for all the rows of the matrix, those of the rows in use."""
-    return values if data.features.rows is None else values[data.features.rows]
 
 
 def _rows(target: Numbers, mask: np.ndarray) -> int:

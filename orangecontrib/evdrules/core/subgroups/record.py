@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..data.schema import Schema
-from ..model.conditions import Condition
-
-Conjunction = tuple[Condition, ...]
+from ..model.census import Conjunction
 
 
 class Subgroup(NamedTuple):

@@ -103,7 +103,7 @@ def explore(
     grown, features = fitted.grown, data.features
     above = grown.depths() < grown.depths()[node]  # pruning below a level renumbers nothing above
     rows = np.flatnonzero(grown.pruned(above).route(features, part(progress, 0, 0.1)) == node)
-    positions = rows if features.rows is None else features.rows[rows]
+    positions = features.positions(rows)
     rows = rows[~_held_out(fitted, data)[rows]]
     data = as_tested(data) if fitted.settings.corrected else data
     searched = replace(data, features=fitted.settings.as_searched(features))
@@ -194,11 +194,8 @@ class _Feature:
             return []
         ledger, means = self.ledger, None
         shares = self.counts.sum(axis=2) / ledger.tally.weights[0]
-        impurities, own, lrs = (
-            ledger.impurities(self.sums),
-            ledger.impurities(ledger.total),
-            ledger.lrs(self.sums),
-        )
+        impurities, own = ledger.impurities(self.sums), ledger.impurities(ledger.total)
+        lrs = ledger.lrs(self.sums)
         gains = {
             name: np.maximum(own[name] - (shares * each).sum(axis=1), 0)
             for name, each in impurities.items()

@@ -58,9 +58,8 @@ def _favour(target: Classes) -> np.ndarray:
 
     Such weights move every probability, and add no evidence.
     """
-    rows = np.bincount(target.classes, target.repeats, target.n_classes)
-    means = np.divide(target.totals, rows, out=np.ones(len(rows)), where=rows > 0)
-    return means if means.max() > _FAVOURED * means.min() else np.ones(len(rows))
+    means = target.usual_weights()
+    return means if means.max() > _FAVOURED * means.min() else np.ones(len(means))
 
 
 def conclude(

@@ -104,9 +104,8 @@ def _grow(data: Dataset, settings: Settings, apply: Mapper, progress: Progress) 
         position = np.minimum(tier + 1, len(settings.feature_order))
         if settings.corrected:
             # As in pruning, a split of fewer rows has to be more significant.
-            needed = (
-                chance_level(tally.freedom, features.n_columns) + np.log(data.n_rows / sizes) + 3
-            )
+            chance = chance_level(tally.freedom, features.n_columns)
+            needed = chance + np.log(data.n_rows / sizes) + 3
             margins = lrs - found.best[:, scan.PENALTY] - needed
             if tally.moments is not None:
                 left = np.bincount(parents, impurity_sums(children), n_nodes)

@@ -93,11 +93,8 @@ def induce(
     stays = tree.column >= 0 if verdict is None else verdict.stays
     p_value, evidence = math.nan, None
     is_counted = data.target.repeats is None and np.all(data.weights == 1) and not schema.is_numeric
-    shown, spread, monotone = (
-        tree if is_counted else tree.recount(counted, part(last, 0, 0.2)),
-        None,
-        settings.monotone,
-    )
+    shown = tree if is_counted else tree.recount(counted, part(last, 0, 0.2))
+    spread, monotone = None, settings.monotone
     if options.method == "evd":
         levels = options.alpha, options.split_alpha
         stays, stated, evidence = conclude(

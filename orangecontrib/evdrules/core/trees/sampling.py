@@ -20,8 +20,7 @@ _SPARSE = 0.1
 
 def density(features: Features) -> float:
     """The share of cells that are not zero, if that is small; else 1. Storage plays no part."""
-    matrix, rows = features.matrix, slice(None) if features.rows is None else features.rows
-    filled = np.asarray((matrix != 0).sum(axis=1)).ravel()[rows].sum()
+    filled = np.asarray((features.matrix != 0).sum(axis=1)).ravel()[features.positions()].sum()
     share = max(filled, 1) / max(features.n_rows * features.n_columns, 1)
     return share if share < _SPARSE else 1.0
 
@@ -45,7 +44,7 @@ class NodeSamples:
 
     def __init__(self, data: Dataset, groups: Sequence[np.ndarray], settings: Settings) -> None:
         rows, features = np.concatenate(groups), data.features
-        matrix = features.matrix[rows if features.rows is None else features.rows[rows]]
+        matrix = features.matrix[features.positions(rows)]
         matrix = matrix.tocsc() if sp.issparse(matrix) else matrix
         features = replace(settings.as_searched(features), matrix=matrix, rows=None)
         self.data = Dataset(features, data.target.take(rows))

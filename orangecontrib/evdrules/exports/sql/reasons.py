@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from ...core.decisions.effects import Effect, Effects
 from ...core.model.conditions import Condition, gap_of
-from ...core.model.paths import path_bounds, path_contributions, used_columns
+from ...core.model.paths import path_bounds, path_contributions
 from ...core.model.tree import TreePredictor
 from ..wording import conditions_text
 from .conditions import Tests
@@ -88,7 +88,7 @@ def of_tree(
     tests: Tests,
 ) -> list[Sql]:
     """`end` is a row's place among `ends`, from 1. Each has a class that is `argued`, or a sign."""
-    columns, is_numeric = used_columns(tree).tolist(), tests.schema.is_numeric
+    columns, is_numeric = tree.columns, tests.schema.is_numeric
     amounts = np.zeros((len(ends), len(columns)))
     for side in np.unique(argued).tolist():
         own = path_contributions(tree, ends[argued == side], 0 if is_numeric else side)
