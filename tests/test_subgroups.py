@@ -303,3 +303,9 @@ frame = pd.DataFrame({"x": range(60), "arm": [0, 1] * 30, "y": [0, 1, 5] * 20})
 print(compare(frame, "arm", target="y").report())
 """
     assert "<svg" in subprocess.check_output([sys.executable, "-c", script], text=True)
+
+
+def test_shift_leaves_out_an_outcome_whose_name_is_zero():
+    rng = np.random.default_rng(0)
+    tables = [pd.DataFrame({0: rng.random(400) < p, 1: rng.normal(size=400)}) for p in (0.1, 0.6)]
+    assert len(shift(*tables).to_frame()) and shift(*tables, target=0).to_frame().empty

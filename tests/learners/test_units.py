@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from Orange.data import ContinuousVariable, Domain, Table, table_to_frame
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, table_to_frame
 
 from benchmarks.synthetic import visits
 from orangecontrib.evdrules import (
@@ -18,6 +18,7 @@ from orangecontrib.evdrules import (
 from orangecontrib.evdrules.core.data.targets import Classes
 from orangecontrib.evdrules.core.stats.resampling import Shuffler
 from orangecontrib.evdrules.estimators import RuleClassifier, TreeClassifier
+from orangecontrib.evdrules.learners.mistakes import mistakes
 from tests.tables import make_table
 
 KINDS = pytest.mark.parametrize("kind", [CN2EVDLearner, ImpurityTreeLearner])
@@ -132,3 +133,24 @@ def test_the_svm_and_the_tuner_take_counts():
 def test_bad_columns_are_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         CN2EVDLearner(**options)(visits(0))
+
+
+@pytest.mark.parametrize("estimator", [RuleClassifier, TreeClassifier])
+def test_the_order_of_rows_is_moot_among_infinities_and_gaps(estimator):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame({"a": rng.choice([np.inf, -np.inf, np.nan, 0, 1], 400)})
+    y = pd.Series(rng.random(400) < 0.3 + 0.1 * (X["a"] > 1))
+    fits = (estimator(n_permutations=30).fit(X[::step], y[::step]) for step in (1, -1))
+    assert len({each.to_json() for each in fits}) == 1
+
+
+@pytest.mark.parametrize("weighted, listed", [(False, False), (True, False), (False, True)])
+def test_mistakes_count_the_cases_as_the_fit_does(weighted, listed):
+    x, codes = np.arange(40.0), np.arange(40.0) % 2
+    counts = DiscreteVariable("n", ("1", "2")) if listed else ContinuousVariable("n")
+    domain = Domain([ContinuousVariable("x")], DiscreteVariable("y", ("a", "b")), [counts])
+    metas = codes[:, None] + (not listed)
+    data = Table.from_numpy(
+        domain, x[:, None], 1.0 * (x > 19), metas, codes + 1 if weighted else None
+    )
+    assert mistakes(ImpurityTreeLearner(counts="n")(data), data).rows == 60

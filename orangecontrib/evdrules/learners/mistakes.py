@@ -8,7 +8,7 @@ from Orange.data import Table
 
 from ..core.notices import collect_notices
 from ..exports.wording import count_text
-from .encoding import class_codes, weights_of
+from .encoding import class_codes, series_of, weights_of
 
 
 class Mistakes(NamedTuple):
@@ -38,7 +38,8 @@ def row_sizes(model: Model, data: Table) -> np.ndarray:
     weights = np.ones(len(data)) if weights is None else weights
     counts = getattr(model, "_roles", {}).get("counts")
     if counts is not None and counts in data.domain:
-        return weights * np.nan_to_num(data.get_column(counts).astype(float))
+        repeats = series_of(data, data.domain[counts]).astype(float).fillna(0).to_numpy()
+        return repeats if np.array_equal(weights, repeats) else weights * repeats  # as in a fit
     return weights
 
 

@@ -136,10 +136,10 @@ def shift(
     for name, each in zip(names, sheets, strict=True):
         if not len(each.frame):
             raise ValueError(f"The table '{name}' has no rows.")
-    outcomes = [each.target for each in sheets] + [target] * (target is not None)
+    outcomes = [n for n in (*(each.target for each in sheets), target) if n is not None]
     if target is not None and not any(each.find(target) for each in sheets):
         sheets[0].name(target, "target")
-    first, second = (each.without([each.find(n) for n in outcomes if n]) for each in sheets)
+    first, second = (each.without([each.find(n) for n in outcomes]) for each in sheets)
     sheet = replace(stacked(first, second), target=None)
     sheet, roles = sheet.with_roles(None, groups=groups, counts=counts)
     if not sheet.features:

@@ -62,7 +62,7 @@ def row_hashes(schema: Schema, features: Features, columns: Iterable[int]) -> np
 def _named(values: np.ndarray, column: Column) -> np.ndarray:
     """Numbers as they are, and categories by their names, whatever their order in the column."""
     if not column.is_categorical:
-        return np.where(np.isfinite(values), values + 0.0, _GAP)
+        return np.where(np.isnan(values), _GAP, values + 0.0)
     digests = (blake2b(name.encode(errors="replace"), digest_size=6) for name in column.values)
     table = np.array([*(int(each.hexdigest(), 16) for each in digests), _GAP], dtype=np.float64)
     return table[np.fmin(values, len(column.values)).clip(0).astype(np.intp)]
