@@ -1,6 +1,7 @@
 """The column that puts the rows in the order of time."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from .frames import kind_of
 from .schema import Schema, position
 from .subjects import FEWEST_SUBJECTS
 
-_ISO_DATE = r"\d{4}-\d\d(-\d\d([ T]\d\d:\d\d.*)?)?"  # these sort as text
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T]\d\d:\d\d.*)?)?")  # these sort as text
 
 
 def find_series(
@@ -41,7 +42,7 @@ def _dates(
     for at, feature in enumerate(schema.features):
         if feature.is_time:
             yield feature.name, data.features.column(at)
-        elif _are_dates(pd.Series(feature.values, dtype=object)):
+        elif _are_dates(feature.values):
             codes = pd.Series(data.features.column(at))
             yield feature.name, codes.map(dict(enumerate(np.argsort(feature.by_name))))
     for name, values in unused.items():
@@ -51,9 +52,8 @@ def _dates(
             yield name, values.astype(object)
 
 
-def _are_dates(texts: pd.Series) -> bool:
-    parts = texts.iloc[:1], texts  # the first alone spares most columns the rest
-    return len(texts) > 0 and all(p.astype(str).str.fullmatch(_ISO_DATE).all() for p in parts)
+def _are_dates(texts: Collection[Any]) -> bool:
+    return len(texts) > 0 and all(_ISO_DATE.fullmatch(str(each)) for each in texts)
 
 
 def _places(values: Any) -> np.ndarray:
