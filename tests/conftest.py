@@ -1,5 +1,7 @@
 import gc
 import os
+import sys
+from contextlib import nullcontext
 from unittest.mock import patch
 
 import pytest
@@ -25,7 +27,9 @@ settings.load_profile("seeded")
 def less_overhead():
     """The collector would walk all that is imported, and Orange draw an icon for each signal."""
     gc.freeze()
-    with patch("orangewidget.utils.messagewidget.InOutStateWidget.setMessage", lambda *_: None):
+    module = "orangewidget.utils.messagewidget"  # tests of scripts also run without Qt
+    silenced = patch(f"{module}.InOutStateWidget.setMessage", lambda *_: None)
+    with silenced if module in sys.modules else nullcontext():
         yield
 
 
